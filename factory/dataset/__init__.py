@@ -1,0 +1,1 @@
+"""Writing and verifying LeRobot v3.0 datasets."""

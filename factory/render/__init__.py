@@ -1,0 +1,1 @@
+"""From simulator states to pictures and clips."""

@@ -1,0 +1,1 @@
+"""Task and motion planning for blocks on a table. Knows no simulator and no skill."""

@@ -1,0 +1,85 @@
+"""Poses and rotations. A pose is x, y, z, qx, qy, qz, qw: metres in the robot's base frame, z up."""
+
+import math
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+type Array = NDArray[Any]
+type Vector = tuple[float, float, float]
+type Pose = tuple[float, ...]
+
+QUARTER_TURN = math.pi / 2
+
+
+def wrap(angle: float, period: float = math.tau) -> float:
+    """The equivalent angle nearest to zero."""
+    return (angle + period / 2) % period - period / 2
+
+
+def upright_pose(x: float, y: float, z: float, yaw: float) -> Pose:
+    return (x, y, z, 0.0, 0.0, math.sin(yaw / 2), math.cos(yaw / 2))
+
+
+def rotation(pose: Sequence[float]) -> Array:
+    """The 3x3 matrix of a pose's orientation."""
+    x, y, z, w = pose[3:]
+    return np.array(
+        [
+            [1 - 2 * (y * y + z * z), 2 * (x * y - z * w), 2 * (x * z + y * w)],
+            [2 * (x * y + z * w), 1 - 2 * (x * x + z * z), 2 * (y * z - x * w)],
+            [2 * (x * z - y * w), 2 * (y * z + x * w), 1 - 2 * (x * x + y * y)],
+        ]
+    )
+
+
+def matrix(pose: Sequence[float]) -> Array:
+    """The 4x4 matrix of a pose."""
+    result = np.eye(4)
+    result[:3, :3] = rotation(pose)
+    result[:3, 3] = pose[:3]
+    return result
+
+
+def _verticality(pose: Pose) -> Vector:
+    """How far each of the body's axes points up or down, from 0 to 1."""
+    x, y, z, w = pose[3:]
+    return abs(2 * (x * z - y * w)), abs(2 * (y * z + x * w)), abs(1 - 2 * (x * x + y * y))
+
+
+def vertical_axis(pose: Pose) -> int:
+    """Which of the body's axes is nearest to the vertical."""
+    parts = _verticality(pose)
+    return parts.index(max(parts))
+
+
+def tilt(pose: Pose) -> float:
+    """The angle by which a box is from lying flat on any of its faces."""
+    return math.acos(min(1.0, max(_verticality(pose))))
+
+
+def heading(pose: Pose) -> float:
+    """The yaw of the first level axis of a box: its x axis, unless that one points up or down."""
+    x, y, z, w = pose[3:]
+    if vertical_axis(pose) == 0:
+        return math.atan2(1 - 2 * (x * x + z * z), 2 * (x * y - z * w))
+    return math.atan2(2 * (x * y + z * w), 1 - 2 * (y * y + z * z))
+
+
+def moved(pose: Pose, position: Sequence[float], turn: float) -> Pose:
+    """The pose at a new position, turned counter-clockwise about the vertical."""
+    x, y, z, w = pose[3:]
+    s, c = math.sin(turn / 2), math.cos(turn / 2)
+    return (*position, c * x - s * y, c * y + s * x, c * z + s * w, c * w - s * z)
+
+
+def angle_between(first: Pose, second: Pose) -> float:
+    """The size of the rotation from one orientation to the other."""
+    return 2 * math.acos(min(1.0, abs(sum(a * b for a, b in zip(first[3:], second[3:], strict=True)))))
+
+
+def flat_distance(first: Sequence[float], second: Sequence[float]) -> float:
+    """The distance between two points as seen from above."""
+    return math.hypot(first[0] - second[0], first[1] - second[1])

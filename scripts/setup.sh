@@ -1,0 +1,32 @@
+#!/bin/sh
+# Makes .venv with Python 3.12 and the locked dependencies. Arguments go to `uv pip install`.
+set -eu
+cd "$(dirname "$0")/.."
+PATH="$PATH:$PWD/.tools/bin"
+
+install_uv() {
+    wanted=$(grep -o '^uv==[^ ]*' constraints.txt)
+    echo "Installing $wanted into .tools" >&2
+    python3 -m pip install --quiet --disable-pip-version-check --target .tools "$wanted" 2>/dev/null && return
+    if command -v curl >/dev/null; then
+        curl -LsSf "https://astral.sh/uv/${wanted#uv==}/install.sh" | UV_UNMANAGED_INSTALL="$PWD/.tools/bin" sh
+    fi
+    command -v uv >/dev/null && return
+    echo "Could not install uv with pip or curl. Install it (https://docs.astral.sh/uv/) and try again." >&2
+    exit 1
+}
+
+# Prints a Python 3.12 from PATH or pyenv, or else the bare version, which makes uv fetch one.
+find_python() {
+    for python in python3.12 python3 "${PYENV_ROOT:-$(pyenv root 2>/dev/null || echo "$HOME/.pyenv")}"/versions/3.12*/bin/python; do
+        "$python" -c 'import sys; sys.version_info[:2] == (3, 12) or sys.exit(1); print(sys.executable)' 2>/dev/null && return
+    done
+    echo 3.12
+}
+
+command -v uv >/dev/null || install_uv
+.venv/bin/python -c '' 2>/dev/null || uv venv --quiet --clear --python "$(find_python)" .venv
+echo "Installing dependencies into .venv" >&2
+# Bytecode is compiled now because PYTHONDONTWRITEBYTECODE, common on servers, would slow every start.
+uv pip install --quiet --python .venv --compile-bytecode --constraints constraints.txt "$@"
+.venv/bin/python -m compileall -q factory planner skills

@@ -1,0 +1,1 @@
+"""The skills that a recipe can weight, one file each."""

@@ -1,0 +1,1 @@
+"""What the arm can do in one step of a plan."""

@@ -1,0 +1,74 @@
+"""What a skill is: parameters that a recipe can set, and a sampler of problems."""
+
+import hashlib
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, ClassVar
+
+import numpy as np
+
+from blockfactory.planner.scene import Scene
+from blockfactory.skills.domain import Domain, Settings
+from blockfactory.skills.ranges import Chance
+
+if TYPE_CHECKING:
+    from blockfactory.planner.predicates import Goal
+
+
+@dataclass(frozen=True)
+class Problem:
+    scene: Scene
+    goal: "Goal"
+    instruction: str
+
+
+class NoProblem(Exception):
+    """A sampler found no scene. `axis` names the key of the domain that is too tight."""
+
+    def __init__(self, axis: str, reason: str) -> None:
+        super().__init__(reason)
+        self.axis = axis
+
+
+class Streams:
+    """One random stream for each name, so that changing one axis leaves the others' draws alone."""
+
+    def __init__(self, seed: str) -> None:
+        self._seed = seed
+        self._streams: dict[str, np.random.Generator] = {}
+
+    def __getitem__(self, name: str) -> np.random.Generator:
+        if name not in self._streams:
+            digest = hashlib.sha256(f"{self._seed}/{name}".encode()).digest()
+            self._streams[name] = np.random.Generator(np.random.PCG64(int.from_bytes(digest)))
+        return self._streams[name]
+
+    def choice[T](self, name: str, options: "tuple[T, ...] | list[T]") -> T:
+        return options[int(self[name].integers(len(options)))]
+
+    def integer(self, name: str, span: tuple[int, int]) -> int:
+        """A whole number from an inclusive range."""
+        return int(self[name].integers(span[0], span[1], endpoint=True))
+
+
+class Skill(Settings, ABC):
+    """A family of problems. The fields are its parameters, and the docstring's first line its summary."""
+
+    name: ClassVar[str]
+
+    covered: Chance = 0.0
+    """The chance that a distractor, if there is one, starts on top of a block that the goal needs."""
+
+    @property
+    @abstractmethod
+    def most_blocks(self) -> int:
+        """The largest number of blocks that a problem has, apart from distractors."""
+
+    @property
+    def most_levels(self) -> int:
+        """The number of blocks in the tallest tower that a problem starts or ends with."""
+        return 1
+
+    @abstractmethod
+    def sample(self, domain: Domain, streams: Streams) -> Problem:
+        """Draws a problem that is not yet solved, or raises `NoProblem`."""
