@@ -1,0 +1,88 @@
+"""Turns pictures into an MP4 that can be joined to others without decoding, and back."""
+
+import io
+import os
+from collections.abc import Iterable, Iterator
+from fractions import Fraction
+from typing import Literal, cast
+
+import av
+import numpy as np
+from av.video.stream import VideoStream
+
+from blockfactory.episode import Clip
+from blockfactory.planner.geometry import Array
+
+type Codec = Literal["h264", "av1"]
+
+KEYFRAME_INTERVAL = 2  # LeRobot's: a random read decodes two frames at most
+
+_ENCODERS = {
+    "h264": (
+        "libx264",
+        # `stitchable` keeps the content out of the stream's headers.
+        {"preset": "ultrafast", "crf": "21", "x264-params": "cpu-independent=1:stitchable=1:scenecut=0"},
+    ),
+    "av1": ("libsvtav1", {"preset": "10", "crf": "28", "svtav1-params": "lp=1"}),
+}
+_BT601, _LIMITED_RANGE = 6, 1  # FFmpeg's AVCOL_SPC_SMPTE170M and AVCOL_RANGE_MPEG
+
+
+class ClipEncoder:
+    """Takes one picture at a time, so that several cameras can be filmed in step."""
+
+    def __init__(self, width: int, height: int, fps: int, codec: Codec) -> None:
+        # Late, so that decoding does not pay for loading numba.
+        from blockfactory.render.yuv import convert_and_count
+
+        # SVT-AV1 prints to stderr by itself, and has no other switch.
+        os.environ.setdefault("SVT_LOG", "1")
+        name, options = _ENCODERS[codec]
+        self._convert = convert_and_count
+        self._shape = (height, width, 3)
+        self._planes = np.empty((height * 3 // 2, width), np.uint8)
+        self._histogram = np.zeros((3, 256), np.int64)
+        self._frames = 0
+        self._time_base = Fraction(1, fps)
+        self._file = io.BytesIO()
+        self._container = av.open(self._file, "w", format="mp4", container_options={"fflags": "+bitexact"})
+        self._stream = cast(VideoStream, self._container.add_stream(name, rate=fps, options=dict(options)))
+        context = self._stream.codec_context
+        context.width, context.height, context.pix_fmt = width, height, "yuv420p"
+        context.time_base = self._time_base
+        context.gop_size, context.max_b_frames, context.thread_count = KEYFRAME_INTERVAL, 0, 1
+        context.colorspace, context.color_range = _BT601, _LIMITED_RANGE
+
+    def add(self, picture: Array) -> None:
+        """Appends a uint8 [height, width, 3] RGB picture."""
+        if picture.shape != self._shape or picture.dtype != np.uint8:
+            raise ValueError(
+                f"expected a uint8 picture of {self._shape}, not {picture.dtype} {picture.shape}"
+            )
+        self._convert(np.require(picture, requirements="CW"), self._planes.reshape(-1), self._histogram)
+        frame = av.VideoFrame.from_ndarray(self._planes, format="yuv420p")
+        frame.pts, frame.time_base = self._frames, self._time_base
+        self._frames += 1
+        self._container.mux(self._stream.encode(frame))
+
+    def finish(self) -> Clip:
+        if not self._frames:
+            raise ValueError("a clip needs at least one picture")
+        self._container.mux(self._stream.encode(None))
+        self._container.close()
+        return Clip(self._file.getvalue(), self._histogram)
+
+
+def encode_clip(frames: Iterable[Array], width: int, height: int, fps: int, codec: Codec) -> Clip:
+    """Encodes uint8 [height, width, 3] RGB pictures. The same pictures always give the same bytes."""
+    encoder = ClipEncoder(width, height, fps, codec)
+    for picture in frames:
+        encoder.add(picture)
+    return encoder.finish()
+
+
+def decode_clip(mp4: bytes) -> Iterator[Array]:
+    """A clip's pictures in order, as uint8 [height, width, 3] RGB."""
+    with av.open(io.BytesIO(mp4), "r") as container:
+        for frame in container.decode(video=0):
+            yield frame.to_ndarray(format="rgb24")
