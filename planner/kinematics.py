@@ -48,6 +48,13 @@ def grip_of(robot: Robot, joints: Array) -> Grip:
     return Grip(x, y, z, rough + math.remainder(math.atan2(hand[1, 0], hand[0, 0]) - rough, math.tau))
 
 
+def grip_matrix(robot: Robot, grip: Grip) -> Array:
+    """The 4x4 pose of the hand at a grip."""
+    sine, cosine = math.sin(grip.yaw), math.cos(grip.yaw)
+    rows = [cosine, sine, 0, grip.x], [sine, -cosine, 0, grip.y], [0, 0, -1, grip.z + robot.grip_offset]
+    return np.array([*rows, [0, 0, 0, 1]])
+
+
 def solve(robot: Robot, grips: Array) -> Array | None:
     """[n, arm joints] angles along a path of [n, 4] grips, or None if one is out of reach.
 

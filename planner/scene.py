@@ -42,6 +42,14 @@ class Rectangle:
         """Zero inside the rectangle."""
         return math.dist((x, y), self.nearest(x, y))
 
+    def nearest_part(self, other: "Rectangle") -> "Rectangle":
+        """The overlap of the two, or the edge or corner of this one that faces the other."""
+        low, high = self.nearest(other.x[0], other.y[0]), self.nearest(other.x[1], other.y[1])
+        return Rectangle((low[0], high[0]), (low[1], high[1]))
+
+    def shrunk(self, by: float) -> "Rectangle":
+        return Rectangle((self.x[0] + by, self.x[1] - by), (self.y[0] + by, self.y[1] - by))
+
     @classmethod
     def from_json(cls, data: dict[str, Any]) -> "Rectangle":
         return cls(tuple(data["x"]), tuple(data["y"]))

@@ -1,0 +1,62 @@
+"""The batched interface that every physics back end offers."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Protocol
+
+from blockfactory.errors import InputError
+from blockfactory.planner.geometry import Array
+from blockfactory.planner.robot import Robot
+from blockfactory.planner.scene import Scene
+
+_LONGEST_STEP = 0.005  # seconds; grasps and towers are steady up to this
+
+
+@dataclass(frozen=True, eq=False)
+class Readings:
+    """Copies of the state of all worlds. Unused block slots are zero."""
+
+    joints: Array  # [worlds, joints]: the arm, then the fingers
+    joint_velocities: Array
+    block_poses: Array  # [worlds, MAX_BLOCKS, 7]
+    diverged: Array  # bool [worlds]: the simulation broke down, and the world needs a reset
+
+
+class Backend(Protocol):
+    """Worlds that share nothing. What happens in one depends only on its scene, targets and forces."""
+
+    worlds: int
+    action_size: int
+
+    def reset(self, scenes: Mapping[int, Scene]) -> None:
+        """Fills the chosen worlds anew, at rest."""
+
+    def step(self, actions: Array, active: Array, forces: Array | None = None) -> None:
+        """Advances the active worlds by one frame; the others gain no time.
+
+        `actions` is float32 [worlds, 8]; the servo targets ramp to it from the last action over the frame.
+        `forces` is [worlds, bodies, 3] in newtons, on the robot's links and then on the block slots.
+        """
+
+    def read(self) -> Readings: ...
+
+    def contact_forces(self) -> Array:
+        """[worlds, bodies, 3]: the sum of the contact forces on each body, in newtons."""
+
+
+def substeps(fps: int) -> int:
+    """How many physics steps make one frame."""
+    return math.ceil(1 / (fps * _LONGEST_STEP) - 1e-9)
+
+
+def require_backend(name: str) -> None:
+    if name != "mujoco":
+        raise InputError(f"the back end {name!r} is not part of this version; use `--backend mujoco`")
+
+
+def make_backend(name: str, robot: Robot, fps: int, worlds: int = 1) -> Backend:
+    require_backend(name)
+    from blockfactory.sim.mujoco_backend import MujocoBackend
+
+    return MujocoBackend(robot, fps, worlds)

@@ -1,0 +1,65 @@
+"""The embedded back end: a freshly compiled MuJoCo model for each episode, which makes it bit-reproducible."""
+
+from collections.abc import Mapping
+
+import mujoco
+import numpy as np
+
+from blockfactory.planner.geometry import Array
+from blockfactory.planner.robot import Robot
+from blockfactory.planner.scene import MAX_BLOCKS, Scene
+from blockfactory.sim.backend import Readings, substeps
+from blockfactory.sim.mujoco_model import build_model
+
+_XYZW = [0, 1, 2, 4, 5, 6, 3]  # MuJoCo puts w first
+
+
+class MujocoBackend:
+    def __init__(self, robot: Robot, fps: int, worlds: int) -> None:
+        self.worlds = worlds
+        self.action_size = len(robot.action_names)
+        self._robot = robot
+        self._ramp = np.linspace(0, 1, substeps(fps) + 1)[1:, None]
+        self._timestep = 1 / (fps * substeps(fps))
+        self._filled: dict[int, tuple[mujoco.MjModel, mujoco.MjData]] = {}
+        # Warnings are read from each world's counters; the default handler would write a log file.
+        mujoco.set_mju_user_warning(_ignore)
+
+    def reset(self, scenes: Mapping[int, Scene]) -> None:
+        for world, scene in scenes.items():
+            model = build_model(self._robot, scene, self._timestep)
+            data = mujoco.MjData(model)
+            data.qpos[: model.nu] = data.ctrl[:] = self._robot.joint_targets(np.array([*scene.arm_start, 0.0]))
+            self._filled[world] = model, data
+
+    def step(self, actions: Array, active: Array, forces: Array | None = None) -> None:
+        targets = self._robot.joint_targets(actions)
+        for world in np.flatnonzero(active).tolist():
+            model, data = self._filled[world]
+            data.xfrc_applied[1:, :3] = 0 if forces is None else forces[world, : model.nbody - 1]
+            control = data.ctrl
+            for row in control + self._ramp * (targets[world] - control):
+                control[:] = row
+                mujoco.mj_step(model, data)
+
+    def read(self) -> Readings:
+        count = len(self._robot.lower)
+        joints, velocities = np.zeros((2, self.worlds, count))
+        poses, diverged = np.zeros((self.worlds, MAX_BLOCKS, 7)), np.zeros(self.worlds, bool)
+        for world, (_, data) in self._filled.items():
+            joints[world], velocities[world] = data.qpos[:count], data.qvel[:count]
+            blocks = data.qpos[count:].reshape(-1, 7)
+            poses[world, : len(blocks)] = blocks[:, _XYZW]
+            diverged[world] = data.warning.number.any()
+        return Readings(joints, velocities, poses, diverged)
+
+    def contact_forces(self) -> Array:
+        forces = np.zeros((self.worlds, len(self._robot.links) + MAX_BLOCKS, 3))
+        for world, (model, data) in self._filled.items():
+            mujoco.mj_rnePostConstraint(model, data)
+            forces[world, : model.nbody - 1] = data.cfrc_ext[1:, 3:] - data.xfrc_applied[1:, :3]
+        return forces
+
+
+def _ignore(message: str) -> None:
+    pass

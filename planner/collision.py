@@ -1,0 +1,124 @@
+"""Checks the arm, the hand and a held block against the table and the other blocks, as oriented boxes."""
+
+import math
+from functools import cache
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from blockfactory.planner.compiled import kernel
+from blockfactory.planner.geometry import Array, matrix
+from blockfactory.planner.kinematics import compose, grip_matrix, link_poses
+from blockfactory.planner.robot import Robot
+from blockfactory.planner.scene import TABLE, TABLE_THICKNESS
+from blockfactory.planner.world import World
+
+THE_TABLE = -1
+MIN_MARGIN = 0.002
+# A held block is checked this far above its place, so that it may rest on what is under it.
+_HELD_LIFT = 2 * MIN_MARGIN
+
+
+class _Boxes(NamedTuple):
+    links: Array
+    poses: Array  # in their links' frames
+    halves: Array
+
+
+def collisions(world: World, angles: Array, opening: Array | float, margin: Array | float) -> list[int]:
+    """The blocks, and THE_TABLE, that come within `margin` at any of the [n, arm joints] angles.
+
+    `opening` is each finger's distance from the middle; it and `margin` may have a value for each row.
+    """
+    robot, arrangement = world.robot, world.arrangement
+    joints = np.empty((len(angles), len(robot.lower)))
+    joints[:, : robot.arm_joints] = angles
+    joints[:, robot.arm_joints :] = np.reshape(opening, (-1, 1))
+    moving = _robot_boxes(robot) if world.held is None else _with_held(world, world.held)
+
+    names = [block for block in arrangement.blocks if block != world.held]
+    table = (*TABLE.centre, arrangement.scene.table_height - TABLE_THICKNESS / 2, 0, 0, 0, 1)
+    table_size = (TABLE.x[1] - TABLE.x[0], TABLE.y[1] - TABLE.y[0], TABLE_THICKNESS)
+    poses = np.array([matrix(pose) for pose in (*(arrangement.poses[block] for block in names), table)])
+    halves = np.array([*(arrangement.scene.blocks[block].size for block in names), table_size]) / 2
+    hits = _hits(link_poses(robot, joints), *moving, poses, halves, np.full(len(angles), margin))
+    return [name for name, hit in zip([*names, THE_TABLE], hits, strict=True) if hit]
+
+
+def _with_held(world: World, block: int) -> _Boxes:
+    pose = matrix(world.arrangement.poses[block])
+    pose[2, 3] += _HELD_LIFT
+    in_hand = np.linalg.inv(grip_matrix(world.robot, world.grip)) @ pose
+    held = world.robot.hand, in_hand, np.array(world.arrangement.scene.blocks[block].size) / 2
+    boxes = _robot_boxes(world.robot)
+    return _Boxes(*(np.concatenate([many, [one]]) for many, one in zip(boxes, held, strict=True)))
+
+
+@cache
+def _robot_boxes(robot: Robot) -> _Boxes:
+    """A box around each collision shape of each link that moves."""
+    boxes = []
+    for index, link in enumerate(robot.links[1:], start=1):
+        for shape in link.collisions:
+            centre = np.eye(4)
+            if shape.mesh is None:
+                size = shape.size
+            else:
+                vertices = _stl_vertices(shape.mesh)
+                size = np.ptp(vertices, axis=0)
+                centre[:3, 3] = vertices.min(axis=0) + size / 2
+            boxes.append((index, shape.origin @ centre, np.asarray(size) / 2))
+    return _Boxes(*(np.array(column) for column in zip(*boxes, strict=True)))
+
+
+def _stl_vertices(path: Path) -> Array:
+    triangle = np.dtype([("normal", "<f4", 3), ("corners", "<f4", (3, 3)), ("flags", "<u2")])
+    return np.frombuffer(path.read_bytes(), triangle, offset=84)["corners"].reshape(-1, 3).astype(float)
+
+
+@kernel()
+def _hits(
+    link_frames: Array, links: Array, offsets: Array, halves: Array, poses: Array, sizes: Array, margins: Array
+) -> Array:
+    hits = np.zeros(len(poses), np.bool_)
+    pose, scratch = np.empty((4, 4)), np.empty((4, 3))
+    for sample in range(len(link_frames)):
+        for box in range(len(links)):
+            compose(link_frames[sample, links[box]], offsets[box], pose)
+            for other in range(len(poses)):
+                if not hits[other]:
+                    hits[other] = _near(poses[other], sizes[other], pose, halves[box], margins[sample], scratch)
+    return hits
+
+
+@kernel()
+def _near(a: Array, a_half: Array, b: Array, b_half: Array, margin: float, scratch: Array) -> bool:
+    """The separating axis test: false if some axis shows a gap wider than the margin."""
+    turn, shift = scratch[:3], scratch[3]  # b's axes and centre in a's frame
+    for i in range(3):
+        shift[i] = a[0, i] * (b[0, 3] - a[0, 3]) + a[1, i] * (b[1, 3] - a[1, 3]) + a[2, i] * (b[2, 3] - a[2, 3])
+        reach = a_half[i] + margin
+        for j in range(3):
+            turn[i, j] = a[0, i] * b[0, j] + a[1, i] * b[1, j] + a[2, i] * b[2, j]
+            reach += b_half[j] * abs(turn[i, j])
+        if abs(shift[i]) > reach:
+            return False
+    for j in range(3):
+        along, reach = 0.0, b_half[j] + margin
+        for i in range(3):
+            along += shift[i] * turn[i, j]
+            reach += a_half[i] * abs(turn[i, j])
+        if abs(along) > reach:
+            return False
+    for i in range(3):
+        i1, i2 = (i + 1) % 3, (i + 2) % 3
+        for j in range(3):
+            j1, j2 = (j + 1) % 3, (j + 2) % 3
+            reach = a_half[i1] * abs(turn[i2, j]) + a_half[i2] * abs(turn[i1, j])
+            reach += b_half[j1] * abs(turn[i, j2]) + b_half[j2] * abs(turn[i, j1])
+            # The small constant keeps parallel edges, whose cross product is rounding noise, from counting.
+            reach += margin * math.hypot(turn[i1, j], turn[i2, j]) + 1e-9
+            if abs(shift[i2] * turn[i1, j] - shift[i1] * turn[i2, j]) > reach:
+                return False
+    return True

@@ -1,0 +1,98 @@
+"""Finds the lowest arch between two grips that is in reach, free of collisions and within the limits."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from blockfactory.planner.collision import MIN_MARGIN, THE_TABLE, collisions
+from blockfactory.planner.geometry import Array
+from blockfactory.planner.kinematics import Grip, solve
+from blockfactory.planner.robot import Robot
+from blockfactory.planner.timing import Motion, arch, straight_up
+from blockfactory.planner.world import World, half_width
+
+_CHECK_RATE = 40  # samples a second: about a centimetre apart at full speed
+_FLIGHT_MARGIN = 0.012  # covers the gaps between samples, and the servos cutting corners
+_LIMIT_SHARE = 0.9  # of the joints' speed and acceleration limits
+# How far the hand moves straight up or down: empty, its fingers must clear the block between them.
+_STRAIGHT_EMPTY, _STRAIGHT_HOLDING = 0.035, 0.015
+_ARCH = 0.03
+_LEVEL_STEP = 0.03
+
+
+@dataclass(frozen=True)
+class Obstruction:
+    """Why a choice fails: these blocks are in the way. With none, it is out of reach."""
+
+    blocks: tuple[int, ...] = ()
+
+
+def plan_motion(world: World, end: Grip) -> Motion | Obstruction:
+    """A motion to `end`, where there must also be room to work the fingers."""
+    robot, start = world.robot, world.grip
+    opening = robot.finger_travel if world.held is None else half_width(world.arrangement, world.held, start.yaw)
+    there = solve(robot, np.array([end]))
+    if there is None:
+        return Obstruction()
+    hits = collisions(world, there.repeat(3, axis=0), np.linspace(opening, robot.finger_travel, 3), MIN_MARGIN)
+    if hits:
+        return _obstruction(hits)
+    for motion in _arches(world, end):
+        grips = motion.sample(_CHECK_RATE)
+        angles = solve(robot, grips)
+        if angles is None:
+            break
+        hits = collisions(world, angles, opening, _margins(grips))
+        if not hits:
+            return _within_limits(robot, motion, angles)
+    return _obstruction(hits)
+
+
+def plan_rise(world: World, distance: float) -> Motion | None:
+    """Lifts the open hand straight up, by half the distance or less if the whole is out of reach."""
+    for share in (1, 0.5, 0.25):
+        motion = straight_up(world.grip, distance * share)
+        angles = solve(world.robot, motion.sample(_CHECK_RATE))
+        if angles is not None:
+            return _within_limits(world.robot, motion.slowed(share**-0.5), angles)
+    return None
+
+
+def _arches(world: World, end: Grip) -> Iterator[Motion]:
+    """From the most direct to one that crosses above everything."""
+    arrangement, start = world.arrangement, world.grip
+    straight = _STRAIGHT_EMPTY if world.held is None else _STRAIGHT_HOLDING
+    below_grip = 0.01 if world.held is None else start.z - arrangement.bottom(world.held)
+    ceiling = max(map(arrangement.top, arrangement.blocks)) + below_grip + _FLIGHT_MARGIN
+    arrive = end.z + straight
+    # A hand that is above everything already has nothing to rise from.
+    leave = start.z + straight if start.z < ceiling else start.z
+    level = min(leave, arrive)
+    while True:
+        leave, arrive = max(leave, level), max(arrive, level)
+        apex = max(leave + (_ARCH if leave > start.z else 0), arrive + _ARCH)
+        yield arch(start, end, leave, apex, arrive)
+        if level >= ceiling:
+            return
+        level += _LEVEL_STEP
+
+
+def _margins(grips: Array) -> Array:
+    """Tight on the slow verticals at both ends, wide in between."""
+    weights = np.array([1.0, 1.0, 0.0, 0.05])
+    from_ends = np.minimum(*(np.linalg.norm((grips - grips[i]) * weights, axis=1) for i in (0, -1)))
+    return np.minimum(MIN_MARGIN + from_ends / 2, _FLIGHT_MARGIN)
+
+
+def _within_limits(robot: Robot, motion: Motion, angles: Array) -> Motion:
+    step = motion.duration / (len(angles) - 1)
+    speed = np.abs(np.diff(angles, axis=0)) / step / robot.max_velocity[: robot.arm_joints]
+    acceleration = np.abs(np.diff(angles, 2, axis=0)) / step**2 / robot.max_acceleration
+    return motion.slowed(max(1.0, speed.max() / _LIMIT_SHARE, math.sqrt(acceleration.max() / _LIMIT_SHARE)))
+
+
+def _obstruction(hits: list[int]) -> Obstruction:
+    # Moving blocks cannot help when the table is in the way.
+    return Obstruction(() if THE_TABLE in hits else tuple(hits))

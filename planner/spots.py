@@ -1,0 +1,46 @@
+"""Samples free places on the table, in a fixed order so that like scenes get like choices."""
+
+import math
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from blockfactory.planner.arrangement import FINGER_ROOM, Arrangement
+from blockfactory.planner.geometry import Vector
+from blockfactory.planner.scene import Rectangle
+
+_HAND_ROOM = 0.11  # half the hand's width: a block this far from a tower can be grasped at any yaw
+_RINGS = (0.0, 0.02, 0.04, 0.06, 0.09, 0.12, 0.15, 0.18, 0.22, 0.26, 0.32, 0.4)
+_BEARINGS = np.radians([0, 30, -30, 60, -60, 90, -90, 120, -120, 150, -150, 180])
+_OFFSETS = np.array([[ring * math.sin(a), ring * math.cos(a)] for ring in _RINGS for a in _BEARINGS])
+_SPOTS_PER_TIER = 3
+_DISTINCT = 0.03  # spots nearer to each other than this would fail alike
+
+
+def free_spots(
+    arrangement: Arrangement,
+    block: int,
+    near: Sequence[float],
+    within: Rectangle,
+    avoid: Sequence[Sequence[float]] = (),
+) -> Iterator[Vector]:
+    """Places for the block: roomy before tight, then near before far, sideways before forwards.
+
+    Points in `avoid` are kept as free as if a block stood on each.
+    """
+    toward_middle = 1.0 if near[1] <= 0 else -1.0
+    points = np.array(near[:2]) + _OFFSETS * (1.0, toward_middle)
+    points = np.clip(points, (within.x[0], within.y[0]), (within.x[1], within.y[1]))
+    radius = arrangement.radius(block)
+    others = [other for other in arrangement.blocks if other != block]
+    taken = np.array([point[:2] for point in (*(arrangement.poses[other] for other in others), *avoid)])
+    radii = np.array([arrangement.radius(other) for other in others] + [radius] * len(avoid))
+    tall = [bool(arrangement.covering(other)) for other in others] + [True] * len(avoid)
+    gaps = np.linalg.norm(points[:, None] - taken.reshape(1, -1, 2), axis=2) - radii
+    given: list[list[float]] = []
+    for room in (np.where(tall, _HAND_ROOM, FINGER_ROOM), FINGER_ROOM, radius + 0.01):
+        limit = len(given) + _SPOTS_PER_TIER
+        for point in points[(gaps >= room).all(axis=1)].tolist():
+            if len(given) < limit and all(math.dist(point, other) >= _DISTINCT for other in given):
+                given.append(point)
+                yield arrangement.on_table_at(block, *point)

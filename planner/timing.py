@@ -1,0 +1,86 @@
+"""Paths of the hand in time: a rise, a crossing and a descent that overlap, so the hand never stops."""
+
+import math
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from blockfactory.planner.geometry import Array, flat_distance
+from blockfactory.planner.kinematics import Grip
+
+_SPEED, _ACCELERATION = 0.5, 2.0  # m/s, m/s^2
+_TURN_SPEED, _TURN_ACCELERATION = 2.0, 8.0  # rad/s, rad/s^2
+# The peaks of a minimum-jerk move over unit distance in unit time.
+_PEAK_SPEED, _PEAK_ACCELERATION = 1.875, 5.7735
+
+
+def _progress(phase: Array) -> Array:
+    """Minimum jerk: speed and acceleration are zero at both ends, so a sum of strokes is smooth."""
+    phase = np.clip(phase, 0.0, 1.0)
+    return phase * phase * phase * (10 + phase * (6 * phase - 15))
+
+
+_PHASES = np.linspace(0, 1, 101)
+_PROGRESS = _progress(_PHASES)
+
+
+@dataclass(frozen=True)
+class Stroke:
+    shift: tuple[float, float, float, float]  # x, y, z, yaw
+    begin: float  # seconds
+    duration: float
+
+
+@dataclass(frozen=True)
+class Motion:
+    start: Grip
+    strokes: tuple[Stroke, ...]
+
+    @property
+    def duration(self) -> float:
+        return max(stroke.begin + stroke.duration for stroke in self.strokes)
+
+    def sample(self, rate: float) -> Array:
+        """[n, 4] grips, `rate` a second, from the start to the end. The motion slows to fit whole steps."""
+        times = np.linspace(0, self.duration, math.ceil(self.duration * rate) + 1)
+        grips = np.tile(self.start, (len(times), 1))
+        for stroke in self.strokes:
+            grips += _progress((times - stroke.begin) / stroke.duration)[:, None] * stroke.shift
+        return grips
+
+    def slowed(self, factor: float) -> "Motion":
+        strokes = (Stroke(s.shift, s.begin * factor, s.duration * factor) for s in self.strokes)
+        return replace(self, strokes=tuple(strokes))
+
+
+def straight_up(start: Grip, distance: float) -> Motion:
+    return Motion(start, (Stroke((0, 0, distance, 0), 0.0, _duration(distance)),))
+
+
+def arch(start: Grip, end: Grip, leave: float, apex: float, arrive: float) -> Motion:
+    """Goes straight up to the height `leave`, over `apex`, and straight down from the height `arrive`."""
+    rise, fall = apex - start.z, apex - end.z
+    rise_time, fall_time = _duration(rise), _duration(fall)
+    left = rise_time * _phase_at(leave - start.z, rise)
+    arriving = fall_time * _phase_at(apex - arrive, fall)
+    turn = end.yaw - start.yaw
+    crossing = max(_duration(flat_distance(start, end)), _duration(abs(turn), _TURN_SPEED, _TURN_ACCELERATION))
+    # The descent waits for a long crossing; a short crossing spreads over the time that there is.
+    fall_begin = max(rise_time * 0.8 if rise > 0 else 0.0, left + crossing - arriving)
+    across = (end.x - start.x, end.y - start.y, 0, turn)
+    return Motion(
+        start,
+        (
+            Stroke((0, 0, rise, 0), 0.0, rise_time),
+            Stroke(across, left, fall_begin + arriving - left),
+            Stroke((0, 0, -fall, 0), fall_begin, fall_time),
+        ),
+    )
+
+
+def _duration(distance: float, speed: float = _SPEED, acceleration: float = _ACCELERATION) -> float:
+    return max(_PEAK_SPEED * distance / speed, math.sqrt(_PEAK_ACCELERATION * distance / acceleration), 1e-3)
+
+
+def _phase_at(covered: float, distance: float) -> float:
+    return float(np.interp(covered / distance, _PROGRESS, _PHASES)) if distance > 0 else 0.0

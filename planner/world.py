@@ -1,0 +1,48 @@
+"""What the planner knows at one point of a plan: the blocks, the hand, and what it holds."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from blockfactory.planner.arrangement import Arrangement
+from blockfactory.planner.geometry import Array, flat_distance, rotation
+from blockfactory.planner.kinematics import Grip, grip_of
+from blockfactory.planner.robot import Robot
+from blockfactory.planner.scene import Scene, State
+
+PINCH_GAP = 0.002  # a finger nearer to a block than this is holding it
+
+
+@dataclass(frozen=True)
+class World:
+    robot: Robot
+    arrangement: Arrangement
+    grip: Grip
+    held: int | None = None
+
+    @classmethod
+    def at_start(cls, robot: Robot, scene: Scene) -> "World":
+        joints = np.array([*scene.arm_start, robot.finger_travel, robot.finger_travel])
+        return cls(robot, Arrangement.at_start(scene), grip_of(robot, joints))
+
+    @classmethod
+    def observed(cls, robot: Robot, scene: Scene, state: State) -> "World":
+        arrangement = Arrangement(scene, tuple(map(tuple, state.block_poses.tolist())))
+        grip = grip_of(robot, state.joints)
+        opening = float(state.joints[robot.arm_joints :].mean())
+        held = (block for block in arrangement.blocks if _pinched(arrangement, block, grip, opening))
+        return cls(robot, arrangement, grip, next(held, None))
+
+
+def half_width(arrangement: Arrangement, block: int, yaw: float) -> float:
+    """How far each finger is from the middle when a hand at that yaw holds the block."""
+    closing: Array = np.array([-np.sin(yaw), np.cos(yaw), 0.0])
+    return float(np.abs(closing @ rotation(arrangement.poses[block])) @ arrangement.scene.blocks[block].size) / 2
+
+
+def _pinched(arrangement: Arrangement, block: int, grip: Grip, opening: float) -> bool:
+    return (
+        flat_distance(arrangement.poses[block], grip) < arrangement.radius(block)
+        and arrangement.bottom(block) < grip.z < arrangement.top(block)
+        and abs(opening - half_width(arrangement, block, grip.yaw)) < PINCH_GAP
+    )
