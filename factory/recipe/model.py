@@ -1,54 +1,117 @@
 """A recipe, with `extends` and overrides applied and every default filled in."""
 
-from dataclasses import dataclass
-from fractions import Fraction
-from typing import Any, Literal
+import re
+import unicodedata
+from typing import Annotated, Any, Literal, Self
 
+from pydantic import BeforeValidator, Field, ValidationInfo, field_validator, model_validator
+
+from blockfactory.recipe.canonical import canonical_yaml
+from blockfactory.recipe.faults import within
+from blockfactory.recipe.holdout import Holdout, check_apart
+from blockfactory.recipe.mixture import Cell, Entries, Entry, Regions, cells_of, named, placed
+from blockfactory.recipe.outputs import SMALLEST_AV1, Camera, Cameras, Publish, Video
+from blockfactory.recipe.text import plain_spaces
 from blockfactory.skills.domain import Domain, Settings
-from blockfactory.skills.skill import Skill
+from blockfactory.skills.ranges import Fault, numbers, shown
 
+__all__ = ["Camera", "Cell", "Publish", "Recipe", "Video"]
 
-class Camera(Settings):
-    width: int = 224
-    height: int = 224
-
-
-class Video(Settings):
-    codec: Literal["h264", "av1"] = "h264"
-
-
-class Publish(Settings):
-    repo: str | None = None
-    license: str = "apache-2.0"
-
-
-@dataclass(frozen=True)
-class Cell:
-    """One entry in one region."""
-
-    entry: str
-    region: str
-    skill: Skill  # with the entry's parameters
-    domain: Domain  # with the region's axes
-    share: Fraction  # of all episodes
+VERSION = 1
+MAX_CELLS = 1000
+MAX_DESCRIPTION = 4000
 
 
 class Recipe(Settings):
+    """A blockfactory recipe: what a dataset of robot demonstrations holds."""
+
     version: Literal[1] = 1
-    description: str = ""
-    seed: int = 0
-    episodes: int = 100
-    skills: dict[str, Any]
+    """The version of the recipe format."""
+    description: str = Field(default="", json_schema_extra={"maxLength": MAX_DESCRIPTION})
+    """Plain text for the dataset's card."""
+    seed: Annotated[int, numbers(0, 2**64 - 1)] = 0
+    """Another seed draws other problems from the same mixture."""
+    episodes: Annotated[int, numbers(1, 10_000_000)] = 100
+    """How many episodes the dataset has. Raising it only appends."""
+    domain: Domain = Domain()
+    """What every region inherits."""
+    regions: Regions = {}
+    """Named, weighted parts of the domain. With none, there is one called `default`."""
+    skills: Entries
+    """Named entries: each is a weight, or a map with a weight and the skill's parameters."""
+    holdout: Annotated[dict[str, Holdout], BeforeValidator(named)] = {}
+    """Named sets of problems that must not overlap the training data."""
     backend: Literal["mujoco", "isaaclab"] = "mujoco"
-    fps: int = 20
-    cameras: dict[str, Camera] = {"front": Camera(), "wrist": Camera()}
+    """The physics engine."""
+    renderer: Literal["embedded", "isaaclab"] = Field(
+        default_factory=lambda data: "isaaclab" if data.get("backend") == "isaaclab" else "embedded"
+    )
+    """What draws the pictures: by default `embedded` for MuJoCo, and `isaaclab` for Isaac Lab."""
+    fps: Annotated[int, numbers(5, 60)] = 20
+    """Frames, and actions, per second."""
+    cameras: Cameras = {}
+    """Picture sizes. Both cameras are there by default, and null removes one."""
     video: Video = Video()
+    """How pictures are encoded."""
     publish: Publish = Publish()
+    """Where the dataset belongs, and on what terms."""
 
     def cells(self) -> list[Cell]:
         """Every cell with a share above zero, sorted by entry and region."""
-        raise NotImplementedError
+        return cells_of(self.skills, self.regions, self.domain)
+
+    def holdout_cells(self, name: str) -> list[Cell]:
+        """The same for one of the holdouts."""
+        return self.holdout[name].cells(self.skills, self.regions, self.domain)
 
     def to_yaml(self) -> str:
-        """The recipe with every default spelled out."""
-        raise NotImplementedError
+        """The recipe with every default spelled out. Equal recipes give the same text."""
+        return canonical_yaml(self.model_dump(mode="json"))
+
+    @field_validator("description", mode="before")
+    @classmethod
+    def _plain_text(cls, value: Any) -> str:
+        if not isinstance(value, str):
+            raise Fault(f"expected text, not {shown(value)}; put it in quotes")
+        if len(value) > MAX_DESCRIPTION:
+            raise Fault(f"{len(value)} characters; the limit is {MAX_DESCRIPTION}")
+        # JSON writes an emoji as a pair of surrogates, which the YAML parser leaves apart.
+        text = plain_spaces(value.encode("utf-16", "surrogatepass").decode("utf-16", "surrogatepass"))
+        if control := re.search("[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]", text):
+            raise Fault(f"has the control character {control[0]!r}; a backslash needs single quotes")
+        lines = unicodedata.normalize("NFC", text).replace("\t", " ").split("\n")
+        return "\n".join(line.rstrip() for line in lines).strip()
+
+    @field_validator("skills")
+    @classmethod
+    def _entries_in_regions(cls, entries: dict[str, Entry], info: ValidationInfo) -> dict[str, Entry]:
+        # A field that was refused is missing here, and its error is the one reported.
+        return placed(entries, info.data["regions"]) if "regions" in info.data else entries
+
+    @field_validator("holdout")
+    @classmethod
+    def _holdouts_in_regions(cls, holdouts: dict[str, Holdout], info: ValidationInfo) -> dict[str, Holdout]:
+        for name, holdout in holdouts.items():
+            if holdout.skills and "regions" in info.data:
+                with within(name, "skills"):
+                    entries = placed(holdout.skills, info.data["regions"])
+                holdouts[name] = holdout.model_copy(update={"skills": entries})
+        return holdouts
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        mixtures = [self.skills, *(holdout.skills or self.skills for holdout in self.holdout.values())]
+        size = sum(len(entry.regions or ()) for entries in mixtures for entry in entries.values())
+        if size > MAX_CELLS:
+            cause = f"{size} pairs of an entry and a region, those of holdouts included"
+            raise Fault(f"{cause}; the limit is {MAX_CELLS}", "skills")
+        training = self.cells()
+        for name, holdout in self.holdout.items():
+            with within("holdout", name):
+                check_apart(holdout, self.holdout_cells(name), training, self.regions)
+        for name, camera in self.cameras.items():
+            for side, pixels in camera:
+                if self.video.codec == "av1" and pixels < SMALLEST_AV1:
+                    cause = f"the av1 codec needs at least {SMALLEST_AV1} pixels; raise this, or use h264"
+                    raise Fault(cause, "cameras", name, side)
+        return self

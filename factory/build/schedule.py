@@ -1,0 +1,93 @@
+"""Which cell each episode belongs to, such that every prefix of the dataset has the recipe's mixture."""
+
+import heapq
+import math
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from fractions import Fraction
+from itertools import count, groupby, islice, repeat
+
+from blockfactory.recipe.model import Cell, Recipe
+
+
+@dataclass(frozen=True, slots=True)
+class Slot:
+    """The place of one episode in a dataset."""
+
+    index: int
+    cell: Cell
+    rank: int  # how many earlier episodes the cell has
+
+
+def _whole_weights(shares: Sequence[Fraction]) -> list[int]:
+    """The smallest whole numbers in the same proportions."""
+    scale = math.lcm(*(share.denominator for share in shares))
+    weights = [int(share * scale) for share in shares]
+    divisor = math.gcd(*weights)
+    return [weight // divisor for weight in weights]
+
+
+def _turns(weights: Sequence[int]) -> Iterator[int]:
+    """Tijdeman's chairman assignment, without end: whose turn each is. Ties go to the lower index.
+
+    With m parties and d = 1 / (2m - 2), a party may take a turn once it is d behind its share, and of
+    those the one goes that would soonest be 1 - d behind. No party is ever more than 1 - d from its share.
+    """
+    if len(weights) == 1:
+        yield from repeat(0)
+    total, parts = sum(weights), 2 * len(weights) - 2  # d is 1 / parts
+    common = math.lcm(*weights)
+    strides = [common // weight for weight in weights]  # 1 / weight, on a scale that makes it whole
+    taken = [0] * len(weights)
+
+    def first_turn(party: int) -> int:
+        return -(-(taken[party] * parts + 1) * total // (parts * weights[party]))
+
+    waiting = sorted((first_turn(party), party) for party in range(len(weights)))
+    ready: list[tuple[int, int]] = []
+    for turn in count(1):
+        while waiting and waiting[0][0] <= turn:
+            party = heapq.heappop(waiting)[1]
+            heapq.heappush(ready, (((taken[party] + 1) * parts - 1) * strides[party], party))
+        party = heapq.heappop(ready)[1]
+        taken[party] += 1
+        heapq.heappush(waiting, (first_turn(party), party))
+        yield party
+
+
+def _tally(weights: Sequence[int], turns: int) -> list[int]:
+    # After `sum(weights)` turns every party has exactly its share, and the sequence repeats.
+    rounds, rest = divmod(turns, sum(weights))
+    extra = Counter(islice(_turns(weights), rest))
+    return [rounds * weight + extra[party] for party, weight in enumerate(weights)]
+
+
+def _by_entry(recipe: Recipe) -> tuple[list[list[Cell]], list[int]]:
+    """The cells of each entry, and the entries' weights. Both are sorted by name, which breaks ties."""
+    entries = [list(cells) for _, cells in groupby(recipe.cells(), key=lambda cell: cell.entry)]
+    return entries, _whole_weights([sum((cell.share for cell in cells), Fraction()) for cells in entries])
+
+
+def _region_weights(cells: Sequence[Cell]) -> list[int]:
+    return _whole_weights([cell.share for cell in cells])
+
+
+def schedule(recipe: Recipe) -> Iterator[Slot]:
+    """The recipe's episodes in order. A slot does not depend on how many follow it."""
+    entries, weights = _by_entry(recipe)
+    regions = [_turns(_region_weights(cells)) for cells in entries]
+    ranks = [[count() for _ in cells] for cells in entries]
+    for index, entry in enumerate(islice(_turns(weights), recipe.episodes)):
+        region = next(regions[entry])
+        yield Slot(index, entries[entry][region], next(ranks[entry][region]))
+
+
+def counts(recipe: Recipe) -> dict[tuple[str, str], int]:
+    """How many episodes each (entry, region) gets, for every cell of the recipe: also those with none."""
+    entries, weights = _by_entry(recipe)
+    return {
+        (cell.entry, cell.region): episodes
+        for cells, total in zip(entries, _tally(weights, recipe.episodes), strict=True)
+        for cell, episodes in zip(cells, _tally(_region_weights(cells), total), strict=True)
+    }

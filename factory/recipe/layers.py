@@ -1,0 +1,99 @@
+"""Lays one file or override over those before it: maps merge, lists replace, null removes."""
+
+from dataclasses import replace
+
+from blockfactory.recipe.document import MAX_DEPTH, read_document
+from blockfactory.recipe.node import Node, Place
+from blockfactory.recipe.outputs import CAMERAS
+from blockfactory.skills.ranges import nearest, suggestion
+
+type Keys = tuple[str, ...]
+
+
+def _holds_entries(keys: Keys) -> bool:
+    return keys == ("skills",) or (len(keys) == 3 and keys[::2] == ("holdout", "skills"))
+
+
+def _holds_names(keys: Keys) -> bool:
+    return _holds_entries(keys) or keys in (("regions",), ("holdout",))
+
+
+def _map_of_listed(node: Node, keys: Keys) -> Node:
+    """`[stack, move]`, `stack`, and a list of `stack: 5` all name the keys of a map."""
+    result: dict[str, Node] = {}
+    for item in node.value if isinstance(node.value, list) else [node]:
+        if isinstance(item.value, str) and ":" in item.value:
+            raise item.place.error((*keys, item.value), "put a space after the colon")
+        named = {item.value: Node({}, item.place)} if isinstance(item.value, str) else item.value
+        if not isinstance(named, dict) or len(named) != 1:
+            raise item.place.error(keys, "each item of this list is a name, or one `name: value`")
+        [(name, child)] = named.items()
+        if name in result:
+            raise item.place.error((*keys, name), "listed twice")
+        result[name] = child
+    return Node(result, node.place, whole=True)
+
+
+def _spelled_out(node: Node, keys: Keys) -> Node:
+    """Turns a shorthand into the map that it stands for, so that it merges like one."""
+    listed = isinstance(node.value, str | list)
+    if listed and _holds_entries(keys):
+        return _map_of_listed(node, keys)
+    if keys == ("cameras",) and not node.blank and not isinstance(node.value, dict):
+        kept = _map_of_listed(node, keys).value if listed else {}
+        assert isinstance(kept, dict)
+        return Node(dict.fromkeys(CAMERAS, Node(None, node.place)) | kept, node.place, whole=True)
+    if listed and (_holds_entries(keys[:-1]) or keys[:-1] == ("regions",)):
+        return Node({"weight": node}, node.place)
+    return node
+
+
+def merge(below: Node | None, above: Node, keys: Keys = ()) -> Node:
+    above = _spelled_out(above, keys)
+    if not isinstance(above.value, dict):
+        return above
+    result = dict(below.value) if below and isinstance(below.value, dict) and not above.whole else {}
+    for key, typed in above.value.items():
+        inner = (*keys, key)
+        node = _spelled_out(typed, inner)
+        inherited = key in result and result[key].value is not None
+        if node.value is not None:
+            result[key] = merge(result.get(key), node, inner)
+        elif node.blank and (inherited or keys == ("cameras",)):
+            fix = "write null to remove what it inherits, or delete the key to keep that"
+            raise node.place.error(inner, f"has no value; {fix}")
+        elif inherited and keys != ("cameras",):
+            del result[key]
+        elif not _holds_names(keys):
+            # It stays, so that a mistyped key is still refused, and a default camera removed.
+            result[key] = node
+        elif node.blank:
+            result[key] = Node({}, node.place)
+        else:
+            others = f"; {suggestion(key, result)}" if result else ""
+            cause = f"null removes, but nothing of this name is inherited (to add it, write {{}}){others}"
+            raise node.place.error(inner, cause)
+    return Node(result, above.place)
+
+
+def override(below: Node, text: str) -> Node:
+    """Applies one `KEY=VALUE`, whose key is dotted and whose value is YAML."""
+    place = Place(f"--set {text if len(text) <= 100 else text[:100] + '...'}")
+    dotted, equals, value = text.partition("=")
+    keys = tuple(key.strip() for key in dotted.split("."))
+    if not equals or not all(keys) or len(keys) > MAX_DEPTH:
+        raise place.error((), "expected KEY=VALUE, such as skills.stack.levels=3")
+    if keys[0] == "extends":
+        raise place.error(keys, "only a file can extend another")
+    node = read_document(value.strip(), place, keys)
+    if node.blank:
+        raise place.error(keys, "has no value; write null to remove the key")
+    # A typo in a region's name would otherwise add a region without a word.
+    if len(keys) > 2 and keys[0] in ("regions", "holdout") and (group := below.find(keys[:1])):
+        names = group.value if isinstance(group.value, dict) else {}
+        if keys[1] not in names and (close := nearest(keys[1], names)):
+            fix = f"To add it, set {keys[0]}.{keys[1]}={{}} first"
+            raise place.error(keys[:2], f"unknown name; did you mean {close!r}? {fix}")
+    for key in reversed(keys):
+        node = Node({key: node}, place)
+    return replace(merge(below, node), place=below.place)

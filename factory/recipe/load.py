@@ -1,0 +1,169 @@
+"""From a name or a path, and overrides, to a recipe that can be built."""
+
+import os
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from blockfactory import recipes
+from blockfactory.errors import InputError
+from blockfactory.recipe.document import read_document
+from blockfactory.recipe.faults import within
+from blockfactory.recipe.layers import merge, override
+from blockfactory.recipe.mixture import skills
+from blockfactory.recipe.model import VERSION, Cell, Recipe
+from blockfactory.recipe.node import Keys, Node, Place
+from blockfactory.recipe.text import printable, read_text
+from blockfactory.skills.domain import Domain
+from blockfactory.skills.ranges import Fault, nearest, read_number, shown, suggestion
+from blockfactory.skills.skill import NoProblem
+
+MAX_FILES = 16
+
+
+def shipped_recipes() -> dict[str, Path]:
+    """The recipes that come with blockfactory, by name."""
+    return {path.stem: path for path in sorted(Path(recipes.__file__).parent.glob("*.yaml"))}
+
+
+def recipe_name(source: str | Path) -> str:
+    """A folder name for the recipe's dataset: one plain word that is not hidden and not an option."""
+    stem = re.sub(r"\.(ya?ml|json)$", "", Path(source).name, flags=re.IGNORECASE)
+    return re.sub(r"[^\w.-]+", "_", stem).strip("._-")[:50].rstrip(".") or "recipe"
+
+
+def load_recipe(source: str | Path, overrides: Sequence[str] = ()) -> Recipe:
+    """Reads a shipped recipe or a file, applies `KEY=VALUE` overrides, and checks that it can be built."""
+    root = None
+    for layer in reversed(_chain(source)):
+        root = merge(root, layer)
+    assert root is not None
+    for text in overrides:
+        root = override(root, text)
+    recipe = _validate(root)
+    _check_feasible(recipe, root)
+    return recipe
+
+
+def parse_recipe(text: str, name: str) -> Recipe:
+    """Reads a recipe that stands alone, as in a dataset. It opens no file and does not check feasibility."""
+    layer, parent = _layer(text, name)
+    if parent:
+        raise parent.place.error(["extends"], "a stored recipe cannot extend another")
+    return _validate(merge(None, layer))
+
+
+def _locate(source: str | Path, folder: Path) -> Path:
+    name, shipped = str(source), shipped_recipes()
+    if name in shipped and not (isinstance(source, Path) and source.is_file()):
+        return shipped[name]
+    # Unlike pathlib's, these functions do not raise on a name that no file can have.
+    for spelling in (name, name.replace("\\", "/")):
+        path = folder / os.path.expanduser(spelling)  # noqa: PTH111
+        if name and os.path.lexists(path):
+            return path
+    beside = [str(Path(name).parent / other.name) for other in _recipes_in(path.parent)]
+    close = nearest(name, [*shipped, *beside])
+    guess = f"did you mean {close!r}? " if close else ""
+    raise InputError(f"is neither a file nor a shipped recipe; {guess}(shipped: {', '.join(shipped)})")
+
+
+def _recipes_in(folder: Path) -> list[Path]:
+    try:
+        return [path for path in folder.iterdir() if path.suffix in (".yaml", ".yml")]
+    except (OSError, ValueError):
+        return []
+
+
+def _layer(text: str, name: str) -> tuple[Node, Node | None]:
+    """A file's keys, and apart from them its `extends`."""
+    root = read_document(text, Place(name, 1))
+    if not isinstance(root.value, dict):
+        found = "this file is empty" if root.value is None else f"found {shown(root.value)}"
+        raise root.place.error((), f"a recipe is a map of keys, such as `skills: {{stack: 1}}`; {found}")
+    if (version := root.value.get("version")) and version.value is not None:
+        try:
+            if read_number(version.value, whole=True) != VERSION:
+                raise Fault(f"this blockfactory reads version {VERSION}, not {version.value}")
+        except Fault as fault:
+            raise version.place.error(["version"], str(fault)) from None
+    keys = dict(root.value)
+    parent = keys.pop("extends", None)
+    return replace(root, value=keys), parent if parent and parent.value is not None else None
+
+
+def _chain(source: str | Path) -> list[Node]:
+    """The file's keys, then those of each file that it extends."""
+    layers: list[Node] = []
+    seen: dict[Path, str] = {}
+    folder, link = Path(), None
+    while True:
+        try:
+            path = _locate(source, folder)
+            text = read_text(path)
+        except InputError as error:
+            if link:
+                raise link.error(["extends"], f"{shown(source)} {error}") from None
+            raise InputError(printable(f"{str(source)[:1000] or shown('')}: {error}")) from None
+        if link and path.resolve() in seen:
+            raise link.error(["extends"], f"these form a cycle: {' -> '.join([*seen.values(), str(path)])}")
+        if link and len(layers) == MAX_FILES:
+            raise link.error(["extends"], f"a chain of more than {MAX_FILES} files; that is the limit")
+        seen[path.resolve()] = str(path)
+        layer, parent = _layer(text, str(path))
+        layers.append(layer)
+        if parent is None:
+            return layers
+        if not isinstance(parent.value, str):
+            raise parent.place.error(["extends"], f"expected one name or path, not {shown(parent.value)}")
+        source, link = parent.value.strip(), parent.place
+        folder = (path.resolve() if path.is_symlink() else path).parent
+
+
+def _validate(root: Node) -> Recipe:
+    data = root.plain()
+    try:
+        if unknown := [key for key in data if key not in Recipe.model_fields]:
+            raise Fault(f"unknown key; {_top_level_hint(unknown[0])}", unknown[0])
+        with within():
+            return Recipe.model_validate(data)
+    except Fault as fault:
+        raise root.error(fault.path, str(fault)) from None
+
+
+def _top_level_hint(key: str) -> str:
+    for parent, names in (("domain", Domain.model_fields), ("skills", skills())):
+        if key in names:
+            return f"it belongs under `{parent}`, indented"
+    return suggestion(key, [*Recipe.model_fields, "extends"])
+
+
+def _check_feasible(recipe: Recipe, root: Node) -> None:
+    # It imports numba, which `parse_recipe` and a recipe with a typo should not wait for.
+    from blockfactory.skills.feasibility import check_feasible
+
+    checked = set()
+    for holdout in (None, *recipe.holdout):
+        for cell in recipe.holdout_cells(holdout) if holdout else recipe.cells():
+            if (problem := (type(cell.skill), cell.skill.model_dump_json(), cell.domain)) in checked:
+                continue
+            checked.add(problem)
+            try:
+                check_feasible(cell.skill, cell.domain)
+            except NoProblem as error:
+                cause = f"{error} (entry {cell.entry!r}, region {cell.region!r})"
+                raise root.error(_keys_that_set(error.axis, cell, holdout, root), cause) from None
+
+
+def _keys_that_set(axis: str, cell: Cell, holdout: str | None, root: Node) -> Keys:
+    """Where a cell's axis or parameter was typed. For a default, its entry or holdout."""
+    owners: list[Keys] = [("skills", cell.entry), ("regions", cell.region), ("domain",)]
+    if holdout:
+        # The training cells passed, so the fault comes with the holdout.
+        owners = [("holdout", holdout), ("holdout", holdout, "skills", cell.entry)]
+    for owner in owners:
+        keys = (*owner, *axis.split("."))
+        if (node := root.find(keys)) and node.value:
+            return keys
+    return owners[0]
