@@ -1,0 +1,168 @@
+"""The dataset card: README.md, with the front matter that the Hub and `load_dataset` read."""
+
+import io
+import json
+import re
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+from ruamel.yaml import YAML
+
+from blockfactory.dataset.features import CAMERA_PREFIX, Info
+from blockfactory.dataset.layout import BUILD, RECIPE
+from blockfactory.dataset.summary import Summary
+from blockfactory.recipe.model import Recipe
+
+CONFIGS = [
+    {"config_name": "default", "data_files": "data/*/*.parquet"},
+    {"config_name": "episodes", "data_files": "meta/episodes/*/*.parquet"},
+]
+
+# What Markdown, HTML, maths, emoji codes or automatic links would take as their own.
+_MARKUP = re.compile(r"[\\`*_\[\]<>#|~&$@]|:(?! )|^[-+=]|(?<=\d)[.)](?= |$)|(?<=www)\.", re.IGNORECASE)
+
+_MEANINGS = {
+    "observation.state": "joint angles, and the gripper from 0 (open) to 1 (closed), before the action",
+    "action": "absolute targets for the same joints",
+    "next.reward": "progress toward the goal after the action",
+    "next.success": "whether the goal is met after the action",
+    "next.done": "true in an episode's last frame",
+    "privileged.block_pose": "x, y, z, qx, qy, qz, qw for each of 16 slots; zeros where unused",
+    "privileged.block_count": "how many slots are used",
+    "label.skill": "the skill that the episode shows",
+    "label.episode_key": "identifies the trajectory across datasets",
+    "timestamp": "seconds since the episode began",
+    "frame_index": "the frame's number in its episode",
+    "episode_index": "the episode's number",
+    "index": "the frame's number in the dataset",
+    "task_index": "the instruction's row in meta/tasks.parquet",
+}
+
+
+def dataset_card(recipe: Recipe, info: Info, summary: Summary) -> str:
+    minutes = summary.frames / recipe.fps / 60
+    blocks = [
+        _front_matter(recipe),
+        f"# {_text(recipe.publish.repo or 'Block manipulation demonstrations')}",
+        *(_text(part) for part in re.split(r"\n\s*\n", recipe.description) if part.strip()),
+        f"{summary.episodes:,} demonstrations by a simulated Franka Panda: {summary.frames:,} frames "
+        f"({minutes:,.1f} minutes) at {recipe.fps} fps, in the LeRobot {info.codebase_version} format. "
+        f"blockfactory ran each one in contact physics ({recipe.backend}), and kept it only if it met its "
+        "goal. Transfer to real robots is unmeasured.",
+        "## Loading",
+        "Run these in the dataset's folder. LeRobot decodes the pictures:",
+        _fenced(_lerobot_snippet(recipe), "python"),
+        "`datasets` reads the tables, without the pictures:",
+        _fenced(_DATASETS_SNIPPET, "python"),
+        "## Mixture",
+        "Trainers sample frames, so a skill with long episodes weighs more than its share of episodes.",
+        _mixture(recipe, summary),
+        "## Regions",
+        "Metres and radians, in the robot's base frame with z up. Ranges are inclusive.",
+        _regions(recipe),
+        "## Yields",
+        "The episodes kept, out of all attempts.",
+        _yields(summary),
+        "## Features",
+        "`privileged.*` and `label.*` are the simulator's truth, and not meant as a policy's input.",
+        _features(info),
+        "## Recipe",
+        _fenced(recipe.to_yaml(), "yaml"),
+        f"`{BUILD}` names the versions that made this dataset, and holds each file's hash. To build it again:",
+        _fenced(f"blockfactory build {RECIPE} --out ../rebuilt", "sh"),
+    ]
+    return "\n\n".join(blocks) + "\n"
+
+
+_DATASETS_SNIPPET = """from datasets import load_dataset
+
+frames = load_dataset(".", split="train")
+episodes = load_dataset(".", "episodes", split="train")
+print(frames[0]["action"], episodes[0]["tasks"])"""
+
+
+def _lerobot_snippet(recipe: Recipe) -> str:
+    repo, camera = recipe.publish.repo or "local/blocks", CAMERA_PREFIX + min(recipe.cameras)
+    return f"""from lerobot.datasets import LeRobotDataset
+
+dataset = LeRobotDataset({json.dumps(repo)}, root=".")
+frame = dataset[0]
+print(frame["task"], frame["action"], frame[{json.dumps(camera)}].shape)"""
+
+
+def _front_matter(recipe: Recipe) -> str:
+    yaml, text = YAML(), io.StringIO()
+    matter = {
+        "license": recipe.publish.license,
+        "task_categories": ["robotics"],
+        "tags": ["LeRobot", "blockfactory", "simulation"],
+        "configs": CONFIGS,
+    }
+    yaml.dump(matter, text)
+    return f"---\n{text.getvalue()}---"
+
+
+def _mixture(recipe: Recipe, summary: Summary) -> str:
+    built = {(cell.entry, cell.region): (cell.episodes, cell.frames) for cell in summary.cells}
+    rows = []
+    for cell in recipe.cells():
+        episodes, frames = built.get((cell.entry, cell.region), (0, 0))
+        counts = _share(episodes, summary.episodes), _share(frames, summary.frames)
+        rows.append((cell.entry, cell.skill.name, cell.region, f"{float(cell.share):.1%}", *counts))
+    return _table(("entry", "skill", "region", "asked", "episodes", "frames"), rows)
+
+
+def _regions(recipe: Recipe) -> str:
+    domains = {cell.region: cell.domain for cell in recipe.cells()}
+    axes = {region: _flat(domains[region].model_dump(mode="json")) for region in sorted(domains)}
+    rows = [(axis, *(values[axis] for values in axes.values())) for axis in next(iter(axes.values()))]
+    return _table(("axis", *axes), rows)
+
+
+def _flat(value: Any, name: str = "") -> dict[str, str]:
+    if isinstance(value, dict):
+        return {k: v for key in value for k, v in _flat(value[key], f"{name} {key}".strip()).items()}
+    items = value if isinstance(value, list) else [value]
+    is_range = len(items) == 2 and not isinstance(items[0], str)
+    return {name: (" to " if is_range else ", ").join(dict.fromkeys(map(str, items)))}
+
+
+def _yields(summary: Summary) -> str:
+    rows = [
+        (
+            cell.entry,
+            cell.region,
+            str(cell.attempts),
+            f"{cell.episodes / cell.attempts:.1%}",
+            ", ".join(f"{cause} ({count})" for cause, count in cell.failures.items()) or "none",
+        )
+        for cell in summary.cells
+    ]
+    return _table(("entry", "region", "attempts", "yield", "failures"), rows)
+
+
+def _features(info: Info) -> str:
+    rows = []
+    for key, feature in info.features.items():
+        meaning = "the camera's picture before the action" if feature.dtype == "video" else _MEANINGS[key]
+        rows.append((key, feature.dtype, " x ".join(map(str, feature.shape)), meaning))
+    return _table(("column", "type", "shape", "content"), rows)
+
+
+def _share(count: int, total: int) -> str:
+    return f"{count:,} ({count / total:.1%})"
+
+
+def _table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
+    first, *others = ("| " + " | ".join(map(_text, row)) + " |" for row in (header, *rows))
+    return "\n".join([first, "|" + " --- |" * len(header), *others])
+
+
+def _text(words: str) -> str:
+    """One line of Markdown that shows these words and does nothing else."""
+    return _MARKUP.sub(lambda match: "\\" + match[0], " ".join(words.split()))
+
+
+def _fenced(code: str, language: str) -> str:
+    fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", code))])
+    return f"{fence}{language}\n{code.rstrip()}\n{fence}"

@@ -1,0 +1,118 @@
+"""meta/episodes: one row for each episode, with its place in the shards, its labels and its statistics."""
+
+import json
+from collections.abc import Iterable, Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from blockfactory.dataset.features import Feature, video_keys
+from blockfactory.dataset.layout import EPISODES_PATH, Shard, ShardLimits, existing_file, list_files
+from blockfactory.dataset.stats import STAT_NAMES, Stats
+from blockfactory.dataset.tables import ParquetShards, to_table
+from blockfactory.dataset.videos import Placement
+from blockfactory.episode import Episode
+
+_GROUP_ROWS = 100  # a row group for each episode would be mostly footer, as there are some 170 columns
+
+type Row = dict[str, Any]
+
+
+def catalog_schema(features: Mapping[str, Feature]) -> pa.Schema:
+    integer, real, text = pa.int64(), pa.float64(), pa.string()
+    fields = {"episode_index": integer, "tasks": pa.list_(text), "length": integer}
+    fields |= dict.fromkeys(("entry", "skill", "region", "episode_key", "goal", "plan", "scene"), text)
+    fields |= {"attempts": integer, "failures": pa.list_(text)}
+    fields |= dict.fromkeys(("dataset_from_index", "dataset_to_index"), integer)
+    for prefix in ("data", "meta/episodes", *(f"videos/{key}" for key in video_keys(features))):
+        fields |= {f"{prefix}/chunk_index": integer, f"{prefix}/file_index": integer}
+        if prefix.startswith("videos/"):
+            fields |= {f"{prefix}/from_timestamp": real, f"{prefix}/to_timestamp": real}
+    for key, feature in features.items():
+        if feature.dtype != "string":
+            value = pa.list_(real if feature.is_numeric else pa.list_(pa.list_(real)))
+            fields |= {f"stats/{key}/{n}": pa.list_(integer) if n == "count" else value for n in STAT_NAMES}
+    return pa.schema(fields.items())
+
+
+def pointer(row: Row, prefix: str) -> Shard:
+    return row[f"{prefix}/chunk_index"], row[f"{prefix}/file_index"]
+
+
+class CatalogWriter:
+    def __init__(self, folder: Path, features: Mapping[str, Feature], fps: int, limits: ShardLimits) -> None:
+        self._fps = fps
+        self._shards = ParquetShards(
+            folder, EPISODES_PATH, catalog_schema(features), limits.episode_rows, limits
+        )
+        self._rows: list[Row] = []
+
+    def append(
+        self,
+        episode: Episode,
+        index: int,
+        first_frame: int,
+        data: Shard,
+        videos: Mapping[str, Placement],
+        stats: Mapping[str, Stats],
+    ) -> None:
+        trajectory = episode.trajectory
+        row: Row = {
+            "episode_index": index,
+            "tasks": [trajectory.instruction],
+            "length": trajectory.frames,
+            "entry": episode.entry,
+            "skill": episode.skill,
+            "region": episode.region,
+            "episode_key": trajectory.key,
+            # Sorted, so that the text is the same whether or not the values came through a cache.
+            "goal": json.dumps(trajectory.goal, sort_keys=True),
+            "plan": json.dumps(trajectory.plan, sort_keys=True),
+            "scene": json.dumps(trajectory.scene.to_json(), sort_keys=True),
+            "attempts": len(trajectory.failures) + 1,
+            "failures": trajectory.failures,
+            "dataset_from_index": first_frame,
+            "dataset_to_index": first_frame + trajectory.frames,
+        }
+        shards = {"data": data, "meta/episodes": self._shards.shard}
+        for key, placement in videos.items():
+            shards[f"videos/{key}"] = placement.shard
+            row[f"videos/{key}/from_timestamp"] = placement.first_frame / self._fps
+            row[f"videos/{key}/to_timestamp"] = (placement.first_frame + trajectory.frames) / self._fps
+        for prefix, shard in shards.items():
+            row[f"{prefix}/chunk_index"], row[f"{prefix}/file_index"] = shard
+        row |= {f"stats/{key}/{name}": value for key in stats for name, value in stats[key].items()}
+        self._rows.append(row)
+        if len(self._rows) >= min(_GROUP_ROWS, self._shards.room):
+            self.flush()
+
+    def flush(self) -> None:
+        if self._rows:
+            rows, self._rows = self._rows, []
+            columns: dict[str, Any] = {name: [row[name] for row in rows] for name in rows[0]}
+            columns |= {name: np.stack(columns[name]) for name in columns if name.startswith("stats/")}
+            self._shards.append(to_table(columns, self._shards.schema), len(rows))
+
+    def close(self) -> None:
+        self._shards.close()
+
+
+def catalog_files(folder: Path) -> list[str]:
+    """In the order in which LeRobot reads them."""
+    names = (f"meta/episodes/{name}" for name in list_files(folder / "meta/episodes"))
+    return [name for name in names if name.endswith(".parquet") and "/." not in name]
+
+
+def read_rows(folder: Path, names: Iterable[str], stats_of: Iterable[str] = ()) -> Iterator[Row]:
+    """The rows of these files, with the statistics of these features alone."""
+    wanted = tuple(f"stats/{key}/" for key in stats_of)
+    for name in names:
+        with pq.ParquetFile(existing_file(folder, name)) as file:
+            columns = [
+                c for c in file.schema_arrow.names if not c.startswith("stats/") or c.startswith(wanted)
+            ]
+            for batch in file.iter_batches(_GROUP_ROWS, columns=columns, use_threads=False):
+                yield from batch.to_pylist()

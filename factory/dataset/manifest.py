@@ -1,0 +1,86 @@
+"""meta/build.json: what made a dataset, its yields, and the hash of each file."""
+
+import hashlib
+import json
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, Literal
+
+from pydantic import BaseModel, ValidationError
+
+from blockfactory.dataset.features import Stored
+from blockfactory.dataset.layout import BUILD, CARD, existing_file, is_litter, list_files
+from blockfactory.dataset.summary import CellSummary, Summary
+from blockfactory.errors import InputError
+
+FORMAT_VERSION = 1
+UNHASHED = (BUILD, CARD)  # publishing adds to the card
+
+_MAX_JSON_BYTES = 64 << 20  # the hashes of some 400,000 files
+
+
+class NewerFormat(InputError):
+    """A later blockfactory wrote the dataset."""
+
+
+class Header(Stored):
+    """The part of meta/build.json that every format version has."""
+
+    generator: Literal["blockfactory"]
+    format_version: int
+
+
+class Build(Header):
+    provenance: dict[str, Any]  # tool versions and stage fingerprints
+    yields: tuple[CellSummary, ...]
+    files: dict[str, str]  # SHA-256 by relative name
+
+
+def file_hash(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def write_build(folder: Path, provenance: Mapping[str, Any], summary: Summary) -> None:
+    names = [name for name in list_files(folder) if name not in UNHASHED and not is_litter(name)]
+    build = Build(
+        generator="blockfactory",
+        format_version=FORMAT_VERSION,
+        provenance=json.loads(json.dumps(dict(provenance), sort_keys=True, default=dict)),
+        yields=summary.cells,
+        files={name: file_hash(folder / name) for name in names},
+    )
+    write_json(folder / BUILD, build.model_dump())
+
+
+def read_build(folder: Path) -> Build:
+    version = read_json(folder, BUILD, Header).format_version
+    if version > FORMAT_VERSION:
+        raise NewerFormat(
+            f"{BUILD}: the dataset has format version {version}, and this blockfactory reads up to "
+            f"{FORMAT_VERSION}; upgrade blockfactory"
+        )
+    return read_json(folder, BUILD, Build)
+
+
+def write_json(path: Path, value: Any) -> None:
+    path.write_bytes(json.dumps(value, indent=2, allow_nan=False).encode() + b"\n")
+
+
+def read_text(folder: Path, name: str) -> str:
+    try:
+        path = existing_file(folder, name)
+        if path.stat().st_size > _MAX_JSON_BYTES:
+            raise InputError(f"{name}: is larger than {_MAX_JSON_BYTES >> 20} MB")
+        return path.read_text("utf-8-sig")
+    except (OSError, UnicodeDecodeError) as error:
+        raise InputError(f"{name}: cannot be read: {error}") from error
+
+
+def read_json[T: BaseModel](folder: Path, name: str, model: type[T]) -> T:
+    try:
+        return model.model_validate_json(read_text(folder, name))
+    except ValidationError as error:
+        first = error.errors()[0]
+        place = "".join(f"{part}: " for part in first["loc"])
+        raise InputError(f"{name}: {place}{first['msg']}") from error

@@ -1,0 +1,137 @@
+"""Reads back a dataset that blockfactory wrote."""
+
+import json
+from collections.abc import Iterator, Mapping
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+from itertools import groupby
+from pathlib import Path
+from typing import Any
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from blockfactory.dataset.catalog import Row, catalog_files, pointer, read_rows
+from blockfactory.dataset.faults import DAMAGE
+from blockfactory.dataset.features import CAMERA_PREFIX, POSE_NAMES, Info, video_keys
+from blockfactory.dataset.layout import DATA_PATH, INFO, RECIPE, VIDEO_PATH, existing_file, shard_path
+from blockfactory.dataset.manifest import Build, read_build, read_json, read_text
+from blockfactory.dataset.tables import to_numpy
+from blockfactory.dataset.videos import open_video
+from blockfactory.errors import InputError
+from blockfactory.planner.geometry import Array
+from blockfactory.planner.scene import Scene
+from blockfactory.recipe.load import parse_recipe
+from blockfactory.recipe.model import Recipe
+
+__all__ = ["Build", "StoredEpisode", "read_build", "read_episodes", "read_frames", "read_recipe"]
+
+
+@dataclass(frozen=True, eq=False)
+class StoredEpisode:
+    index: int
+    entry: str
+    skill: str
+    region: str
+    key: str
+    instruction: str
+    scene: Scene
+    goal: list[dict[str, Any]]
+    plan: list[dict[str, Any]]
+    failures: tuple[str, ...]  # the cause of each failed attempt before the one that was kept
+    frames: int
+    states: Array  # float32 [frames, 8], before each action
+    actions: Array  # float32 [frames, 8]
+    block_poses: Array  # float32 [frames, blocks, 7], before each action
+    rewards: Array  # float32 [frames], after each action
+    successes: Array  # bool [frames], after each action
+    videos: Mapping[str, tuple[str, float]]  # by camera: the file, and the second at which the episode starts
+
+
+def read_recipe(folder: Path) -> Recipe:
+    read_build(folder)
+    return parse_recipe(read_text(folder, RECIPE), str(folder / RECIPE))
+
+
+def read_episodes(folder: Path) -> Iterator[StoredEpisode]:
+    """Every episode in order, each read when it is asked for."""
+    read_build(folder)
+    info = read_json(folder, INFO, Info)
+    count = 0
+    with _reading(folder, "meta/episodes"):
+        rows = read_rows(folder, catalog_files(folder))
+        for name, in_file in groupby(rows, lambda row: shard_path(DATA_PATH, pointer(row, "data"))):
+            with ExitStack() as files:
+                with _reading(folder, name):
+                    file = files.enter_context(pq.ParquetFile(existing_file(folder, name)))
+                for group, row in enumerate(in_file):
+                    with _reading(folder, f"episode {count}"):
+                        episode = _episode(row, file.read_row_group(group, use_threads=False), info, count)
+                    yield episode
+                    count += 1
+        if count != info.total_episodes:
+            raise ValueError(f"it lists {count} of {info.total_episodes} episodes")
+
+
+def read_frames(folder: Path, episode: StoredEpisode, camera: str) -> Iterator[Array]:
+    """The episode's pictures in order, as uint8 [height, width, 3] RGB."""
+    if camera not in episode.videos:
+        raise InputError(f"{folder} has no camera {camera!r}; its cameras are {', '.join(episode.videos)}")
+    name, start = episode.videos[camera]
+    with _reading(folder, name), open_video(existing_file(folder, name)) as container:
+        stream = container.streams.video[0]
+        if stream.time_base is None:
+            raise ValueError("it has no time base")
+        first, count = round(start / stream.time_base), 0
+        container.seek(first, stream=stream)
+        for frame in container.decode(stream):
+            if frame.pts is not None and frame.pts >= first:
+                yield frame.to_ndarray(format="rgb24")
+                count += 1
+                if count == episode.frames:
+                    return
+        raise ValueError(f"it ends {count} frames into episode {episode.index}")
+
+
+def _episode(row: Row, table: pa.Table, info: Info, index: int) -> StoredEpisode:
+    frames, scene = row["length"], Scene.from_json(json.loads(row["scene"]))
+    if row["episode_index"] != index or to_numpy(table["episode_index"]).tolist() != [index] * len(table):
+        raise ValueError("its place holds another episode")
+    if len(table) != frames:
+        raise ValueError(f"it has {len(table)} of {frames} frames")
+    poses = to_numpy(table["privileged.block_pose"]).reshape(frames, -1, len(POSE_NAMES))
+    return StoredEpisode(
+        index=index,
+        entry=row["entry"],
+        skill=row["skill"],
+        region=row["region"],
+        key=row["episode_key"],
+        instruction=row["tasks"][0],
+        scene=scene,
+        goal=json.loads(row["goal"]),
+        plan=json.loads(row["plan"]),
+        failures=tuple(row["failures"]),
+        frames=frames,
+        states=to_numpy(table["observation.state"]).copy(),
+        actions=to_numpy(table["action"]).copy(),
+        block_poses=poses[:, : len(scene.blocks)].copy(),
+        rewards=to_numpy(table["next.reward"]).copy(),
+        successes=to_numpy(table["next.success"]),
+        videos={
+            key.removeprefix(CAMERA_PREFIX): (
+                shard_path(VIDEO_PATH, pointer(row, f"videos/{key}"), key),
+                row[f"videos/{key}/from_timestamp"],
+            )
+            for key in video_keys(info.features)
+        },
+    )
+
+
+@contextmanager
+def _reading(folder: Path, what: str) -> Iterator[None]:
+    try:
+        yield
+    except DAMAGE as error:
+        raise InputError(
+            f"cannot read {what} in {folder}: {error}; `blockfactory verify` lists what is damaged"
+        ) from error

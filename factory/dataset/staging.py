@@ -1,0 +1,142 @@
+"""Makes a dataset appear at its place whole, or not at all."""
+
+import ctypes
+import errno
+import os
+import shutil
+import sys
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from pathlib import Path
+
+import filelock
+
+from blockfactory.dataset.layout import is_litter, list_files
+from blockfactory.dataset.manifest import UNHASHED, NewerFormat, read_build
+from blockfactory.errors import BlockfactoryError, InputError
+
+_AT_FDCWD, _RENAME_EXCHANGE = -100, 2  # macOS gives RENAME_SWAP the same number
+
+
+@contextmanager
+def staged(out: Path) -> Iterator[Path]:
+    """Gives an empty hidden folder beside `out`, which takes the place of `out` if the block succeeds.
+
+    `out` must be missing, empty, or a dataset of ours and nothing more. If it is a link, the link stays and
+    the folder that it names is replaced.
+    """
+    target = Path(os.path.realpath(out))
+    new, old = (target.parent / f".{target.name}.blockfactory-{role}" for role in ("new", "old"))
+    with ExitStack() as resources:
+        try:
+            _check_place(target, out)
+            target.parent.mkdir(parents=True, exist_ok=True)
+            resources.enter_context(_locked(target, out))
+            _tidy(target, new, old)
+            _check_contents(target, out)
+            resources.callback(_tidy, target, new, old)
+            new.mkdir()
+            if target.exists():
+                shutil.copymode(target, new)
+        except OSError as error:
+            raise InputError(f"cannot write to {out}: {_cause(error)}") from error
+        yield new
+        try:
+            _flush(new)
+            _check_contents(target, out)
+            if not (target.exists() and _exchange(new, target)):
+                with suppress(FileNotFoundError):
+                    target.rename(old)
+                new.rename(target)
+        except OSError as error:
+            raise BlockfactoryError(f"cannot move the dataset to {out}: {_cause(error)}") from error
+
+
+def _check_place(target: Path, out: Path) -> None:
+    inside = f"choose a folder inside it, such as {out / 'dataset'}"
+    if os.path.ismount(target):
+        raise InputError(f"{out} is a mount point, which cannot be replaced; {inside}")
+    # The shell that started us would be left in a deleted folder.
+    with suppress(FileNotFoundError):
+        if Path.cwd().is_relative_to(target):
+            raise InputError(f"{out} is or holds the working directory; choose another folder")
+    nearest = next(path for path in (target, *target.parents) if os.path.lexists(path))
+    if not nearest.is_dir():
+        raise InputError(f"cannot write to {out}: {nearest} is not a folder")
+    if not os.access(nearest, os.W_OK):
+        raise InputError(f"cannot write to {out}: {nearest} is read-only")
+
+
+def _check_contents(target: Path, out: Path) -> None:
+    if not os.path.lexists(target):
+        return
+    names = [name for name in list_files(target) if not is_litter(name)]
+    if not names and all(is_litter(path.name) for path in target.iterdir()):
+        return
+    try:
+        ours = {*read_build(target).files, *UNHASHED}
+    except NewerFormat as error:
+        raise InputError(f"will not replace {out}: {error}") from error
+    except InputError as error:
+        raise InputError(
+            f"will not replace {out}: it is not empty, and not a dataset that blockfactory made ({error}); "
+            "choose another folder"
+        ) from error
+    if added := [name for name in names if name not in ours]:
+        shown = ", ".join(added[:3]) + (f" and {len(added) - 3} more" if len(added) > 3 else "")
+        raise InputError(
+            f"will not replace {out}: files that were added to it would be lost ({shown}); "
+            "move them, or choose another folder"
+        )
+
+
+@contextmanager
+def _locked(target: Path, out: Path) -> Iterator[None]:
+    path = target.parent / f".{target.name}.blockfactory-lock"
+    lock = filelock.FileLock(path, blocking=False)
+    try:
+        lock.acquire()
+    except filelock.Timeout:
+        raise BlockfactoryError(f"another build is writing {out}; wait for it, or choose another") from None
+    try:
+        yield
+    finally:
+        # Safe while it is held: filelock does not accept a lock on a file that has been removed.
+        with suppress(OSError):
+            path.unlink()
+        lock.release()
+
+
+def _tidy(target: Path, new: Path, old: Path) -> None:
+    """Clears up after any build, however far it came. One that ended between two renames is undone."""
+    if old.exists() and not os.path.lexists(target):
+        old.rename(target)
+    for leftover in (new, old):
+        shutil.rmtree(leftover, ignore_errors=True)
+
+
+def _flush(folder: Path) -> None:
+    """Otherwise a power cut could keep the rename and lose the files' contents."""
+    for name in list_files(folder):
+        with (folder / name).open("rb") as file:
+            os.fsync(file.fileno())
+
+
+def _exchange(first: Path, second: Path) -> bool:
+    """Swaps two folders in one step, where the system and the file system can."""
+    libc = ctypes.CDLL(None, use_errno=True)
+    one, other = os.fsencode(first), os.fsencode(second)
+    if sys.platform == "darwin":
+        failed = libc.renamex_np(one, other, _RENAME_EXCHANGE)
+    elif hasattr(libc, "renameat2"):
+        failed = libc.renameat2(_AT_FDCWD, one, _AT_FDCWD, other, _RENAME_EXCHANGE)
+    else:
+        return False
+    code = ctypes.get_errno()
+    if failed and code not in (errno.EINVAL, errno.ENOSYS, errno.ENOTSUP, errno.EPERM):
+        raise OSError(code, os.strerror(code), str(second))
+    return not failed
+
+
+def _cause(error: OSError) -> str:
+    return f"{error.strerror} ({error.filename})" if error.filename else str(error)

@@ -1,0 +1,55 @@
+"""What a dataset holds, and how many attempts it took, for each entry in each region."""
+
+from collections import Counter
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class CellSummary:
+    entry: str
+    skill: str
+    region: str
+    episodes: int
+    frames: int
+    attempts: int  # the failed ones included
+    failures: Mapping[str, int]  # by cause
+
+
+@dataclass(frozen=True)
+class Summary:
+    cells: tuple[CellSummary, ...]  # those with episodes, sorted by entry and region
+
+    @property
+    def episodes(self) -> int:
+        return sum(cell.episodes for cell in self.cells)
+
+    @property
+    def frames(self) -> int:
+        return sum(cell.frames for cell in self.cells)
+
+    @property
+    def attempts(self) -> int:
+        return sum(cell.attempts for cell in self.cells)
+
+
+class Tally:
+    def __init__(self) -> None:
+        self._cells: dict[tuple[str, str], CellSummary] = {}
+
+    def add(self, entry: str, skill: str, region: str, frames: int, failures: Iterable[str]) -> None:
+        before = self._cells.get((entry, region), CellSummary(entry, skill, region, 0, 0, 0, {}))
+        causes = Counter(before.failures) + Counter(failures)
+        episodes = before.episodes + 1
+        self._cells[entry, region] = CellSummary(
+            entry,
+            skill,
+            region,
+            episodes,
+            before.frames + frames,
+            episodes + causes.total(),
+            dict(sorted(causes.items())),
+        )
+
+    def summary(self) -> Summary:
+        return Summary(tuple(self._cells[key] for key in sorted(self._cells)))

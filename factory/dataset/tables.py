@@ -1,0 +1,115 @@
+"""Parquet files: arrays in and out of Arrow, numbered shards, and the table of tasks."""
+
+import json
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from blockfactory.dataset.layout import Shard, ShardLimits, shard_path
+from blockfactory.planner.geometry import Array
+
+
+# `pa.array` and `to_numpy` import pandas wherever it is installed, which costs half a second: more than all
+# the rest of writing a small dataset's tables. So these two work on buffers.
+def to_arrow(values: Any, kind: pa.DataType) -> pa.Array:
+    """An array without nulls, of numbers, booleans, strings, or lists of them."""
+    if pa.types.is_fixed_size_list(kind):
+        return pa.FixedSizeListArray.from_arrays(to_arrow(np.ravel(values), kind.value_type), type=kind)
+    if pa.types.is_list(kind):
+        regular = isinstance(values, np.ndarray)
+        items = values.reshape(-1, *values.shape[2:]) if regular else [x for row in values for x in row]
+        return pa.ListArray.from_arrays(
+            to_arrow(_offsets(values), pa.int32()), to_arrow(items, kind.value_type), type=kind
+        )
+    if pa.types.is_string(kind):
+        encoded = [text.encode() for text in values]
+        buffers = [_offsets(encoded), b"".join(encoded)]
+    elif pa.types.is_boolean(kind):
+        buffers = [np.packbits(values, bitorder="little")]
+    else:
+        buffers = [np.ascontiguousarray(values, _dtype(kind))]
+    return pa.Array.from_buffers(kind, len(values), [None, *map(pa.py_buffer, buffers)])
+
+
+def to_numpy(column: pa.ChunkedArray) -> Array:
+    """A column without nulls, with one more axis if it holds vectors."""
+    array = column.chunk(0) if column.num_chunks == 1 else pa.concat_arrays(column.chunks)
+    shape = [len(array)]
+    if pa.types.is_fixed_size_list(array.type):
+        shape.append(array.type.list_size)
+        array = array.flatten()
+    if array.null_count or len(array) != np.prod(shape):
+        raise ValueError("a column has nulls")
+    if pa.types.is_string(array.type) or pa.types.is_boolean(array.type):
+        return np.array(array.to_pylist()).reshape(shape)
+    return np.frombuffer(array.buffers()[1], _dtype(array.type), array.offset + len(array))[
+        array.offset :
+    ].reshape(shape)
+
+
+def to_table(columns: Mapping[str, Any], schema: pa.Schema) -> pa.Table:
+    return pa.Table.from_arrays([to_arrow(columns[f.name], f.type) for f in schema], schema=schema)
+
+
+class ParquetShards:
+    """Numbered files of one schema. A file is full when the sizes claimed in it reach `capacity`."""
+
+    def __init__(
+        self, folder: Path, template: str, schema: pa.Schema, capacity: int, limits: ShardLimits
+    ) -> None:
+        self.schema = schema
+        self._folder, self._template, self._capacity, self._limits = folder, template, capacity, limits
+        self._writer: pq.ParquetWriter | None = None
+        self._number, self._size = 0, 0
+
+    @property
+    def shard(self) -> Shard:
+        """Where the next row group goes."""
+        return self._limits.shard(self._number)
+
+    @property
+    def room(self) -> int:
+        return self._capacity - self._size
+
+    def append(self, table: pa.Table, size: int) -> None:
+        """Writes one row group."""
+        if self._writer is None:
+            path = self._folder / shard_path(self._template, self.shard)
+            path.parent.mkdir(parents=True, exist_ok=True)
+            self._writer = pq.ParquetWriter(path, self.schema, compression="snappy")
+        self._writer.write_table(table, row_group_size=table.num_rows)
+        self._size += size
+        if self.room <= 0:
+            self.close()
+
+    def close(self) -> None:
+        if self._writer is not None:
+            writer, self._writer = self._writer, None
+            self._number, self._size = self._number + 1, 0
+            writer.close()
+
+
+def write_tasks(path: Path, tasks: Sequence[str]) -> None:
+    """LeRobot finds a sentence in the pandas index, which only this metadata makes of the `task` column."""
+    pandas = {
+        "index_columns": ["task"],
+        "column_indexes": [],
+        "columns": [
+            {"name": name, "field_name": name, "pandas_type": kind, "numpy_type": dtype, "metadata": None}
+            for name, kind, dtype in (("task_index", "int64", "int64"), ("task", "unicode", "object"))
+        ],
+    }
+    schema = pa.schema([("task_index", pa.int64()), ("task", pa.string())], {"pandas": json.dumps(pandas)})
+    pq.write_table(to_table({"task_index": np.arange(len(tasks)), "task": tasks}, schema), path)
+
+
+def _offsets(rows: Any) -> Array:
+    return np.cumsum([0, *map(len, rows)], dtype=np.int32)
+
+
+def _dtype(kind: pa.DataType) -> str:
+    return f"{'f' if pa.types.is_floating(kind) else 'i'}{kind.byte_width}"

@@ -1,0 +1,105 @@
+"""Checks a dataset's files: against their hashes, and against what LeRobot will make of them."""
+
+from pathlib import Path
+
+from blockfactory.dataset.catalog import catalog_files
+from blockfactory.dataset.faults import Faults
+from blockfactory.dataset.features import Info, video_keys
+from blockfactory.dataset.layout import (
+    BUILD,
+    CARD,
+    INFO,
+    RECIPE,
+    STATS,
+    TASKS,
+    existing_file,
+    is_litter,
+    list_files,
+)
+from blockfactory.dataset.manifest import (
+    UNHASHED,
+    Build,
+    NewerFormat,
+    file_hash,
+    read_build,
+    read_json,
+    read_text,
+)
+from blockfactory.dataset.verify_catalog import check_catalog, check_catalog_file
+from blockfactory.dataset.verify_frames import check_frames
+from blockfactory.dataset.verify_meta import check_card, check_info, check_recipe, check_tasks
+from blockfactory.dataset.verify_stats import read_stats
+from blockfactory.dataset.verify_videos import check_videos
+from blockfactory.errors import InputError
+from blockfactory.recipe.load import parse_recipe
+
+# What git and the Hub's client keep in a downloaded copy.
+_TOOLS = (".git/", ".gitattributes", ".cache/")
+
+
+def verify_files(folder: Path) -> list[str]:
+    """One line for each fault, and none for a sound dataset. A fault that repeats is shown once, counted."""
+    try:
+        names = list_files(folder) if any((folder / name).exists() for name in (INFO, BUILD)) else None
+    except OSError as error:
+        return [f"{error.filename}: cannot be read: {error.strerror}"]
+    if names is None:
+        cause = f"it has no {INFO}" if folder.is_dir() else "there is no such folder"
+        raise InputError(f"{folder} is not a dataset: {cause}")
+    faults, build = Faults(), None
+    try:
+        build = read_build(folder)
+    except NewerFormat as error:
+        return [str(error)]
+    except InputError as error:
+        faults.add(str(error))
+    with faults.reading(CARD):
+        check_card(read_text(folder, CARD), faults)
+    with faults.reading("the dataset"):
+        _check_meaning(folder, names, build, faults)
+    if build:
+        _check_hashes(folder, names, build, faults)
+    return faults.lines()
+
+
+def _check_meaning(folder: Path, names: list[str], build: Build | None, faults: Faults) -> None:
+    """Each check runs if the files that it builds on can be read."""
+    recipe = tasks = stats = None
+    with faults.reading(RECIPE):
+        recipe = parse_recipe(read_text(folder, RECIPE), RECIPE)
+    info = read_json(folder, INFO, Info)
+    if not check_info(info, faults):
+        return
+    if recipe:
+        check_recipe(recipe, info, faults)
+    with faults.reading(TASKS):
+        tasks = check_tasks(folder, info, faults)
+    with faults.reading(STATS):
+        stats = read_stats(folder, info, faults)
+    catalog, before = catalog_files(folder), faults.count
+    for name in catalog:
+        with faults.reading(name):
+            check_catalog_file(folder, name, info, faults)
+    if faults.count > before:
+        return
+    used = check_catalog(folder, catalog, info, recipe, build, faults)
+    for name in names:
+        # LeRobot reads every table that it finds, even one that a file manager made.
+        is_shard = name.startswith(("data/", "videos/", "meta/episodes/")) and not is_litter(name)
+        if name not in used and (
+            is_shard or (name.endswith(".parquet") and name.startswith(("data/", "meta/episodes/")))
+        ):
+            faults.add(f"{name}: is a stale file, to which no episode points")
+    check_frames(folder, catalog, info, tasks, stats or {}, faults)
+    for key in video_keys(info.features):
+        check_videos(folder, catalog, info, key, (stats or {}).get(key), faults)
+
+
+def _check_hashes(folder: Path, names: list[str], build: Build, faults: Faults) -> None:
+    for name, digest in build.files.items():
+        with faults.reading(name):
+            if file_hash(existing_file(folder, name)) != digest:
+                faults.add(f"{name}: has changed since the build (its hash differs from {BUILD})")
+    for name in names:
+        if not (name in build.files or name in UNHASHED or is_litter(name) or name.startswith(_TOOLS)):
+            faults.add(f"{name}: is not part of the build ({BUILD} does not list it)")

@@ -1,0 +1,108 @@
+"""Checks of meta/episodes in itself: order, ranges, pointers, yields and the mixture."""
+
+import json
+from collections import Counter, defaultdict
+from fractions import Fraction
+from pathlib import Path
+
+from blockfactory.dataset.catalog import Row, catalog_schema, pointer, read_rows
+from blockfactory.dataset.faults import Faults
+from blockfactory.dataset.features import Info, video_keys
+from blockfactory.dataset.layout import BUILD, DATA_PATH, EPISODES_PATH, INFO, RECIPE, VIDEO_PATH, shard_path
+from blockfactory.dataset.manifest import Build
+from blockfactory.dataset.summary import Tally
+from blockfactory.dataset.verify_meta import check_columns, open_table
+from blockfactory.recipe.model import Recipe
+
+
+def check_catalog_file(folder: Path, name: str, info: Info, faults: Faults) -> None:
+    """After this, a row's values can be trusted to have their types."""
+    schema = catalog_schema(info.features)
+    with open_table(folder, name) as file:
+        if check_columns(name, file.schema_arrow, schema, faults):
+            for batch in file.iter_batches(100, columns=schema.names, use_threads=False):
+                for field in schema:
+                    if batch[field.name].null_count:
+                        faults.add(f"{name}: the column {field.name} has nulls")
+
+
+def check_catalog(
+    folder: Path, catalog: list[str], info: Info, recipe: Recipe | None, build: Build | None, faults: Faults
+) -> set[str]:
+    """Returns the files to which episodes point."""
+    templates = {"data": (DATA_PATH, ""), "meta/episodes": (EPISODES_PATH, "")}
+    templates |= {f"videos/{key}": (VIDEO_PATH, key) for key in video_keys(info.features)}
+    used: set[str] = set()
+    latest = dict.fromkeys(templates, "")
+    tally, mixture = Tally(), _Mixture(recipe) if recipe else None
+    episodes = frames = 0
+    for name, row in ((name, row) for name in catalog for row in read_rows(folder, [name])):
+        where = f"episode {row['episode_index']}"
+        if row["episode_index"] != episodes:
+            faults.add(f"{name}: is not in episode order: {where} stands in place {episodes}")
+        span, due = (row["dataset_from_index"], row["dataset_to_index"]), (frames, frames + row["length"])
+        if span != due:
+            faults.add(f"{where}: its frame range is {span}, but the episodes' lengths make it {due}")
+        for prefix, (template, key) in templates.items():
+            path = shard_path(template, pointer(row, prefix), key)
+            if path < latest[prefix]:
+                faults.add(f"{where}: points to {path}, out of the sorted file order that LeRobot reads in")
+            if prefix == "meta/episodes" and path != name:
+                faults.add(f"{where}: points to {path}, but stands in {name}")
+            latest[prefix] = path
+            used.add(path)
+        with faults.reading(f"{where}: its goal or plan"):
+            _check_labels(row, where, faults)
+        if mixture:
+            mixture.check(row, where, faults)
+        tally.add(row["entry"], row["skill"], row["region"], row["length"], map(str, row["failures"]))
+        episodes, frames = episodes + 1, frames + row["length"]
+    for key, found in (("total_episodes", episodes), ("total_frames", frames)):
+        if getattr(info, key) != found:
+            faults.add(f"{INFO}: {key} is {getattr(info, key)}, but meta/episodes has {found}")
+    if build and build.yields != tally.summary().cells:
+        faults.add(f"{BUILD}: the yields do not agree with meta/episodes")
+    return used
+
+
+def _check_labels(row: Row, where: str, faults: Faults) -> None:
+    if row["attempts"] != len(row["failures"]) + 1:
+        faults.add(f"{where}: has {row['attempts']} attempts, but {len(row['failures'])} failures")
+    for key in ("goal", "plan"):
+        items = json.loads(row[key])
+        if not (isinstance(items, list) and all(isinstance(item, dict) for item in items)):
+            faults.add(f"{where}: its {key} is not a list of JSON objects")
+
+
+class _Mixture:
+    """In every prefix, each entry is within one of its share, and each region within one of its own."""
+
+    def __init__(self, recipe: Recipe) -> None:
+        self._skills = {(cell.entry, cell.region): cell.skill.name for cell in recipe.cells()}
+        entries: dict[str, Fraction] = defaultdict(Fraction)
+        for cell in recipe.cells():
+            entries[cell.entry] += cell.share
+        # By entry the shares of its regions, and under None those of the entries.
+        self._shares: dict[str | None, dict[str, Fraction]] = defaultdict(dict, {None: entries})
+        for cell in recipe.cells():
+            self._shares[cell.entry][cell.region] = cell.share / entries[cell.entry]
+        self._counts: dict[str | None, Counter[str]] = defaultdict(Counter)
+        self._broken = False
+
+    def check(self, row: Row, where: str, faults: Faults) -> None:
+        entry, region = row["entry"], row["region"]
+        if self._skills.get((entry, region)) != row["skill"]:
+            faults.add(f"{where}: {RECIPE} has no entry {entry} of skill {row['skill']} in region {region}")
+            self._broken = True
+        for group, member in ((None, entry), (entry, region)):
+            counts = self._counts[group]
+            counts[member] += 1
+            total = counts.total()
+            for name, share in self._shares[group].items():
+                excess = counts[name] * share.denominator - total * share.numerator
+                if abs(excess) > share.denominator and not self._broken:
+                    faults.add(
+                        f"{where}: the mixture is not exact: {name} has {counts[name]} of the {total} "
+                        f"episodes{f' of {group}' if group else ''} so far, for a share of {float(share):.1%}"
+                    )
+                    self._broken = True

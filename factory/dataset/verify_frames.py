@@ -1,0 +1,132 @@
+"""Checks of the tables under data/, against meta/episodes, the tasks and the statistics."""
+
+import json
+import tempfile
+from collections.abc import Iterator, Mapping
+from itertools import groupby
+from pathlib import Path
+
+import numpy as np
+import pyarrow.parquet as pq
+
+from blockfactory.dataset.catalog import Row, pointer, read_rows
+from blockfactory.dataset.faults import Faults
+from blockfactory.dataset.features import POSE_NAMES, Info, data_schema
+from blockfactory.dataset.layout import DATA_PATH, INFO, STATS, TASKS, shard_path
+from blockfactory.dataset.stats import Distribution, Stats, array_stats
+from blockfactory.dataset.tables import to_numpy
+from blockfactory.dataset.verify_meta import check_columns, open_table
+from blockfactory.dataset.verify_stats import compare, episode_stats
+from blockfactory.planner.geometry import Array
+from blockfactory.planner.scene import MAX_BLOCKS, Scene
+
+type Columns = dict[str, Array]
+
+
+def check_frames(
+    folder: Path,
+    catalog: list[str],
+    info: Info,
+    tasks: list[str] | None,
+    stats: Mapping[str, Stats],
+    faults: Faults,
+) -> None:
+    numeric = [key for key, feature in info.features.items() if feature.is_numeric]
+    with tempfile.TemporaryFile() as scratch:
+        values, frames = {key: Distribution(scratch) for key in numeric}, 0
+        for row, columns in _episodes(folder, read_rows(folder, catalog, numeric), info, faults):
+            where = f"episode {row['episode_index']}"
+            if broken := [key for key in numeric if not np.isfinite(columns[key]).all()]:
+                faults.add(f"{where}: has NaN or infinity in {', '.join(broken)}")
+                continue
+            _check_counters(row, columns, info.fps, where, faults)
+            if tasks is not None:
+                _check_task(row, columns["task_index"], tasks, where, faults)
+            with faults.reading(f"{where}: its scene"):
+                _check_blocks(Scene.from_json(json.loads(row["scene"])), columns, where, faults)
+            for key in numeric:
+                values[key].add(columns[key])
+                if stored := episode_stats(row, key, info.features[key], faults):
+                    compare(stored, array_stats(columns[key]), f"{where}: stats of {key}", faults)
+            frames += row["length"]
+        # If frames are missing, that has been said, and the statistics of the rest prove nothing.
+        if frames == info.total_frames > 0:
+            for key in numeric:
+                if key in stats:
+                    compare(stats[key], values[key].stats(), f"{STATS}: {key}", faults)
+
+
+def _episodes(folder: Path, rows: Iterator[Row], info: Info, faults: Faults) -> Iterator[tuple[Row, Columns]]:
+    """Those episodes whose rows are found whole."""
+    schema, seen = data_schema(info.features), set()
+    for name, in_file in groupby(rows, lambda row: shard_path(DATA_PATH, pointer(row, "data"))):
+        if name in seen:  # the pointers are out of order, which has been said
+            continue
+        seen.add(name)
+        with faults.reading(name), open_table(folder, name) as file:
+            for column in file.schema_arrow.names:
+                if column not in schema.names:
+                    faults.add(f"{name}: has the column {column}, which {INFO} does not declare")
+            if not check_columns(name, file.schema_arrow, schema, faults):
+                continue
+            if (groups := _row_groups(file, name, faults)) is None:
+                continue
+            for row in in_file:
+                index = row["episode_index"]
+                if (group := groups.pop(index, None)) is None:
+                    faults.add(f"episode {index}: points to {name}, which does not hold it")
+                elif (length := file.metadata.row_group(group).num_rows) != row["length"]:
+                    faults.add(
+                        f"episode {index}: has {length} rows in {name}, but its length is {row['length']}"
+                    )
+                else:
+                    table = file.read_row_group(group, columns=schema.names, use_threads=False)
+                    yield row, {key: to_numpy(table[key]) for key in schema.names}
+            for index in groups:
+                faults.add(f"{name}: holds rows of episode {index}, which does not point to it")
+
+
+def _row_groups(file: pq.ParquetFile, name: str, faults: Faults) -> dict[int, int] | None:
+    """By episode."""
+    groups: dict[int, int] = {}
+    for group in range(file.num_row_groups):
+        column = file.read_row_group(group, columns=["episode_index"], use_threads=False)["episode_index"]
+        episodes = np.unique(to_numpy(column)).tolist()
+        if len(episodes) != 1 or episodes[0] <= next(reversed(groups), -1):
+            faults.add(f"{name}: does not have one row group for each episode, in order")
+            return None
+        groups[episodes[0]] = group
+    return groups
+
+
+def _check_counters(row: Row, columns: Columns, fps: int, where: str, faults: Faults) -> None:
+    steps = np.arange(row["length"])
+    due = {
+        "frame_index": steps,
+        "index": row["dataset_from_index"] + steps,
+        "timestamp": (steps / fps).astype(np.float32),
+        "next.done": steps == steps[-1],
+        "label.skill": np.full(len(steps), row["skill"]),
+        "label.episode_key": np.full(len(steps), row["episode_key"]),
+    }
+    for key, values in due.items():
+        if (wrong := np.flatnonzero(columns[key] != values)).size:
+            frame = wrong[0]
+            faults.add(f"{where}: {key} of frame {frame} is {columns[key][frame]!s}, not {values[frame]!s}")
+    if not columns["next.success"][-1]:
+        faults.add(f"{where}: does not end in success")
+
+
+def _check_task(row: Row, numbers: Array, tasks: list[str], where: str, faults: Faults) -> None:
+    found = [tasks[number] if 0 <= number < len(tasks) else None for number in np.unique(numbers)]
+    if found != row["tasks"]:
+        faults.add(f"{where}: its task_index does not lead to its own sentence in {TASKS}")
+
+
+def _check_blocks(scene: Scene, columns: Columns, where: str, faults: Faults) -> None:
+    count = len(scene.blocks)
+    poses = columns["privileged.block_pose"].reshape(-1, MAX_BLOCKS, len(POSE_NAMES))
+    if (columns["privileged.block_count"] != count).any():
+        faults.add(f"{where}: privileged.block_count is not the {count} of its scene")
+    elif poses[:, count:].any():
+        faults.add(f"{where}: privileged.block_pose is not zero in its unused slots")

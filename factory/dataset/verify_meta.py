@@ -1,0 +1,122 @@
+"""Checks of the small files: the card, meta/info.json, the recipe and the tasks."""
+
+import json
+import re
+from pathlib import Path
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+from ruamel.yaml import YAML, YAMLError
+
+from blockfactory.dataset.card import CONFIGS
+from blockfactory.dataset.faults import Faults
+from blockfactory.dataset.features import CAMERA_PREFIX, CODEBASE_VERSION, Info, features, table_features
+from blockfactory.dataset.layout import CARD, DATA_PATH, INFO, RECIPE, TASKS, VIDEO_PATH, existing_file
+from blockfactory.errors import InputError
+from blockfactory.planner.robot import panda
+from blockfactory.recipe.model import Recipe
+
+_MAX_FRONT_MATTER = 1 << 16
+
+
+def check_card(text: str, faults: Faults) -> None:
+    found = re.match(r"\s*---\n(.*?)\n---", text[:_MAX_FRONT_MATTER], re.DOTALL)
+    try:
+        matter = YAML(typ="safe").load(found[1]) if found else None
+    except YAMLError:
+        matter = None
+    if not isinstance(matter, dict):
+        faults.add(f"{CARD}: has no valid YAML front matter")
+        return
+    needs = [("tags", "LeRobot"), ("task_categories", "robotics"), *(("configs", c) for c in CONFIGS)]
+    for key, item in needs:
+        if not (isinstance(matter.get(key), list) and item in matter[key]):
+            faults.add(f"{CARD}: `{key}` in the front matter lacks {json.dumps(item)}")
+    if not matter.get("license"):
+        faults.add(f"{CARD}: the front matter names no `license`")
+
+
+def check_info(info: Info, faults: Faults) -> bool:
+    """Whether the declared features can guide the other checks."""
+    fixed = {
+        "codebase_version": CODEBASE_VERSION,
+        "robot_type": panda().name,
+        "data_path": DATA_PATH,
+        "video_path": VIDEO_PATH,
+        "splits": {"train": f"0:{info.total_episodes}"},
+    }
+    for key, value in fixed.items():
+        if getattr(info, key) != value:
+            faults.add(f"{INFO}: {key} is {getattr(info, key)!r}, not {value!r}")
+    before, expected = faults.count, table_features()
+    for key, feature in info.features.items():
+        if feature.dtype == "video":
+            if not re.fullmatch(re.escape(CAMERA_PREFIX) + r"[^/\\]+", key) or len(feature.shape) != 3:
+                faults.add(f"{INFO}: {key!r} of shape {list(feature.shape)} is not a camera")
+        elif len(feature.shape) != 1:
+            faults.add(
+                f"{INFO}: {key} is a {len(feature.shape)}-D column, which LeRobot's edit tools cannot take"
+            )
+        elif key not in expected:
+            faults.add(f"{INFO}: declares the unknown column {key}")
+        elif feature != expected[key]:
+            faults.add(f"{INFO}: {key} is declared with the wrong dtype, shape or names")
+    for key in expected:
+        if key not in info.features:
+            faults.add(f"{INFO}: does not declare the column {key}")
+    return faults.count == before
+
+
+def check_recipe(recipe: Recipe, info: Info, faults: Faults) -> None:
+    for key, asked, found in (
+        ("fps", recipe.fps, info.fps),
+        ("episodes", recipe.episodes, info.total_episodes),
+    ):
+        if asked != found:
+            faults.add(f"{RECIPE}: {key} is {asked}, but {INFO} says {found}")
+    expected = features(recipe)
+    for key in sorted(expected.keys() | info.features.keys()):
+        if expected.get(key) != info.features.get(key):
+            faults.add(f"{INFO}: {key} or its `info` block does not agree with the cameras of {RECIPE}")
+
+
+def open_table(folder: Path, name: str) -> pq.ParquetFile:
+    path = existing_file(folder, name)
+    try:
+        return pq.ParquetFile(path)
+    except pa.ArrowInvalid as error:
+        raise InputError(f"{name}: has no valid parquet footer; it is cut short or damaged") from error
+
+
+def check_columns(name: str, found: pa.Schema, expected: pa.Schema, faults: Faults) -> bool:
+    """Whether every expected column is there with its type."""
+    before, types = faults.count, dict(zip(found.names, found.types, strict=True))
+    for field in expected:
+        if field.name not in types:
+            faults.add(f"{name}: lacks the column {field.name}")
+        elif types[field.name] != field.type:
+            faults.add(f"{name}: the column {field.name} is {types[field.name]}, not {field.type}")
+    return faults.count == before
+
+
+def check_tasks(folder: Path, info: Info, faults: Faults) -> list[str] | None:
+    """The sentences as LeRobot finds them: by row, whatever `task_index` says."""
+    with open_table(folder, TASKS) as file:
+        schema = file.schema_arrow
+        if (schema.pandas_metadata or {}).get("index_columns") != ["task"]:
+            faults.add(
+                f"{TASKS}: no pandas metadata makes `task` the index, so LeRobot returns the wrong task"
+            )
+        if not check_columns(
+            TASKS, schema, pa.schema({"task_index": pa.int64(), "task": pa.string()}), faults
+        ):
+            return None
+        table = file.read(use_threads=False)
+    tasks = table["task"].to_pylist()
+    if table["task_index"].to_pylist() != list(range(len(tasks))):
+        faults.add(f"{TASKS}: the rows are not in task_index order, so LeRobot returns the wrong task")
+    if len(set(tasks)) != len(tasks):
+        faults.add(f"{TASKS}: holds a sentence twice")
+    if len(tasks) != info.total_tasks:
+        faults.add(f"{INFO}: total_tasks is {info.total_tasks}, but {TASKS} has {len(tasks)}")
+    return tasks

@@ -1,0 +1,66 @@
+"""Compares stored statistics with those of the data."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from pydantic import RootModel
+
+from blockfactory.dataset.catalog import Row
+from blockfactory.dataset.faults import Faults
+from blockfactory.dataset.features import Feature, Info
+from blockfactory.dataset.layout import STATS
+from blockfactory.dataset.manifest import read_json
+from blockfactory.dataset.stats import STAT_NAMES, Stats
+from blockfactory.planner.geometry import Array
+
+
+def read_stats(folder: Path, info: Info, faults: Faults) -> dict[str, Stats]:
+    """The well-formed part of meta/stats.json."""
+    stored = read_json(folder, STATS, RootModel[dict[str, dict[str, Any]]]).root
+    stats = {}
+    for key, feature in info.features.items():
+        if feature.dtype == "string":
+            continue
+        if key not in stored:
+            faults.add(f"{STATS}: lacks {key}")
+        elif found := _parse(stored[key], feature, f"{STATS}: {key}", faults):
+            stats[key] = found
+    return stats
+
+
+def episode_stats(row: Row, key: str, feature: Feature, faults: Faults) -> Stats | None:
+    stored = {name: row[f"stats/{key}/{name}"] for name in STAT_NAMES}
+    return _parse(stored, feature, f"episode {row['episode_index']}: stats of {key}", faults)
+
+
+def compare(stored: Stats, true: Stats, where: str, faults: Faults) -> None:
+    wrong = [name for name in STAT_NAMES if not _close(stored[name], true[name]).all()]
+    if wrong:
+        name = wrong[0]
+        axis = int(np.argmin(_close(stored[name], true[name])))
+        faults.add(
+            f"{where}: {', '.join(wrong)} not true of the frames ({name}[{axis}] is "
+            f"{stored[name].flat[axis]:.7g}, and the frames give {true[name].flat[axis]:.7g})"
+        )
+
+
+def _close(stored: Array, true: Array) -> Array:
+    # Only the order of a sum may differ, so that an index that is off by one shows among billions.
+    return np.abs(stored - true) <= 1e-9 + 1e-11 * np.abs(true)
+
+
+def _parse(stored: Mapping[str, Any], feature: Feature, where: str, faults: Faults) -> Stats | None:
+    stats = {}
+    for name in STAT_NAMES:
+        shape = (1,) if name == "count" else feature.shape if feature.is_numeric else (3, 1, 1)
+        try:
+            value = np.array(stored.get(name))
+        except ValueError:  # ragged
+            value = np.array(None)
+        if value.shape != shape or value.dtype.kind not in "if" or not np.isfinite(value).all():
+            faults.add(f"{where}: {name} is missing, or is not finite numbers of shape {shape}")
+            return None
+        stats[name] = value
+    return stats
