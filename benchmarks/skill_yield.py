@@ -1,0 +1,85 @@
+"""Yield over all attempts for each skill in the default domain, and how the kept demonstrations look."""
+
+import argparse
+import time
+from collections import Counter
+from dataclasses import dataclass, field
+
+import numpy as np
+from rich.console import Console
+from rich.table import Table
+
+from blockfactory.build.attempts import simulate
+from blockfactory.build.order import orders
+from blockfactory.episode import Trajectory
+from blockfactory.planner.robot import panda
+from blockfactory.recipe.load import parse_recipe
+from blockfactory.sim.backend import make_backend
+
+# A label, the recipe entry, and the yield that it must reach.
+CASES = [
+    ("move", "move: 1", 0.98),
+    ("rotate", "rotate: 1", 0.98),
+    ("unstack", "unstack: 1", 0.98),
+    ("unstack 5", "unstack: {levels: 5}", 0.98),
+    ("stack 2", "stack: {levels: 2}", 0.98),
+    ("stack 3", "stack: {levels: 3}", 0.95),
+    ("stack 4", "stack: {levels: 4}", 0.90),
+    ("stack 5", "stack: {levels: 5}", 0.90),
+]
+# A frame is idle if no joint moves a milliradian and the gripper less than 1% of its stroke.
+STILL = np.array([1e-3] * 7 + [1e-2])
+
+
+@dataclass
+class Tally:
+    kept: int = 0
+    failures: Counter[str] = field(default_factory=Counter)
+    cleared: int = 0
+    longest_idle: int = 0
+    transfer_frames: list[int] = field(default_factory=list)
+
+    def add(self, trajectory: Trajectory) -> None:
+        self.kept += 1
+        self.failures.update(trajectory.failures)
+        picks = [step["start_frame"] for step in trajectory.plan if step["primitive"] == "pick"]
+        self.transfer_frames += np.diff([*picks, trajectory.frames]).tolist()
+        goal_blocks = {predicate["block"] for predicate in trajectory.goal}
+        self.cleared += len(picks) > max(1, len(goal_blocks) - 1)
+        for signal in (trajectory.actions, panda().observe(trajectory.joints)):
+            moving = np.flatnonzero((np.abs(np.diff(signal, axis=0)) > STILL).any(axis=1))
+            self.longest_idle = max(self.longest_idle, np.diff([-1, *moving, len(signal) - 1]).max() - 1)
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--episodes", type=int, default=200)
+    parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--domain", default="{}", help="axes to change, as YAML")
+    arguments = parser.parse_args()
+    table = Table("skill", "yield", "needed", "with extra moves", "median transfer", "longest idle", "CPU each")
+    notes, missed = [], False
+    for label, entry, needed in CASES:
+        text = f"seed: {arguments.seed}\nepisodes: {arguments.episodes}\ndomain: {arguments.domain}"
+        recipe = parse_recipe(f"{text}\nskills: {{{entry}}}", label)
+        tally, began = Tally(), time.process_time()
+        for _, trajectory in simulate(orders(recipe), make_backend(recipe.backend, panda(), recipe.fps)):
+            tally.add(trajectory)
+        attempts = tally.kept + tally.failures.total()
+        missed |= tally.kept / attempts < needed
+        table.add_row(
+            label,
+            f"{tally.kept}/{attempts} = {tally.kept / attempts:.1%}",
+            f"{needed:.0%}",
+            f"{tally.cleared / tally.kept:.0%}",
+            f"{np.median(tally.transfer_frames) / recipe.fps:.2f} s",
+            f"{tally.longest_idle} frames",
+            f"{(time.process_time() - began) / attempts:.2f} s",
+        )
+        notes += [f"{label}: {cause}: {count}" for cause, count in tally.failures.items()]
+    Console(width=120).print(table, *notes, sep="\n")
+    return missed
+
+
+if __name__ == "__main__":
+    raise SystemExit(main())

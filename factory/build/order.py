@@ -1,0 +1,68 @@
+"""All that a worker needs to make one episode, with the seeds and cache keys that follow from it."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+
+from blockfactory.build.schedule import schedule
+from blockfactory.fingerprint import digest, filming_fingerprint, simulation_fingerprint
+from blockfactory.recipe.model import Camera, Recipe
+from blockfactory.skills.domain import Domain
+from blockfactory.skills.skill import Problem, Skill, Streams
+
+
+@dataclass(frozen=True)
+class Order:
+    """It holds no weights, totals or other cells, so no key can depend on them."""
+
+    seed: int
+    entry: str
+    region: str
+    rank: int  # among the episodes of its cell
+    skill: Skill
+    domain: Domain
+    fps: int
+    backend: str
+    renderer: str
+    cameras: Mapping[str, Camera]
+    codec: str
+    split: str = "train"
+
+    def problem(self, attempt: int) -> Problem:
+        """Its seed knows nothing of code or back end, so that changing them does not redraw the scenes."""
+        return self.skill.sample(self.domain, Streams(digest(*self._place, attempt)))
+
+    @cached_property
+    def key(self) -> str:
+        """Names the whole run of attempts, and so the trajectory that ends it."""
+        settings = self.skill.name, self.skill.model_dump(mode="json"), self.domain.model_dump(mode="json")
+        return digest(self._place, settings, self.fps, self.backend, simulation_fingerprint(type(self.skill)))
+
+    def episode_key(self, attempt: int) -> str:
+        return digest(self.key, attempt)
+
+    def clip_key(self, camera: str) -> str:
+        settings = camera, self.cameras[camera].model_dump(mode="json"), self.renderer, self.codec
+        return digest(self.key, settings, filming_fingerprint())
+
+    @property
+    def _place(self) -> tuple[int, str, str, str, int]:
+        return self.seed, self.split, self.entry, self.region, self.rank
+
+
+def orders(recipe: Recipe) -> Iterator[Order]:
+    """One for each episode, in the dataset's order."""
+    for slot in schedule(recipe):
+        yield Order(
+            seed=recipe.seed,
+            entry=slot.cell.entry,
+            region=slot.cell.region,
+            rank=slot.rank,
+            skill=slot.cell.skill,
+            domain=slot.cell.domain,
+            fps=recipe.fps,
+            backend=recipe.backend,
+            renderer=recipe.renderer,
+            cameras=recipe.cameras,
+            codec=recipe.video.codec,
+        )
