@@ -68,15 +68,18 @@ def read_number(value: Any, whole: bool, metres: bool = False) -> int | float:
     if isinstance(value, bool) or not isinstance(value, str | int | float):
         raise Fault(f"expected a number, not {shown(value)}")
     text = re.sub("[\u2212\u2013]", "-", str(value).strip())
-    if len(text) > 40 or re.search(r"\d\.?[eE][-+]?0*[1-9]\d\d", text):
-        raise Fault(f"{shown(text)} is too long, too large or too small to be a number here")
+    if len(text) > 40:
+        raise Fault(f"{shown(text)} is too long to be a number")
     if re.fullmatch(r"0x[0-9a-fA-F]+|0o[0-7]+", text):
         text = str(int(text, 0))
     if not re.fullmatch(_DECIMAL, text):
         raise Fault(f"{shown(text)} is not a number; {_why_not_a_number(text, metres)}")
-    number = Decimal(text)
+    rounded = float(text) + 0.0  # adding zero turns -0.0 into 0.0
+    if abs(rounded) > 1e30 or (not rounded and re.match("[^eE]*[1-9]", text)):
+        raise Fault(f"{text} is too {'large' if rounded else 'small'} to be a number here")
     if not whole:
-        return float(number) + 0.0  # adding zero turns -0.0 into 0.0
+        return rounded
+    number = Decimal(text if rounded else 0)
     if re.fullmatch(r"[1-9]\d{0,2}\.\d{3}", text):
         raise Fault(f"{text} is ambiguous; write a whole number with no point, and no thousands separator")
     if number != int(number):

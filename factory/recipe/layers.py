@@ -89,7 +89,8 @@ def override(below: Node, text: str) -> Node:
     if node.blank:
         raise place.error(keys, "has no value; write null to remove the key")
     # A typo in a region's name would otherwise add a region without a word.
-    if len(keys) > 2 and keys[0] in ("regions", "holdout") and (group := below.find(keys[:1])):
+    adds_whole = len(keys) == 1 or (len(keys) == 2 and isinstance(node.value, dict | None))
+    if keys[0] in ("regions", "holdout") and not adds_whole and (group := below.find(keys[:1])):
         names = group.value if isinstance(group.value, dict) else {}
         if keys[1] not in names and (close := nearest(keys[1], names)):
             fix = f"To add it, set {keys[0]}.{keys[1]}={{}} first"

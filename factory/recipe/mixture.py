@@ -8,6 +8,7 @@ from typing import Annotated, Any
 
 from pydantic import AfterValidator, BeforeValidator, PlainSerializer, PlainValidator, model_serializer
 
+from blockfactory.errors import BlockfactoryError
 from blockfactory.recipe.faults import within
 from blockfactory.skills.domain import Domain, Settings
 from blockfactory.skills.ranges import Fault, numbers, one_or_more, read_choice, shown, suggestion
@@ -23,7 +24,10 @@ def skills() -> dict[str, type[Skill]]:
     # Imported late: it loads every skill and plugin, and many modules want only a recipe's types.
     from blockfactory.skills import registry
 
-    return registry.skills()
+    try:
+        return registry.skills()
+    except registry.BadPlugin as error:
+        raise BlockfactoryError(str(error)) from error
 
 
 def named(value: Any) -> dict[str, Any]:

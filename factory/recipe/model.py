@@ -52,9 +52,9 @@ class Recipe(Settings):
     cameras: Cameras = {}
     """Picture sizes. Both cameras are there by default, and null removes one."""
     video: Video = Video()
-    """How pictures are encoded."""
+    """The codec of every camera's videos."""
     publish: Publish = Publish()
-    """Where the dataset belongs, and on what terms."""
+    """The dataset's repository and licence."""
 
     def cells(self) -> list[Cell]:
         """Every cell with a share above zero, sorted by entry and region."""

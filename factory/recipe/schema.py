@@ -1,0 +1,140 @@
+"""The JSON Schema of a recipe as people type it, for editors and other checkers."""
+
+from typing import Any
+
+from pydantic import BaseModel
+from pydantic.json_schema import GenerateJsonSchema, models_json_schema
+
+from blockfactory.recipe.holdout import Holdout
+from blockfactory.recipe.mixture import MAX_NAMES, NAME, Placement, Region, skills
+from blockfactory.recipe.model import Recipe
+from blockfactory.recipe.outputs import CAMERAS, Camera
+from blockfactory.skills.domain import Domain
+
+type Schema = dict[str, Any]
+
+_NOTES = ("description", "default")
+_NULL = {"type": "null"}
+
+
+class _Generator(GenerateJsonSchema):
+    def field_title_should_be_set(self, schema: Any) -> bool:
+        return False
+
+
+def _ref(name: str) -> Schema:
+    return {"$ref": f"#/$defs/{name}"}
+
+
+def _or_null(schema: Schema) -> Schema:
+    """Null removes any key. The notes stay on the outside, where editors show them."""
+    notes = {key: schema[key] for key in _NOTES if key in schema}
+    rules = {key: value for key, value in schema.items() if key not in _NOTES}
+    options = rules["anyOf"] if list(rules) == ["anyOf"] else [rules]
+    return notes | {"anyOf": [*(option for option in options if option != _NULL), _NULL]}
+
+
+def _names(value: Schema) -> Schema:
+    return {
+        "type": "object",
+        "propertyNames": {"pattern": f"^{NAME}$"},
+        "maxProperties": MAX_NAMES,
+        "additionalProperties": _or_null(value),
+    }
+
+
+def _listed(names: list[str], *others: Schema) -> list[Schema]:
+    """One name, or a list of them, in place of a map."""
+    items = {"anyOf": [{"enum": names}, *others]}
+    return [{"enum": names}, {"type": "array", "items": items, "minItems": 1, "uniqueItems": True}]
+
+
+def _entries(parameters: dict[str, Schema], placement: Schema) -> dict[str, Schema]:
+    """Definitions for a `skills` map. An entry's keys are those of its `skill`, or else of its name's."""
+    names = sorted(parameters)
+    chosen = {"skill": _or_null({"enum": names, "description": "The entry's name by default."})}
+    definitions = {
+        f"skill.{name}": schema | {"properties": chosen | placement["properties"] | schema["properties"]}
+        for name, schema in parameters.items()
+    }
+    definitions["Entry"] = {
+        "allOf": [
+            {"if": {"properties": {"skill": {"const": name}}}, "then": _ref(f"skill.{name}")}
+            for name in names
+        ],
+        "properties": chosen,
+    }
+
+    def entry(unless_chosen: Schema) -> Schema:
+        has_skill = {"required": ["skill"], "properties": {"skill": {"type": "string"}}}
+        full = {"type": "object", "if": has_skill, "then": _ref("Entry"), "else": unless_chosen}
+        return {"anyOf": [placement["properties"]["weight"]["anyOf"][0], full]}
+
+    # The skill of an entry with a name of its own may be inherited, so it could be any.
+    definitions["EntryMap"] = _names(entry({"anyOf": [_ref(f"skill.{name}") for name in names]})) | {
+        "properties": {name: _or_null(entry(_ref(f"skill.{name}"))) for name in names}
+    }
+    one_entry = _ref("EntryMap") | {"minProperties": 1, "maxProperties": 1}
+    definitions["Entries"] = {"anyOf": [_ref("EntryMap"), *_listed(names, one_entry)]}
+    return definitions
+
+
+def _standing_alone(names: list[str]) -> Schema:
+    """What a recipe must hold when it inherits nothing."""
+    entries = {
+        "not": _NULL,
+        "minProperties": 1,
+        "properties": dict.fromkeys(names, True),
+        "additionalProperties": {"type": "object", "required": ["skill"]},
+    }
+    return {"required": ["skills"], "properties": {"skills": entries}}
+
+
+def json_schema() -> Schema:
+    """Covers keys, types and limits, with the parameters of every installed skill.
+
+    What relates several values, such as the order of a range or the robot's reach, is checked on loading.
+    """
+    known = skills()
+    models: list[type[BaseModel]] = [Recipe, Region, Holdout, Camera, Placement, *known.values()]
+    references, top = models_json_schema(
+        [(model, "validation") for model in models], schema_generator=_Generator
+    )
+    definitions: dict[str, Schema] = top["$defs"]
+    key = {model: references[model, "validation"]["$ref"].rpartition("/")[2] for model in models}
+    recipe, region, holdout = (definitions[key[model]]["properties"] for model in (Recipe, Region, Holdout))
+
+    for axes in (region, holdout):
+        for axis in Domain.model_fields:
+            del axes[axis]["default"]  # theirs is the domain's value
+    camera = _or_null(_ref(key[Camera]))
+    cameras = {"type": "object", "properties": dict.fromkeys(CAMERAS, camera), "additionalProperties": False}
+    weight = {rule: value for rule, value in region["weight"].items() if rule not in _NOTES}
+    for owner, name, typed in (
+        (recipe, "skills", _ref("Entries")),
+        (holdout, "skills", _ref("Entries")),
+        (recipe, "regions", _names({"anyOf": [weight, _ref(key[Region])]})),
+        (recipe, "holdout", _names(_ref(key[Holdout]))),
+        (recipe, "cameras", {"anyOf": [cameras, *_listed(list(CAMERAS))]}),
+    ):
+        owner[name] = {"description": owner[name]["description"]} | typed
+    recipe["extends"] = {
+        "type": "string",
+        "description": "A shipped name, or a path from this file's folder.",
+    }
+    for definition in definitions.values():
+        if "properties" in definition:
+            definition.pop("required", None)  # it may be inherited
+            definition["properties"] = {
+                name: _or_null(rule) for name, rule in definition["properties"].items()
+            }
+
+    root, placement = definitions.pop(key[Recipe]), definitions.pop(key[Placement])
+    definitions |= _entries({name: definitions.pop(key[skill]) for name, skill in known.items()}, placement)
+    return {
+        "$schema": _Generator.schema_dialect,
+        **root,
+        "if": {"required": ["extends"], "properties": {"extends": {"type": "string"}}},
+        "else": _standing_alone(sorted(known)),
+        "$defs": definitions,
+    }

@@ -1,0 +1,98 @@
+import json
+
+import pytest
+from jsonschema import Draft202012Validator
+from ruamel.yaml import YAML
+
+from blockfactory.recipe.load import load_recipe, shipped_recipes
+from blockfactory.recipe.schema import json_schema
+from support.recipes import EXAMPLE, load_refusal, write
+
+STACK = "skills: {stack: 1}\n"
+
+
+@pytest.fixture(scope="module")
+def fits():
+    validator = Draft202012Validator(json.loads(json.dumps(json_schema())))
+    return lambda text: validator.is_valid(YAML(typ="safe", pure=True).load(text))
+
+
+def test_the_schema_is_valid_and_describes_every_key():
+    schema = json_schema()
+    Draft202012Validator.check_schema(schema)
+    models = [
+        schema,
+        *(model for model in schema["$defs"].values() if model.get("additionalProperties") is False),
+    ]
+    assert len(models) > 10
+    for model in models:
+        assert [key for key, rule in model["properties"].items() if not rule.get("description")] == []
+
+
+@pytest.mark.parametrize("name", shipped_recipes())
+def test_shipped_recipes_fit_as_typed_and_as_stored(fits, name):
+    assert fits(shipped_recipes()[name].read_text())
+    assert fits(load_recipe(name).to_yaml())
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        EXAMPLE,
+        "extends: base",
+        "extends: stack_heavy\nskills: {stack: null}\nregions: {far: null}",
+        "skills: [stack, {move: 2}]",
+        "skills: stack",
+        "skills:\n  stack:",
+        "skills: {move: {skill: stack, levels: 4}}",
+        "skills: {rotate: {degrees: 90, regions: default}}",
+        STACK + "domain: {letters: abc, colors: [red, blue], friction: 1, block_size: null}",
+        STACK + "regions: {a: 2, b: {letters: [x, Y, Z]}}",
+        STACK + "cameras: {wrist: null}\nrenderer: isaaclab",
+        STACK + "cameras: [front]",
+        STACK + "holdout: {a: {skills: {stack: {levels: 5}}}}",
+    ],
+    ids=lambda text: text[-40:],
+)
+def test_what_loads_fits(fits, text, tmp_path):
+    assert fits(text)
+    assert fits(load_recipe(write(tmp_path / "r.yaml", text)).to_yaml())
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "seed: 1",
+        "skills:",
+        "skills: {}",
+        "skills: {stak: 1}",
+        "skills: [stak]",
+        "skills: {stack: -1}",
+        "skills: {stack: true}",
+        "skills: {stack: {levels: 6}}",
+        "skills: {stack: {levels: [2, 3, 4]}}",
+        "skills: {stack: {degrees: 90}}",
+        "skills: {stack: {skill: rotate, levels: 2}}",
+        "skills: {tall: {levels: 5}}",
+        "skills: {tall: {skill: stak}}",
+        "skills: {a b: {skill: stack}}",
+        "extends: [base]",
+        "extends: base\nskills: {tall: {levles: 5}}",
+        STACK + "version: 2",
+        STACK + "episode: 5",
+        STACK + "fps: 100",
+        STACK + "domain: {mass: 1}",
+        STACK + "domain: {block_size: [3, 5]}",
+        STACK + "domain: {colors: [mauve]}",
+        STACK + "domain: {letters: A1}",
+        STACK + "regions: {a: {workspace: {z: 0}}}",
+        STACK + "holdout: {a: {skills: {stack: {levels: 9}}}}",
+        STACK + "cameras: {top: {}}",
+        STACK + "cameras: {front: {width: 223}}",
+        STACK + "video: {codec: hevc}",
+        STACK + "publish: {repo: no-slash}",
+    ],
+)
+def test_what_does_not_fit_does_not_load(fits, text, tmp_path):
+    assert not fits(text)
+    assert "r.yaml:" in load_refusal(write(tmp_path / "r.yaml", text))
