@@ -57,7 +57,9 @@ def main() -> int:
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--domain", default="{}", help="axes to change, as YAML")
     arguments = parser.parse_args()
-    table = Table("skill", "yield", "needed", "with extra moves", "median transfer", "longest idle", "CPU each")
+    table = Table(
+        "skill", "yield", "needed", "with extra moves", "median transfer", "longest idle", "CPU each"
+    )
     notes, missed = [], False
     for label, entry, needed in CASES:
         text = f"seed: {arguments.seed}\nepisodes: {arguments.episodes}\ndomain: {arguments.domain}"

@@ -1,1 +1,27 @@
 """A build system for robot demonstration datasets."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from blockfactory.errors import BlockfactoryError, InputError
+
+if TYPE_CHECKING:
+    from blockfactory.build.pipeline import build as build_dataset
+    from blockfactory.dataset.verify import verify_files as verify_dataset
+    from blockfactory.recipe.load import load_recipe
+
+__all__ = ["BlockfactoryError", "InputError", "build_dataset", "load_recipe", "verify_dataset"]
+
+# Imported on first use, so that `blockfactory --help` loads no numeric library.
+_LATE = {
+    "build_dataset": ("build.pipeline", "build"),
+    "load_recipe": ("recipe.load", "load_recipe"),
+    "verify_dataset": ("dataset.verify", "verify_files"),
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _LATE:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    module, attribute = _LATE[name]
+    return getattr(import_module(f"{__name__}.{module}"), attribute)

@@ -44,7 +44,8 @@ class Arrangement:
     def lies_at(self, block: int, height: float) -> bool:
         """Whether the block lies flat with its underside at that height."""
         return (
-            abs(self.bottom(block) - height) <= CONTACT_TOLERANCE and tilt(self.poses[block]) <= ANGLE_TOLERANCE
+            abs(self.bottom(block) - height) <= CONTACT_TOLERANCE
+            and tilt(self.poses[block]) <= ANGLE_TOLERANCE
         )
 
     def on_table_at(self, block: int, x: float, y: float) -> Vector:
@@ -57,10 +58,14 @@ class Arrangement:
             other
             for other in self.blocks
             if self.bottom(other) > self.top(block) - CONTACT_TOLERANCE
-            and flat_distance(self.poses[other], self.poses[block]) < (self.height(block) + self.height(other)) / 2
+            and flat_distance(self.poses[other], self.poses[block])
+            < (self.height(block) + self.height(other)) / 2
         ]
         return sorted(above, key=self.top, reverse=True)
 
 
 def same_pose(first: Pose, second: Pose) -> bool:
-    return math.dist(first[:3], second[:3]) <= POSITION_TOLERANCE and angle_between(first, second) <= ANGLE_TOLERANCE
+    return (
+        math.dist(first[:3], second[:3]) <= POSITION_TOLERANCE
+        and angle_between(first, second) <= ANGLE_TOLERANCE
+    )

@@ -79,7 +79,13 @@ def _stl_vertices(path: Path) -> Array:
 
 @kernel()
 def _hits(
-    link_frames: Array, links: Array, offsets: Array, halves: Array, poses: Array, sizes: Array, margins: Array
+    link_frames: Array,
+    links: Array,
+    offsets: Array,
+    halves: Array,
+    poses: Array,
+    sizes: Array,
+    margins: Array,
 ) -> Array:
     hits = np.zeros(len(poses), np.bool_)
     pose, scratch = np.empty((4, 4)), np.empty((4, 3))
@@ -88,7 +94,9 @@ def _hits(
             compose(link_frames[sample, links[box]], offsets[box], pose)
             for other in range(len(poses)):
                 if not hits[other]:
-                    hits[other] = _near(poses[other], sizes[other], pose, halves[box], margins[sample], scratch)
+                    hits[other] = _near(
+                        poses[other], sizes[other], pose, halves[box], margins[sample], scratch
+                    )
     return hits
 
 
@@ -97,7 +105,9 @@ def _near(a: Array, a_half: Array, b: Array, b_half: Array, margin: float, scrat
     """The separating axis test: false if some axis shows a gap wider than the margin."""
     turn, shift = scratch[:3], scratch[3]  # b's axes and centre in a's frame
     for i in range(3):
-        shift[i] = a[0, i] * (b[0, 3] - a[0, 3]) + a[1, i] * (b[1, 3] - a[1, 3]) + a[2, i] * (b[2, 3] - a[2, 3])
+        shift[i] = (
+            a[0, i] * (b[0, 3] - a[0, 3]) + a[1, i] * (b[1, 3] - a[1, 3]) + a[2, i] * (b[2, 3] - a[2, 3])
+        )
         reach = a_half[i] + margin
         for j in range(3):
             turn[i, j] = a[0, i] * b[0, j] + a[1, i] * b[1, j] + a[2, i] * b[2, j]

@@ -33,10 +33,18 @@ class Executed:
 class Demonstrator:
     """A controller that solves one problem. When it gives up, `failure` says why."""
 
-    def __init__(self, robot: Robot, scene: Scene, goal: Goal, primitives: Sequence[Primitive], fps: int) -> None:
+    def __init__(
+        self, robot: Robot, scene: Scene, goal: Goal, primitives: Sequence[Primitive], fps: int
+    ) -> None:
         self.executed: list[Executed] = []
         self.failure: str | None = None
-        self._robot, self._scene, self._goal, self._primitives, self._fps = robot, scene, goal, primitives, fps
+        self._robot, self._scene, self._goal, self._primitives, self._fps = (
+            robot,
+            scene,
+            goal,
+            primitives,
+            fps,
+        )
         self._frame = 0
 
     def act(self, state: State) -> Array | None:
@@ -83,7 +91,9 @@ class Demonstrator:
         """The same choice, made again from where the blocks really are; None if it is no longer open."""
         world = self._observe()
         for grip in planned.primitive.sample(world, planned.subgoal):
-            shift = math.dist(grip[:3], planned.grip[:3]) + math.degrees(abs(grip.yaw - planned.grip.yaw)) / 1000
+            shift = (
+                math.dist(grip[:3], planned.grip[:3]) + math.degrees(abs(grip.yaw - planned.grip.yaw)) / 1000
+            )
             if shift <= _SAME_CHOICE:
                 step = planned.primitive.attempt(world, planned.subgoal, grip)
                 return step if isinstance(step, Step) else None

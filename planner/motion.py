@@ -32,11 +32,15 @@ class Obstruction:
 def plan_motion(world: World, end: Grip) -> Motion | Obstruction:
     """A motion to `end`, where there must also be room to work the fingers."""
     robot, start = world.robot, world.grip
-    opening = robot.finger_travel if world.held is None else half_width(world.arrangement, world.held, start.yaw)
+    opening = (
+        robot.finger_travel if world.held is None else half_width(world.arrangement, world.held, start.yaw)
+    )
     there = solve(robot, np.array([end]))
     if there is None:
         return Obstruction()
-    hits = collisions(world, there.repeat(3, axis=0), np.linspace(opening, robot.finger_travel, 3), MIN_MARGIN)
+    hits = collisions(
+        world, there.repeat(3, axis=0), np.linspace(opening, robot.finger_travel, 3), MIN_MARGIN
+    )
     if hits:
         return _obstruction(hits)
     for motion in _arches(world, end):

@@ -74,7 +74,8 @@ class On(Predicate):
 
     def holds(self, arrangement: Arrangement) -> bool:
         return (
-            flat_distance(arrangement.poses[self.block], arrangement.poses[self.support]) <= POSITION_TOLERANCE
+            flat_distance(arrangement.poses[self.block], arrangement.poses[self.support])
+            <= POSITION_TOLERANCE
             and arrangement.lies_at(self.block, arrangement.top(self.support))
             and abs(self.turns(arrangement)[0]) <= ANGLE_TOLERANCE
         )
@@ -142,7 +143,9 @@ class InArea(OnTable):
 
     def positions(self, arrangement: Arrangement) -> Iterable[Vector]:
         inner = Rectangle(self.x, self.y).shrunk(POSITION_TOLERANCE)
-        yield from free_spots(arrangement, self.block, self.aim, inner.nearest_part(arrangement.scene.workspace))
+        yield from free_spots(
+            arrangement, self.block, self.aim, inner.nearest_part(arrangement.scene.workspace)
+        )
         # With the area full, failing here names the block to clear.
         yield arrangement.on_table_at(self.block, *self.aim)
 

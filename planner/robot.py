@@ -99,7 +99,8 @@ def panda() -> Robot:
         stiffness=stiffness,
         # The fingers' damping holds a full stroke to their speed limit.
         damping=stiffness * np.array([0.05] * 7 + [0.2] * 2),
-        armature=np.array([0.1] * 9),
+        # With light fingers, the contact solver lets their damping push them millimetres into a block.
+        armature=np.array([0.1] * 7 + [2.0] * 2),
         rest=np.array([0, -0.2, 0, -2.3, 0, 2.1, math.pi / 4]),
         spare=np.array([0.0, 0, 1, 0, 1, 0, 0]),
     )

@@ -75,7 +75,9 @@ class _Search:
         stuck += [subgoal.block, *in_the_way]
         return None
 
-    def _clear_and_achieve(self, world: World, subgoal: Subgoal, cleared: int, found: Suspects) -> Iterator[Plan]:
+    def _clear_and_achieve(
+        self, world: World, subgoal: Subgoal, cleared: int, found: Suspects
+    ) -> Iterator[Plan]:
         """Plans that put exactly `cleared` blocks aside and then achieve the subgoal."""
         if cleared == 0:
             yield from self._achieve(world, subgoal, found)
@@ -107,7 +109,9 @@ class _Search:
                     for rest in self._achieve(step.after, subgoal, suspects, depth + 1):
                         yield step, *rest
 
-    def _attempt(self, primitive: Primitive, world: World, subgoal: Subgoal, grip: Grip) -> Step | Obstruction:
+    def _attempt(
+        self, primitive: Primitive, world: World, subgoal: Subgoal, grip: Grip
+    ) -> Step | Obstruction:
         # Repeats count too, or a search could run on for ever among results that it remembers.
         key = primitive.name, world, subgoal, grip
         self._budget -= 1

@@ -64,7 +64,9 @@ def arch(start: Grip, end: Grip, leave: float, apex: float, arrive: float) -> Mo
     left = rise_time * _phase_at(leave - start.z, rise)
     arriving = fall_time * _phase_at(apex - arrive, fall)
     turn = end.yaw - start.yaw
-    crossing = max(_duration(flat_distance(start, end)), _duration(abs(turn), _TURN_SPEED, _TURN_ACCELERATION))
+    crossing = max(
+        _duration(flat_distance(start, end)), _duration(abs(turn), _TURN_SPEED, _TURN_ACCELERATION)
+    )
     # The descent waits for a long crossing; a short crossing spreads over the time that there is.
     fall_begin = max(rise_time * 0.8 if rise > 0 else 0.0, left + crossing - arriving)
     across = (end.x - start.x, end.y - start.y, 0, turn)

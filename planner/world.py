@@ -37,7 +37,9 @@ class World:
 def half_width(arrangement: Arrangement, block: int, yaw: float) -> float:
     """How far each finger is from the middle when a hand at that yaw holds the block."""
     closing: Array = np.array([-np.sin(yaw), np.cos(yaw), 0.0])
-    return float(np.abs(closing @ rotation(arrangement.poses[block])) @ arrangement.scene.blocks[block].size) / 2
+    return (
+        float(np.abs(closing @ rotation(arrangement.poses[block])) @ arrangement.scene.blocks[block].size) / 2
+    )
 
 
 def _pinched(arrangement: Arrangement, block: int, grip: Grip, opening: float) -> bool:

@@ -7,13 +7,10 @@ from importlib import import_module
 from importlib.metadata import entry_points
 from pathlib import Path
 
+from blockfactory.skills.errors import BadPlugin
 from blockfactory.skills.skill import Skill
 
 ENTRY_POINT_GROUP = "blockfactory.skills"
-
-
-class BadPlugin(Exception):
-    pass
 
 
 @cache
@@ -30,7 +27,9 @@ def skills() -> dict[str, type[Skill]]:
         except Exception as error:
             raise BadPlugin(f"the skill plug-in {entry.value} does not load: {error}") from error
         if not _is_skill(skill):
-            raise BadPlugin(f"the skill plug-in {entry.value} is not a complete subclass of Skill with a name")
+            raise BadPlugin(
+                f"the skill plug-in {entry.value} is not a complete subclass of Skill with a name"
+            )
         if found.setdefault(skill.name, skill) is not skill:
             raise BadPlugin(f"the skill plug-in {entry.value} takes the name {skill.name!r}, which is in use")
     return dict(sorted(found.items()))

@@ -40,8 +40,13 @@ class Rotate(Skill):
 
     def sample(self, domain: Domain, streams: Streams) -> Problem:
         scene = draw_scene(domain, streams, [1], self.covered)
-        degrees, direction = streams.choice("degrees", self.degrees), streams.choice("direction", self.direction)
-        amount = streams.choice("wording", (f"{degrees} degrees", _FRACTIONS.get(degrees, f"{degrees} degrees")))
+        degrees, direction = (
+            streams.choice("degrees", self.degrees),
+            streams.choice("direction", self.direction),
+        )
+        amount = streams.choice(
+            "wording", (f"{degrees} degrees", _FRACTIONS.get(degrees, f"{degrees} degrees"))
+        )
         instruction = streams.choice("wording", _WORDINGS).format(
             block=name_blocks(scene, streams, 1)[0], amount=amount, direction=direction
         )

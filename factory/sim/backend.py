@@ -50,13 +50,9 @@ def substeps(fps: int) -> int:
     return math.ceil(1 / (fps * _LONGEST_STEP) - 1e-9)
 
 
-def require_backend(name: str) -> None:
-    if name != "mujoco":
-        raise InputError(f"the back end {name!r} is not part of this version; use `--backend mujoco`")
-
-
 def make_backend(name: str, robot: Robot, fps: int, worlds: int = 1) -> Backend:
-    require_backend(name)
+    if name != "mujoco":
+        raise InputError(f"the back end {name!r} is not part of this version; it has `mujoco`")
     from blockfactory.sim.mujoco_backend import MujocoBackend
 
     return MujocoBackend(robot, fps, worlds)

@@ -29,7 +29,9 @@ class MujocoBackend:
         for world, scene in scenes.items():
             model = build_model(self._robot, scene, self._timestep)
             data = mujoco.MjData(model)
-            data.qpos[: model.nu] = data.ctrl[:] = self._robot.joint_targets(np.array([*scene.arm_start, 0.0]))
+            data.qpos[: model.nu] = data.ctrl[:] = self._robot.joint_targets(
+                np.array([*scene.arm_start, 0.0])
+            )
             self._filled[world] = model, data
 
     def step(self, actions: Array, active: Array, forces: Array | None = None) -> None:

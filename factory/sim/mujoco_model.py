@@ -55,7 +55,9 @@ def _add_robot(spec: mujoco.MjSpec, robot: Robot) -> None:
         if link.joint != "fixed":
             kind = mujoco.mjtJoint.mjJNT_HINGE if link.joint == "revolute" else mujoco.mjtJoint.mjJNT_SLIDE
             limits = robot.lower[joint], robot.upper[joint]
-            body.add_joint(name=link.name, type=kind, axis=link.axis, range=limits, armature=robot.armature[joint])
+            body.add_joint(
+                name=link.name, type=kind, axis=link.axis, range=limits, armature=robot.armature[joint]
+            )
             servo = spec.add_actuator(target=link.name, trntype=mujoco.mjtTrn.mjTRN_JOINT)
             servo.set_to_position(kp=robot.stiffness[joint], kv=robot.damping[joint])
             servo.forcerange = -robot.max_effort[joint], robot.max_effort[joint]
@@ -66,7 +68,9 @@ def _add_scene(spec: mujoco.MjSpec, scene: Scene) -> None:
     box, world = mujoco.mjtGeom.mjGEOM_BOX, spec.worldbody
     half = np.array([np.ptp(TABLE.x), np.ptp(TABLE.y), TABLE_THICKNESS]) / 2
     world.add_geom(type=box, size=half, pos=(*TABLE.centre, scene.table_height - half[2]), **_WORLD_CONTACT)
-    world.add_geom(type=mujoco.mjtGeom.mjGEOM_PLANE, size=(0, 0, 1), pos=(0, 0, -_FLOOR_DEPTH), **_WORLD_CONTACT)
+    world.add_geom(
+        type=mujoco.mjtGeom.mjGEOM_PLANE, size=(0, 0, 1), pos=(0, 0, -_FLOOR_DEPTH), **_WORLD_CONTACT
+    )
     for block in scene.blocks:
         body = world.add_body(pos=block.pose[:3], quat=(block.pose[6], *block.pose[3:6]))
         body.add_freejoint()

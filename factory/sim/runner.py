@@ -54,7 +54,9 @@ def run[C: Controller](backend: Backend, next_job: Callable[[], Job[C] | None]) 
         actions = np.zeros((backend.worlds, backend.action_size), np.float32)
         active = np.zeros(backend.worlds, bool)
         for world, rollout in list(running.items()):
-            state = State(readings.joints[world], readings.block_poses[world, : len(rollout.job.scene.blocks)])
+            state = State(
+                readings.joints[world], readings.block_poses[world, : len(rollout.job.scene.blocks)]
+            )
             action = _advance(rollout, state, readings.diverged[world])
             if action is None:
                 yield running.pop(world)

@@ -1,0 +1,104 @@
+"""A dry run: what a build would make, what it would reuse, and roughly what it would cost."""
+
+import tempfile
+import time
+from collections import Counter
+from dataclasses import dataclass
+from pathlib import Path
+from statistics import fmean
+
+from blockfactory.build.cache import Cache
+from blockfactory.build.making import is_cached, make_episode, make_trajectory
+from blockfactory.build.order import Order, orders
+from blockfactory.build.pipeline import require_installed
+from blockfactory.build.schedule import counts
+from blockfactory.build.workers import available_cores
+from blockfactory.dataset.writer import write_dataset
+from blockfactory.recipe.model import Recipe
+
+_SAMPLES = 12  # episodes simulated for their length; the mixture holds in every prefix, so the first will do
+
+
+@dataclass(frozen=True)
+class CellForecast:
+    entry: str
+    skill: str
+    region: str
+    episodes: int
+    simulated: int  # trajectories in the cache
+    filmed: int  # of those, the ones with all their clips
+
+
+@dataclass(frozen=True)
+class Forecast:
+    cells: list[CellForecast]
+    workers: int
+    frames: int
+    bytes: int
+    seconds: float
+
+
+def forecast(recipe: Recipe, workers: int | None = None) -> Forecast:
+    """Costs are measured here and now, on a few episodes. Neither the cache nor any dataset changes."""
+    require_installed(recipe)
+    cache, samples = Cache(), list[Order]()
+    simulated, filmed = Counter[tuple[str, str]](), Counter[tuple[str, str]]()
+    for order in orders(recipe):
+        if len(samples) < _SAMPLES:
+            samples.append(order)
+        elif not cache.root.is_dir():
+            break
+        if cache.has(order.key):
+            simulated[order.entry, order.region] += 1
+            filmed[order.entry, order.region] += is_cached(order, cache)
+    episodes = counts(recipe)
+    cells = [
+        CellForecast(
+            cell.entry, cell.skill.name, cell.region, episodes.get(key, 0), simulated[key], filmed[key]
+        )
+        for cell in recipe.cells()
+        for key in [(cell.entry, cell.region)]
+    ]
+    cost = _measure(recipe, samples)
+    workers = min(workers or available_cores(), recipe.episodes)
+    work = (recipe.episodes - simulated.total()) * cost.simulate + (
+        recipe.episodes - filmed.total()
+    ) * cost.film
+    assemble = recipe.episodes * cost.assemble
+    seconds = max(assemble, (work + assemble) / min(workers, available_cores()))
+    return Forecast(
+        cells, workers, round(recipe.episodes * cost.frames), round(recipe.episodes * cost.bytes), seconds
+    )
+
+
+@dataclass(frozen=True)
+class _Cost:
+    """Of an average episode; times are CPU seconds."""
+
+    frames: float
+    bytes: float
+    simulate: float
+    film: float
+    assemble: float
+
+
+def _measure(recipe: Recipe, samples: list[Order]) -> _Cost:
+    with tempfile.TemporaryDirectory() as scratch:
+        cache, folder = Cache(Path(scratch, "cache")), Path(scratch, "dataset")
+        # The first episode loads kernels and meshes, which a build does only once.
+        first, _ = make_episode(samples[0], Cache(Path(scratch, "warm-up")))
+        began = time.process_time()
+        frames = fmean(make_trajectory(order).frames for order in samples)
+        simulate = (time.process_time() - began) / len(samples)
+        last, effort = make_episode(samples[-1], cache)
+        folder.mkdir()
+        with effort.stage("assemble"):
+            written = write_dataset(folder, recipe, [first, last], {}).frames
+        size = sum(
+            path.stat().st_size for name in ("data", "videos") for path in folder.glob(f"{name}/**/*.*")
+        )
+    film, assemble = (
+        effort.cpu_seconds["film"] / last.trajectory.frames,
+        effort.cpu_seconds["assemble"] / written,
+    )
+    return _Cost(frames, frames * size / written, simulate, frames * film, frames * assemble)

@@ -1,0 +1,83 @@
+"""Simulates a dataset's stored actions again, and compares what happens with what was recorded."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import numpy as np
+
+from blockfactory.build.provenance import provenance
+from blockfactory.dataset.reader import StoredEpisode, read_build, read_episodes, read_recipe
+from blockfactory.planner.geometry import Array
+from blockfactory.planner.predicates import goal_from_json
+from blockfactory.planner.robot import panda
+from blockfactory.planner.scene import State
+from blockfactory.sim.backend import make_backend
+from blockfactory.sim.runner import Job, Rollout, run
+from blockfactory.skills.success import Judge
+
+
+@dataclass
+class ReplayReport:
+    must_be_exact: bool  # the same platform and software built the dataset
+    episodes: int = 0
+    exact: int = 0
+    block_drift: float = 0.0  # the largest difference in any block's position, in metres
+    joint_drift: float = 0.0  # and in any of the arm's joints, in radians
+    faults: list[str] = field(default_factory=list)
+
+
+class _Playback:
+    def __init__(self, episode: StoredEpisode) -> None:
+        self.episode = episode
+        self._actions = iter(episode.actions)
+
+    def act(self, state: State) -> Array | None:
+        return next(self._actions, None)
+
+
+def replay(folder: Path, on_episode: Callable[[], None] = lambda: None) -> ReplayReport:
+    recipe = read_recipe(folder)
+    report = ReplayReport(must_be_exact=read_build(folder).provenance == provenance(recipe))
+    jobs = (Job(episode.scene, _Playback(episode), episode.frames) for episode in read_episodes(folder))
+    for rollout in run(make_backend(recipe.backend, panda(), recipe.fps), lambda: next(jobs, None)):
+        index = rollout.job.controller.episode.index
+        report.faults += [f"episode {index}: {fault}" for fault in _compare(rollout, recipe.fps, report)]
+        report.episodes += 1
+        on_episode()
+    return report
+
+
+def _compare(rollout: Rollout[_Playback], fps: int, report: ReplayReport) -> Iterator[str]:
+    episode = rollout.job.controller.episode
+    if rollout.failure:
+        yield f"the replay failed: {rollout.failure}"
+        return
+    try:
+        goal, moved = goal_from_json(episode.goal), {step["block"] for step in episode.plan}
+        judge = Judge(panda(), episode.scene, goal, fps, moved)
+        rewards, successes = judge.score(rollout.states)
+    except (ValueError, TypeError, LookupError) as error:
+        yield f"its goal or plan cannot be read: {error}"
+        return
+    if judge.objection:
+        yield f"its actions do not solve it: {judge.objection}"
+    states = panda().observe(np.array([state.joints for state in rollout.states[:-1]])).astype(np.float32)
+    poses = np.array([state.block_poses for state in rollout.states[:-1]], np.float32)
+    block_drift = float(np.linalg.norm(poses[..., :3] - episode.block_poses[..., :3], axis=-1).max())
+    joint_drift = float(np.abs(states - episode.states)[:, :-1].max())
+    report.block_drift = max(report.block_drift, block_drift)
+    report.joint_drift = max(report.joint_drift, joint_drift)
+    pairs = {
+        "observation.state": (states, episode.states),
+        "privileged.block_pose": (poses, episode.block_poses),
+        "next.reward": (rewards, episode.rewards),
+        "next.success": (successes, episode.successes),
+    }
+    differing = [column for column, pair in pairs.items() if not np.array_equal(*pair)]
+    report.exact += not differing
+    if differing and report.must_be_exact:
+        yield (
+            f"the replay differs in {', '.join(differing)}"
+            f" (blocks by {block_drift * 1000:.3g} mm, joints by {joint_drift:.3g} rad)"
+        )

@@ -1,0 +1,61 @@
+"""Chooses a few episodes of a recipe or a dataset to look at."""
+
+from collections.abc import Callable, Iterable
+from contextlib import closing
+from functools import partial
+from itertools import islice
+from pathlib import Path
+
+from blockfactory.build.cache import Cache
+from blockfactory.build.order import orders
+from blockfactory.build.pipeline import require_installed
+from blockfactory.build.workers import available_cores, make_all
+from blockfactory.dataset.reader import read_episodes, read_frames
+from blockfactory.recipe.model import Recipe
+from blockfactory.render.encode import decode_clip
+from blockfactory.render.preview import PreviewEpisode
+
+_LOOK_AHEAD = 500  # episodes searched for the rarer entries
+
+
+def of_recipe(recipe: Recipe, count: int) -> list[PreviewEpisode]:
+    """They are the build's own episodes, so a build finds them in the cache."""
+    require_installed(recipe)
+    chosen = _varied(enumerate(orders(recipe)), lambda item: item[1].entry, count)
+    workers = min(available_cores(), len(chosen))
+    with closing(make_all((order for _, order in chosen), Cache(), workers)) as made:
+        return [
+            PreviewEpisode(
+                _caption(index, episode.entry, episode.region),
+                episode.trajectory.instruction,
+                episode.trajectory.frames,
+                {name: partial(decode_clip, episode.clips[name].mp4) for name in sorted(episode.clips)},
+            )
+            for (index, _), (episode, _) in zip(chosen, made, strict=True)
+        ]
+
+
+def of_dataset(folder: Path, count: int) -> list[PreviewEpisode]:
+    return [
+        PreviewEpisode(
+            _caption(episode.index, episode.entry, episode.region),
+            episode.instruction,
+            episode.frames,
+            {name: partial(read_frames, folder, episode, name) for name in sorted(episode.videos)},
+        )
+        for episode in _varied(read_episodes(folder), lambda episode: episode.entry, count)
+    ]
+
+
+def _varied[T](items: Iterable[T], entry_of: Callable[[T], str], count: int) -> list[T]:
+    """The first episode of each entry, then the second of each, and so on."""
+    rounds: dict[str, int] = {}
+    ranked = []
+    for item in islice(items, _LOOK_AHEAD):
+        rounds[entry_of(item)] = rounds.get(entry_of(item), 0) + 1
+        ranked.append((rounds[entry_of(item)], item))
+    return [item for _, item in sorted(ranked, key=lambda pair: pair[0])[:count]]
+
+
+def _caption(index: int, entry: str, region: str) -> str:
+    return f"episode {index}, {entry}, {region}"

@@ -1,0 +1,140 @@
+"""What each command has to say, as JSON and as tables."""
+
+import inspect
+import json
+from dataclasses import asdict
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from rich.filesize import decimal
+
+from blockfactory.cli.terminal import Result, table
+from blockfactory.recipe.load import load_recipe, shipped_recipes
+from blockfactory.recipe.model import Recipe
+from blockfactory.skills.registry import skills
+
+if TYPE_CHECKING:
+    from blockfactory.build.forecast import Forecast
+    from blockfactory.build.pipeline import BuildReport
+    from blockfactory.build.replay import ReplayReport
+
+
+def built(recipe: Recipe, out: Path, report: "BuildReport") -> Result:
+    summary = report.summary
+    made = {(cell.entry, cell.region): cell for cell in summary.cells}
+    cells, rows = [], []
+    for asked in recipe.cells():
+        cell = made.get((asked.entry, asked.region))
+        episodes, frames, attempts = (cell.episodes, cell.frames, cell.attempts) if cell else (0, 0, 0)
+        names = {"entry": asked.entry, "skill": asked.skill.name, "region": asked.region}
+        totals = {"episodes": episodes, "frames": frames, "attempts": attempts}
+        cells.append(
+            names | totals | {"asked": float(asked.share), "failures": cell.failures if cell else {}}
+        )
+        shares = float(asked.share), episodes / summary.episodes, frames / summary.frames
+        kept = f"{episodes / attempts:.1%}" if attempts else "-"
+        rows.append([*names.values(), str(episodes), *(f"{share:.1%}" for share in shares), kept])
+    duration = summary.frames / recipe.fps
+    data = {
+        "out": str(out),
+        "episodes": summary.episodes,
+        "frames": summary.frames,
+        "attempts": summary.attempts,
+        "simulated": report.simulated,
+        "rendered": report.rendered,
+        "seconds": round(report.seconds, 3),
+        "dataset_seconds": duration,
+        "cpu_seconds": {stage: round(seconds, 3) for stage, seconds in report.cpu_seconds.items()},
+        "cells": cells,
+    }
+    figures = "episodes", "asked\nshare", "built, by\nepisodes", "built, by\nframes", "yield"
+    parts = [
+        table(("entry", "skill", "region"), figures, rows),
+        f"\n{summary.episodes} episodes and {summary.frames} frames ({_duration(duration)}) are in {out}.",
+        f"Yield {summary.episodes / summary.attempts:.1%} of {summary.attempts} attempts."
+        f" Simulated {report.simulated} and rendered {report.rendered}; the rest came from the cache.",
+        f"Took {_duration(report.seconds)}: {duration / report.seconds:.1f}x real time,"
+        f" {summary.episodes / report.seconds * 60:.0f} episodes a minute.",
+    ]
+    return Result(data, parts)  # type: ignore[arg-type]
+
+
+def planned(forecast: "Forecast") -> Result:
+    cells = forecast.cells
+    episodes = sum(cell.episodes for cell in cells)
+    to_simulate = episodes - sum(cell.simulated for cell in cells)
+    to_render = episodes - sum(cell.filmed for cell in cells)
+    data = {"episodes": episodes, "to_simulate": to_simulate, "to_render": to_render} | asdict(forecast)
+    rows = (
+        [
+            c.entry,
+            c.skill,
+            c.region,
+            str(c.episodes),
+            f"{c.episodes / episodes:.1%}",
+            str(c.simulated),
+            str(c.filmed),
+        ]
+        for c in cells
+    )
+    return Result(
+        data,
+        [
+            table(
+                ("entry", "skill", "region"),
+                ("episodes", "share", "cached\ntrajectories", "cached\nclips"),
+                rows,
+            ),
+            f"\n{episodes} episodes: {to_simulate} to simulate and {to_render} to render.",
+            f"About {forecast.frames} frames and {decimal(forecast.bytes)},"
+            f" in {_duration(forecast.seconds)} with {forecast.workers} worker(s).",
+        ],
+    )
+
+
+def verified(folder: Path, faults: list[str], replayed: "ReplayReport | None") -> Result:
+    data: dict[str, Any] = {"ok": not faults, "faults": faults}
+    parts = [*faults]
+    if replayed:
+        data["replay"] = {key: value for key, value in asdict(replayed).items() if key != "faults"}
+        parts.append(f"Replayed {replayed.episodes} episodes, {replayed.exact} of them exactly.")
+        if replayed.exact < replayed.episodes:
+            why = (
+                ""
+                if replayed.must_be_exact
+                else " Another platform or version built it, so some is expected."
+            )
+            drift = f"{replayed.block_drift * 1000:.3g} mm for blocks and {replayed.joint_drift:.3g} rad for joints"
+            parts.append(f"The largest drift is {drift}.{why}")
+    parts.append(f"{folder} has {len(faults)} fault(s)." if faults else f"{folder} is sound.")
+    return Result(data, parts)
+
+
+def listed() -> Result:
+    data: dict[str, Any] = {"skills": {}, "recipes": {}}
+    skill_rows = []
+    for name, skill in skills().items():
+        summary = (inspect.getdoc(skill) or "").partition("\n")[0]
+        parameters = {
+            key: {"default": schema.get("default"), "description": schema.get("description", "")}
+            for key, schema in skill.model_json_schema()["properties"].items()
+        }
+        data["skills"][name] = {"summary": summary, "parameters": parameters}
+        skill_rows.append([name, "", summary])
+        for key, about in parameters.items():
+            default = json.dumps(about["default"]).replace('"', "")
+            skill_rows.append(["", key, f"{about['description']} Default: {default}"])
+    for name in shipped_recipes():
+        recipe = load_recipe(name)
+        data["recipes"][name] = {"episodes": recipe.episodes, "description": recipe.description}
+    recipe_rows = [
+        [name, str(about["episodes"]), about["description"]] for name, about in data["recipes"].items()
+    ]
+    skill_table = table(("skill", "parameter", ""), (), skill_rows)
+    return Result(data, [skill_table, "", table(("recipe", "episodes", ""), (), recipe_rows)])
+
+
+def _duration(seconds: float) -> str:
+    if seconds < 120:
+        return f"{seconds:.1f} s"
+    return f"{seconds / 60:.1f} min" if seconds < 7200 else f"{seconds / 3600:.1f} h"

@@ -1,0 +1,29 @@
+import os
+
+import pytest
+from hypothesis import settings
+
+settings.register_profile("seeded", derandomize=True, database=None, deadline=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _own_cache(tmp_path_factory):
+    """Tests never touch the user's episodes. Compiled kernels and meshes are shared, to save time."""
+    os.environ["BLOCKFACTORY_CACHE"] = str(tmp_path_factory.mktemp("cache"))
+
+
+@pytest.fixture
+def empty_cache(tmp_path, monkeypatch):
+    monkeypatch.setenv("BLOCKFACTORY_CACHE", str(tmp_path / "cache"))
+    return tmp_path / "cache"
+
+
+@pytest.fixture(scope="session")
+def smoke_dataset(tmp_path_factory, _own_cache):
+    """Shared by many tests: copy it before changing it."""
+    from blockfactory import build_dataset, load_recipe
+
+    out = tmp_path_factory.mktemp("datasets") / "smoke"
+    build_dataset(load_recipe("smoke"), out, workers=1)
+    return out
