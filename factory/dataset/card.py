@@ -19,7 +19,7 @@ CONFIGS = [
 ]
 
 # What Markdown, HTML, maths, emoji codes or automatic links would take as their own.
-_MARKUP = re.compile(r"[\\`*_\[\]<>#|~&$@]|:(?! )|^[-+=]|(?<=\d)[.)](?= |$)|(?<=www)\.", re.IGNORECASE)
+_MARKUP = re.compile(r"[\\`*_\[\]<>#|~&$@]|:(?! )|^[-+=]|(?<=www)\.", re.IGNORECASE)
 
 _MEANINGS = {
     "observation.state": "joint angles, and the gripper from 0 (open) to 1 (closed), before the action",
@@ -68,16 +68,18 @@ def dataset_card(recipe: Recipe, info: Info, summary: Summary) -> str:
         _features(info),
         "## Recipe",
         _fenced(recipe.to_yaml(), "yaml"),
-        f"`{BUILD}` names the versions that made this dataset, and holds each file's hash. To build it again:",
+        f"`{BUILD}` names the versions that made this dataset, and holds each file's hash. To rebuild it:",
         _fenced(f"blockfactory build {RECIPE} --out ../rebuilt", "sh"),
     ]
     return "\n\n".join(blocks) + "\n"
 
 
-_DATASETS_SNIPPET = """from datasets import load_dataset
+_DATASETS_SNIPPET = """import os
 
-frames = load_dataset(".", split="train")
-episodes = load_dataset(".", "episodes", split="train")
+from datasets import load_dataset
+
+frames = load_dataset(os.getcwd(), split="train")
+episodes = load_dataset(os.getcwd(), "episodes", split="train")
 print(frames[0]["action"], episodes[0]["tasks"])"""
 
 
@@ -160,7 +162,8 @@ def _table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
 
 def _text(words: str) -> str:
     """One line of Markdown that shows these words and does nothing else."""
-    return _MARKUP.sub(lambda match: "\\" + match[0], " ".join(words.split()))
+    line = _MARKUP.sub(r"\\\g<0>", " ".join(words.split()))
+    return re.sub(r"^(\d+)([.)])(?= |$)", r"\1\\\2", line)  # nor does it start a numbered list
 
 
 def _fenced(code: str, language: str) -> str:

@@ -63,8 +63,9 @@ def _check_place(target: Path, out: Path) -> None:
     nearest = next(path for path in (target, *target.parents) if os.path.lexists(path))
     if not nearest.is_dir():
         raise InputError(f"cannot write to {out}: {nearest} is not a folder")
-    if not os.access(nearest, os.W_OK):
-        raise InputError(f"cannot write to {out}: {nearest} is read-only")
+    for folder in (nearest, target.parent):
+        if folder.exists() and not os.access(folder, os.W_OK):
+            raise InputError(f"cannot write to {out}: {folder} is read-only")
 
 
 def _check_contents(target: Path, out: Path) -> None:

@@ -110,7 +110,7 @@ class Distribution:
 
 
 def _ranks(count: int) -> Array:
-    """The places in sorted order of the least value, the greatest, and those below and above each quantile."""
+    """Where in sorted order the least value is, the greatest, and those below and above each quantile."""
     positions = (count - 1) * _FRACTIONS
     return np.concatenate([[0, count - 1], np.floor(positions), np.ceil(positions)]).astype(np.int64)
 

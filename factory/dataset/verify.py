@@ -84,15 +84,18 @@ def _check_meaning(folder: Path, names: list[str], build: Build | None, faults: 
         return
     used = check_catalog(folder, catalog, info, recipe, build, faults)
     for name in names:
-        # LeRobot reads every table that it finds, even one that a file manager made.
-        is_shard = name.startswith(("data/", "videos/", "meta/episodes/")) and not is_litter(name)
-        if name not in used and (
-            is_shard or (name.endswith(".parquet") and name.startswith(("data/", "meta/episodes/")))
-        ):
+        if name not in used and _is_shard(name):
             faults.add(f"{name}: is a stale file, to which no episode points")
     check_frames(folder, catalog, info, tasks, stats or {}, faults)
     for key in video_keys(info.features):
         check_videos(folder, catalog, info, key, (stats or {}).get(key), faults)
+
+
+def _is_shard(name: str) -> bool:
+    # LeRobot reads every table that it finds, even one that a file manager made.
+    if name.startswith(("data/", "meta/episodes/")):
+        return name.endswith(".parquet")
+    return name.startswith("videos/") and not is_litter(name)
 
 
 def _check_hashes(folder: Path, names: list[str], build: Build, faults: Faults) -> None:

@@ -36,7 +36,7 @@ def check_catalog(
     latest = dict.fromkeys(templates, "")
     tally, mixture = Tally(), _Mixture(recipe) if recipe else None
     episodes = frames = 0
-    for name, row in ((name, row) for name in catalog for row in read_rows(folder, [name])):
+    for name, row in ((file, item) for file in catalog for item in read_rows(folder, [file])):
         where = f"episode {row['episode_index']}"
         if row["episode_index"] != episodes:
             faults.add(f"{name}: is not in episode order: {where} stands in place {episodes}")

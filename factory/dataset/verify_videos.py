@@ -89,7 +89,7 @@ class _Camera:
                 if frame == 0 and not picture.key_frame:
                     self._faults.add(f"{name}: episode {row['episode_index']} does not start on a keyframe")
                 if frame % stride == stride // 2:
-                    rgb = self._reformatter.reformat(picture, format="rgb24").to_ndarray()
+                    rgb: Array = self._reformatter.reformat(picture, format="rgb24").to_ndarray()
                     histogram += [np.bincount(rgb[..., c].ravel(), minlength=256) for c in range(3)]
                 found += 1
             count += found

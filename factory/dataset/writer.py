@@ -2,7 +2,7 @@
 
 import tempfile
 from collections.abc import Iterable, Mapping
-from contextlib import ExitStack, closing
+from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
@@ -67,8 +67,10 @@ class _Assembly:
             for key, feature in declared.items()
             if feature.dtype == "video"
         }
-        for shards in (self._data, self._catalog, *self._videos.values()):
-            resources.enter_context(closing(shards))
+        resources.callback(self._data.close)
+        resources.callback(self._catalog.close)
+        for videos in self._videos.values():
+            resources.callback(videos.close)
         # Beside the dataset, since the system's temporary folder may be held in memory.
         scratch = resources.enter_context(tempfile.TemporaryFile(dir=folder))  # noqa: SIM115
         self._values = {key: Distribution(scratch) for key, feature in declared.items() if feature.is_numeric}

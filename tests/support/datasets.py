@@ -1,0 +1,110 @@
+"""Synthetic episodes whose pictures say which episode, frame and camera they are, and datasets of them."""
+
+import numpy as np
+
+from blockfactory.build.schedule import schedule
+from blockfactory.dataset.layout import ShardLimits
+from blockfactory.dataset.writer import write_dataset
+from blockfactory.episode import Episode, Trajectory
+from blockfactory.planner.robot import panda
+from blockfactory.planner.scene import Block, Rectangle, Scene
+from blockfactory.recipe.load import parse_recipe
+from blockfactory.render.encode import encode_clip
+
+EPISODES = 12
+PROVENANCE = {"versions": {"blockfactory": "0.1.0"}, "fingerprints": {"render": "abc", "physics": "def"}}
+
+# Each kind of file rolls over at other episodes than the rest, and each fills more than one chunk.
+SMALL_SHARDS = ShardLimits(data_bytes=15_000, video_frames=45, episode_rows=5, chunk_files=2)
+
+_GRID = 4  # a picture is 4 x 4 tiles, each one bit: 6 of the episode, 9 of the frame, 1 of the camera
+_CAMERAS = ("front", "wrist")
+# Not in alphabetical order, and each is used again later.
+_INSTRUCTIONS = ("Stack the red block.", "Put Ä on “B”.", "Build a tower.", "Turn it left.", "Add one more.")
+
+
+def make_recipe(episodes=EPISODES, codec="h264", fps=20, more=""):
+    text = f"""
+episodes: {episodes}
+fps: {fps}
+skills: {{stack: 2, turn: {{skill: rotate}}}}
+regions: {{near: {{weight: 3, workspace: {{x: [0.35, 0.5]}}}}, far: {{workspace: {{x: [0.5, 0.65]}}}}}}
+cameras: {{front: {{width: 96, height: 64}}, wrist: {{width: 96, height: 64}}}}
+video: {{codec: {codec}}}
+{more}
+"""
+    return parse_recipe(text, "test.yaml")
+
+
+def picture(episode, frame, camera, width=96, height=64):
+    code = episode % 64 << 10 | frame << 1 | _CAMERAS.index(camera)
+    bits = (code >> np.arange(_GRID**2) & 1).reshape(_GRID, _GRID)
+    # Red carries the bits. Green and blue differ between episodes and cameras, as real scenes do.
+    tile = np.stack(
+        np.broadcast_arrays(40 + 170 * bits, 60 + episode * 47 % 140, 70 + 90 * (code & 1)), axis=-1
+    )
+    return tile.astype(np.uint8).repeat(height // _GRID, axis=0).repeat(width // _GRID, axis=1)
+
+
+def read_picture(rgb):
+    """The episode, frame and camera in a [height, width, 3] picture of 0..255."""
+    height, width, _ = rgb.shape
+    red = (
+        np.asarray(rgb, float)[..., 0]
+        .reshape(_GRID, height // _GRID, _GRID, width // _GRID)
+        .mean(axis=(1, 3))
+    )
+    code = sum(int(bit) << place for place, bit in enumerate(red.ravel() > 125))
+    return code >> 10, code >> 1 & 511, _CAMERAS[code & 1]
+
+
+def make_trajectory(index, frames=None):
+    random, robot = np.random.default_rng(index), panda()
+    frames, count = frames or 9 + index * 7 % 12, 1 + index % 4
+    poses = random.normal(size=(frames + 1, count, 7))
+    blocks = tuple(
+        Block((0.04, 0.04, 0.04), "red", tuple("ABCDEF"), 0.05, random.uniform(0.5, 1), tuple(pose.tolist()))
+        for pose in poses[0]
+    )
+    joints = random.uniform(robot.lower, robot.upper, (frames + 1, 9))
+    # Episodes sit far apart, so that quantiles taken from theirs are far from the true ones.
+    joints[:, 0] = index**2 / 50 + random.normal(0, 0.01, frames + 1)
+    return Trajectory(
+        key=f"{index:04x}" * 8,
+        scene=Scene(blocks, 0.01, Rectangle((0.35, 0.65), (-0.25, 0.25)), tuple(joints[0, :7].tolist())),
+        instruction=_INSTRUCTIONS[index % len(_INSTRUCTIONS)],
+        goal=[{"predicate": "on", "block": 0, "support": index}],
+        plan=[{"primitive": "pick", "block": 0, "start_frame": 0}],
+        failures=("no plan", "dropped")[: index % 3],
+        joints=joints,
+        block_poses=poses,
+        actions=robot.observe(joints[1:]).astype(np.float32),
+        rewards=np.linspace(0, 1, frames, dtype=np.float32),
+        successes=np.arange(frames) >= frames - 2,
+    )
+
+
+def make_clip(recipe, index, frames, camera):
+    width, height = recipe.cameras[camera].width, recipe.cameras[camera].height
+    pictures = (picture(index, frame, camera, width, height) for frame in range(frames))
+    return encode_clip(pictures, width, height, recipe.fps, recipe.video.codec)
+
+
+def make_episodes(recipe, frames=None):
+    for index, slot in enumerate(schedule(recipe)):
+        trajectory = make_trajectory(index, frames)
+        clips = {camera: make_clip(recipe, index, trajectory.frames, camera) for camera in recipe.cameras}
+        yield Episode(slot.cell.entry, slot.cell.skill.name, slot.cell.region, trajectory, clips)
+
+
+def make_dataset(folder, recipe=None, episodes=None, limits=SMALL_SHARDS):
+    recipe = recipe or make_recipe()
+    folder.mkdir(exist_ok=True)
+    write_dataset(folder, recipe, make_episodes(recipe) if episodes is None else episodes, PROVENANCE, limits)
+    return folder
+
+
+def contents(folder):
+    return {
+        path.relative_to(folder).as_posix(): path.read_bytes() for path in folder.rglob("*") if path.is_file()
+    }
