@@ -33,12 +33,12 @@ class ClipEncoder:
 
     def __init__(self, width: int, height: int, fps: int, codec: Codec) -> None:
         # Late, so that decoding does not pay for loading numba.
-        from blockfactory.render.yuv import convert_and_count
+        from blockfactory.render import yuv
 
         # SVT-AV1 prints to stderr by itself, and has no other switch.
         os.environ.setdefault("SVT_LOG", "1")
         name, options = _ENCODERS[codec]
-        self._convert = convert_and_count
+        self._yuv = yuv
         self._shape = (height, width, 3)
         self._planes = np.empty((height * 3 // 2, width), np.uint8)
         self._histogram = np.zeros((3, 256), np.int64)
@@ -59,7 +59,9 @@ class ClipEncoder:
             raise ValueError(
                 f"expected a uint8 picture of {self._shape}, not {picture.dtype} {picture.shape}"
             )
-        self._convert(np.require(picture, requirements="CW"), self._planes.reshape(-1), self._histogram)
+        picture = np.require(picture, requirements="CW")
+        self._yuv.to_yuv(picture.reshape(-1), picture.shape[1], picture.shape[0], self._planes.reshape(-1))
+        self._yuv.count_values(picture, self._frames, self._histogram)
         frame = av.VideoFrame.from_ndarray(self._planes, format="yuv420p")
         frame.pts, frame.time_base = self._frames, self._time_base
         self._frames += 1

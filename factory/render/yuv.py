@@ -4,31 +4,63 @@ import numpy as np
 
 from blockfactory.planner.compiled import kernel
 from blockfactory.planner.geometry import Array
+from blockfactory.render.lanes import HOT, INLINE, LANES, Lanes, load_pixels, pair_sums, store
+
+_LATTICE = 4  # one pixel in each square of this side is counted
+_RED_AND_BLUE = 0xFF00FF
 
 
-@kernel()
-def convert_and_count(picture: Array, planes: Array, histogram: Array) -> None:
-    """Writes the Y, U and V planes one after another, and adds the picture to a [3, 256] histogram."""
-    height, width = picture.shape[:2]
-    rgb = picture.reshape(-1)
-    for i in range(height * width):
-        red, green, blue = np.int32(rgb[3 * i]), np.int32(rgb[3 * i + 1]), np.int32(rgb[3 * i + 2])
-        planes[i] = np.int32(16829 * red + 33039 * green + 6416 * blue + (33 << 15)) >> 16
-    half = width // 2
+@kernel(**INLINE)
+def _luma(pixel: Lanes) -> Lanes:
+    return (16829 * (pixel & 255) + 33039 * (pixel >> 8 & 255) + 6416 * (pixel >> 16) + (33 << 15)) >> 16
+
+
+@kernel(**INLINE)
+def _chroma(whole: Lanes, outer: Lanes) -> tuple[Lanes, Lanes]:
+    """From the sum of four pixels, and the sum of their red and blue parts."""
+    red, green, blue = outer & 0xFFFF, (whole - outer) >> 8, outer >> 16
+    return (
+        (28784 * blue - 9714 * red - 19070 * green + (257 << 17)) >> 18,
+        (28784 * red - 24103 * green - 4681 * blue + (257 << 17)) >> 18,
+    )
+
+
+@kernel(**INLINE)
+def _two_rows(rgb: Array, at: int, width: int, planes: Array) -> tuple[Lanes, Lanes]:
+    """Writes the luma of a run of pixels and of those under them, and returns what `_chroma` sums."""
+    upper, lower = load_pixels(rgb, 3 * at), load_pixels(rgb, 3 * (at + width))
+    store(planes, at, _luma(upper))
+    store(planes, at + width, _luma(lower))
+    return upper + lower, (upper & _RED_AND_BLUE) + (lower & _RED_AND_BLUE)
+
+
+@kernel(**HOT)
+def to_yuv(rgb: Array, width: int, height: int, planes: Array) -> None:
+    """Writes the Y, U and V planes of a flattened picture one after another."""
+    area, half = width * height, width // 2
     for row in range(height // 2):
-        upper, lower = rgb[6 * row * width :], rgb[(6 * row + 3) * width :]
-        u, v = planes[height * width + row * half :], planes[height * width * 5 // 4 + row * half :]
-        for i in range(half):
-            red = np.int32(upper[6 * i] + upper[6 * i + 3] + lower[6 * i] + lower[6 * i + 3])
-            green = np.int32(upper[6 * i + 1] + upper[6 * i + 4] + lower[6 * i + 1] + lower[6 * i + 4])
-            blue = np.int32(upper[6 * i + 2] + upper[6 * i + 5] + lower[6 * i + 2] + lower[6 * i + 5])
-            u[i] = np.int32(-9714 * red - 19070 * green + 28784 * blue + (257 << 17)) >> 18
-            v[i] = np.int32(28784 * red - 24103 * green - 4681 * blue + (257 << 17)) >> 18
-    # Neighbours are often equal. Counting them in separate tables saves waiting for the last count.
-    counts = np.zeros((12, 256), np.int32)
-    for i in range(height * width // 4):
-        for k in range(12):
-            counts[k, rgb[12 * i + k]] += 1
-    for k in range(12):
-        for value in range(256):
-            histogram[k % 3, value] += counts[k, value]
+        u_row, v_row = area + row * half, area + area // 4 + row * half
+        for column in range(0, half - LANES + 1, LANES):
+            left = _two_rows(rgb, 2 * (row * width + column), width, planes)
+            right = _two_rows(rgb, 2 * (row * width + column) + LANES, width, planes)
+            u, v = _chroma(pair_sums(left[0], right[0]), pair_sums(left[1], right[1]))
+            store(planes, u_row + column, u)
+            store(planes, v_row + column, v)
+        for column in range(half - half % LANES, half):
+            whole, outer, corner = 0, 0, 2 * (row * width + column)
+            for at in (corner, corner + 1, corner + width, corner + width + 1):
+                pixel = np.int64(rgb[3 * at] | rgb[3 * at + 1] << 8 | rgb[3 * at + 2] << 16)
+                planes[at] = _luma(pixel)
+                whole, outer = whole + pixel, outer + (pixel & _RED_AND_BLUE)
+            planes[u_row + column], planes[v_row + column] = _chroma(whole, outer)
+
+
+@kernel(**HOT)
+def count_values(picture: Array, frame: int, histogram: Array) -> None:
+    """Adds a lattice of pixels to a [3, 256] histogram. Sixteen frames in a row cover every place once."""
+    # Steps of 5 change both the row and the column, so that a few frames are already spread out.
+    first_row, first_column = divmod(5 * frame % _LATTICE**2, _LATTICE)
+    for row in range(first_row, picture.shape[0], _LATTICE):
+        for column in range(first_column, picture.shape[1], _LATTICE):
+            for channel in range(3):
+                histogram[channel, picture[row, column, channel]] += 1

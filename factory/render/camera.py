@@ -1,0 +1,102 @@
+"""Pinhole cameras, and where the front and wrist cameras stand. Any renderer can use them."""
+
+import itertools
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from blockfactory.errors import InputError
+from blockfactory.planner.geometry import Array
+from blockfactory.planner.robot import panda
+from blockfactory.planner.scene import Rectangle, Scene
+
+# Fields of view are across the picture's shorter side.
+_FRONT_VIEW, _FRONT_PITCH = math.radians(27), math.radians(29)
+_WRIST_VIEW, _WRIST_TILT = math.radians(84), math.radians(15)
+_WRIST_POSITION = (0.06, 0.0, 0.035)  # in the hand's frame: beside it, away from the robot's base
+
+# What the front camera shows of every scene, so that it stands still across a default dataset.
+_WORKSPACE = Rectangle((0.35, 0.65), (-0.25, 0.25))
+_TABLE_HEIGHTS = (-0.02, 0.02)
+_BLOCK_SIZE = 0.05
+_TOWER = 5
+_HAND_HEIGHT = 0.13  # from the finger pads to the wrist
+_WRIST_AT_START = (0.40, 0.0, 0.50)
+
+
+@dataclass(frozen=True, eq=False)
+class Pinhole:
+    """The camera's x is to the picture's right, y is down and z is ahead. Pixel (0, 0) spans 0 to 1."""
+
+    width: int
+    height: int
+    focal: float  # in pixels; the optical axis goes through the picture's centre
+    mount: Array  # 4x4: the camera's pose in its link's frame, or in the robot's base frame
+    link: int | None = None  # an index into Robot.links, for a camera that the robot carries
+
+    @property
+    def intrinsics(self) -> Array:
+        return np.array([[self.focal, 0, self.width / 2], [0, self.focal, self.height / 2], [0, 0, 1]])
+
+    def pose(self, link_poses: Array) -> Array:
+        """4x4, in the base frame, given one state's [links, 4, 4] poses."""
+        return self.mount if self.link is None else link_poses[self.link] @ self.mount
+
+    def project(self, points: Array, link_poses: Array) -> Array:
+        """[..., 3] column, row and depth in metres of points in the base frame."""
+        pose = self.pose(link_poses)
+        seen = (np.asarray(points) - pose[:3, 3]) @ pose[:3, :3] @ self.intrinsics.T
+        return np.concatenate([seen[..., :2] / seen[..., 2:], seen[..., 2:]], axis=-1)
+
+
+def place_camera(name: str, scene: Scene, width: int, height: int) -> Pinhole:
+    if name == "front":
+        return _front(scene, width, height)
+    if name == "wrist":
+        return _wrist(width, height)
+    raise InputError(f"There is no camera named {name!r}. The cameras are front and wrist.")
+
+
+def _focal(view: float, width: int, height: int) -> float:
+    return min(width, height) / 2 / math.tan(view / 2)
+
+
+def _wrist(width: int, height: int) -> Pinhole:
+    sine, cosine = math.sin(_WRIST_TILT), math.cos(_WRIST_TILT)
+    mount = np.eye(4)
+    # The fingers come in from the bottom of the picture, and close from left and right.
+    mount[:3] = np.transpose([(0, 1, 0), (-cosine, 0, -sine), (-sine, 0, cosine), _WRIST_POSITION])
+    return Pinhole(width, height, _focal(_WRIST_VIEW, width, height), mount, panda().hand)
+
+
+def _front(scene: Scene, width: int, height: int) -> Pinhole:
+    """As near as it can stand with every point of interest in the picture."""
+    sine, cosine = math.sin(_FRONT_PITCH), math.cos(_FRONT_PITCH)
+    axes = np.array([(0, 1, 0), (sine, 0, -cosine), (-cosine, 0, -sine)])
+    points = (_points_of_interest(scene)[:, None] * axes).sum(axis=2)
+    focal = _focal(_FRONT_VIEW, width, height)
+    slopes = np.array([width, height]) / 2 / focal
+    # For each axis of the picture, two planes of the frustum touch the points and meet at the camera.
+    high = (points[:, :2] - slopes * points[:, 2:]).max(axis=0)
+    low = (points[:, :2] + slopes * points[:, 2:]).min(axis=0)
+    position = np.array([*(high + low) / 2, ((low - high) / 2 / slopes).min()])
+    mount = np.eye(4)
+    mount[:3, :3], mount[:3, 3] = axes.T, (position[:, None] * axes).sum(axis=0)
+    return Pinhole(width, height, focal, mount)
+
+
+def _points_of_interest(scene: Scene) -> Array:
+    """The corners of the space that blocks can fill, and the hand at the start and above a tower."""
+    sizes = sorted((max(block.size) for block in scene.blocks), reverse=True)
+    tower = max(_TOWER * _BLOCK_SIZE, sum(sizes[:_TOWER]))
+    reach = max([_BLOCK_SIZE, *sizes]) / math.sqrt(2)
+    xs = [*_WORKSPACE.x, *scene.workspace.x, *(block.pose[0] for block in scene.blocks)]
+    ys = [*_WORKSPACE.y, *scene.workspace.y, *(block.pose[1] for block in scene.blocks)]
+    tables = [*_TABLE_HEIGHTS, scene.table_height]
+    top = max([max(tables) + tower, *(block.pose[2] + max(block.size) / 2 for block in scene.blocks)])
+    corners = itertools.product(
+        (min(xs) - reach, max(xs) + reach), (min(ys) - reach, max(ys) + reach), (min(tables), top)
+    )
+    hands = itertools.product((min(xs), max(xs)), (min(ys), max(ys)), [top + _HAND_HEIGHT])
+    return np.array([*corners, *hands, _WRIST_AT_START])

@@ -1,0 +1,141 @@
+"""The built-in renderer: a compiled rasteriser that needs no GPU, display or OpenGL."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from blockfactory.errors import BlockfactoryError
+from blockfactory.planner.geometry import Array
+from blockfactory.planner.kinematics import link_poses
+from blockfactory.planner.robot import panda
+from blockfactory.render import stage
+from blockfactory.render.box_shadows import pose_boxes
+from blockfactory.render.camera import Pinhole
+from blockfactory.render.faces import MAX_FACES, find_faces
+from blockfactory.render.lanes import LANES
+from blockfactory.render.meshes import load_meshes
+from blockfactory.render.records import FACE, TILE_CONTENT, VIEW
+from blockfactory.render.renderer import Shot
+from blockfactory.render.robot_shadow import cast_shadow, empty_map
+from blockfactory.render.textures import Glyphs, wood
+from blockfactory.render.tiles import ROOM, shade_tiles, survey_tiles
+from blockfactory.render.triangles import SETUP_ROWS
+from blockfactory.render.vectors import SAMPLE_OFFSETS, SAMPLES, TILE, aligned
+from blockfactory.render.view import aim, draw_robot
+
+_MESH_ERROR = 0.5  # pixels by which a simplified link may leave its full mesh, at the worst point
+_SHADOW_LEVEL = -1
+_BASE = np.eye(4)
+
+
+class EmbeddedRenderer:
+    """A picture depends on its shot alone. One instance serves one thread.
+
+    `full_meshes` draws every triangle of the robot, for reference pictures.
+    """
+
+    def __init__(self, full_meshes: bool = False) -> None:
+        self._robot = panda()
+        self._meshes = tuple(load_meshes(self._robot))
+        self._error = 0.0 if full_meshes else _MESH_ERROR
+        self._shadow_spans = np.ascontiguousarray(self._meshes[1][:, 0 if full_meshes else _SHADOW_LEVEL])
+        self._wood, self._glyphs, self._shadow = wood(), Glyphs(), empty_map()
+        self._view, self._faces = np.zeros(1, VIEW), np.zeros(MAX_FACES + 1, FACE)
+        self._setup, self._scratch = aligned(SETUP_ROWS * LANES, np.float32), np.zeros((9, 4), np.float32)
+        self._depths, self._codes = aligned(0, np.float32), aligned(0, np.int32)
+        self._staged: Shot | None = None
+
+    def render(self, shots: Sequence[Shot]) -> list[Array]:
+        pictures = []
+        posed = None
+        for shot, poses in zip(shots, self._link_poses(shots), strict=True):
+            if self._stage(shot) or shot.state is not posed:
+                self._pose(shot, poses)
+                posed = shot.state
+            tiles = self._cover(shot.camera, poses, SAMPLE_OFFSETS)
+            pictures.append(self._shade(shot.camera, tiles))
+        return pictures
+
+    def survey(self, shot: Shot) -> tuple[Array, Array]:
+        """[height, width] depth in metres and name of what the centre of each pixel shows.
+
+        The names are `robot`, those of `stage.FURNITURE`, `block N`, and `room`, whose depth is infinite.
+        """
+        camera, (poses,) = shot.camera, self._link_poses([shot])
+        self._stage(shot)
+        self._pose(shot, poses)
+        centres = np.zeros_like(SAMPLE_OFFSETS)
+        tiles = self._cover(camera, poses, centres)
+        ws, codes = (np.empty((*tiles.shape, TILE, TILE), kind) for kind in (np.float32, np.int32))
+        survey_tiles(tiles, self._faces, centres, self._depths, self._codes, ws, codes)
+        ws, codes = (np.block([list(row) for row in a])[: camera.height, : camera.width] for a in (ws, codes))
+        boxes = [*stage.FURNITURE, *(f"block {number}" for number in range(len(shot.scene.blocks)))]
+        shown = [boxes[min(box, len(boxes) - 1)] for box in self._faces["box"]]
+        with np.errstate(divide="ignore"):
+            return 1 / ws, np.array(["robot", "room", *shown])[np.maximum(ROOM + 1 - codes, 0)]
+
+    def _link_poses(self, shots: Sequence[Shot]) -> Array:
+        joints = np.array([shot.state.joints for shot in shots]).reshape(len(shots), len(self._robot.lower))
+        if not np.isfinite(joints).all():
+            raise BlockfactoryError("Cannot render a state whose joint positions are not finite.")
+        return link_poses(self._robot, joints)
+
+    def _stage(self, shot: Shot) -> bool:
+        """Sets up the shot's scene and look. False if they are those of the last shot."""
+        if self._staged and shot.scene is self._staged.scene and shot.look is self._staged.look:
+            return False
+        self._light, self._boxes = (
+            stage.lighting(shot.look, shot.scene),
+            stage.boxes(shot.look, shot.scene, self._glyphs),
+        )
+        self._staged = shot
+        return True
+
+    def _pose(self, shot: Shot, poses: Array) -> None:
+        blocks = np.array(shot.state.block_poses, float).reshape(-1, 7)
+        if len(blocks) != len(shot.scene.blocks) or not np.isfinite(blocks).all():
+            raise BlockfactoryError("Cannot render a state that lacks a finite pose for each block.")
+        pose_boxes(self._boxes, blocks, self._light)
+        cast_shadow(self._meshes[0], self._shadow_spans, poses, self._light, self._shadow, self._setup)
+
+    def _cover(self, camera: Pinhole, poses: Array, offsets: Array) -> Array:
+        """Finds what may show in each tile, and draws the robot's samples."""
+        carrier = _BASE if camera.link is None else poses[camera.link]
+        aim(self._view, carrier, camera.mount, float(camera.focal), camera.width, camera.height)
+        tiles = np.zeros((-(-camera.height // TILE), -(-camera.width // TILE)), TILE_CONTENT)
+        samples = (tiles.size + 1) * SAMPLES * LANES
+        if len(self._depths) < samples:
+            self._depths, self._codes = aligned(samples, np.float32), aligned(samples, np.int32)
+        find_faces(self._boxes, self._view, self._light, self._faces, tiles)
+        draw_robot(
+            self._meshes,
+            poses,
+            self._error,
+            self._view,
+            self._light,
+            offsets,
+            tiles,
+            self._depths,
+            self._codes,
+            self._setup,
+            self._scratch,
+        )
+        return tiles
+
+    def _shade(self, camera: Pinhole, tiles: Array) -> Array:
+        picture = np.empty((TILE * tiles.shape[0], TILE * tiles.shape[1], 3), np.uint8)
+        shade_tiles(
+            tiles,
+            self._faces,
+            self._boxes,
+            self._view,
+            self._light,
+            SAMPLE_OFFSETS,
+            self._shadow,
+            self._wood,
+            self._glyphs.texels,
+            self._depths,
+            self._codes,
+            picture,
+        )
+        return np.ascontiguousarray(picture[: camera.height, : camera.width])

@@ -1,0 +1,145 @@
+"""Finds the faces of boxes that a camera sees, and the tiles that they and their shadows may touch."""
+
+import numpy as np
+
+from blockfactory.planner.compiled import kernel
+from blockfactory.planner.geometry import Array
+from blockfactory.render.box_shadows import CONTACT_REACH, SPREAD
+from blockfactory.render.lanes import HOT, INLINE, LANES, Lanes, bits, load, lowest_bit, most, pick, where
+from blockfactory.render.records import BLOCK, Record
+from blockfactory.render.vectors import (
+    COUNTING,
+    TILE,
+    Triple,
+    add_scaled,
+    cross,
+    dot,
+    linear,
+    scaled,
+    transform,
+)
+
+MAX_FACES = 63  # three of each box, as bits of an int64
+
+# For +x, -x, +y, -y, +z and -z: the axis along which a glyph's top lies, and which way.
+_UP_AXES, _UP_SIGNS = (2, 2, 2, 2, 0, 0), (1, 1, 1, 1, -1, 1)
+# A box's corners, twice: for the box, and for its shadow.
+_CORNERS = np.array([[1 - 2 * (lane >> k & 1) for lane in range(LANES)] for k in range(3)], np.float32)
+
+
+@kernel(**HOT)
+def find_faces(boxes: Array, views: Array, lights: Array, faces: Array, tiles: Array) -> None:
+    view, count = views[0], 0
+    for number in range(len(boxes)):
+        box = boxes[number]
+        left, right, top, bottom = _tile_bounds(box, view, lights[0], False)
+        for side in range(6):
+            if left < right and top < bottom and _describe(box, side, view, faces[count]):
+                faces[count].box = number
+                _mark(faces[count], 1 << count, tiles, left, right, top, bottom)
+                count += 1
+        if box.casts:
+            left, right, top, bottom = _tile_bounds(box, view, lights[0], True)
+            for row in range(top, bottom):
+                for column in range(left, right):
+                    tiles[row, column].casters |= 1 << number
+
+
+@kernel(**INLINE)
+def _tile_bounds(box: Record, view: Record, light: Record, with_shadow: bool) -> tuple[int, int, int, int]:
+    """Half-open ranges of the columns and rows of tiles that hold a box, or also all that it shades."""
+    lowest = light.table_height if box.material == BLOCK else min(light.table_height, 0.0)
+    margin = max(CONTACT_REACH, SPREAD * (box.centre[2] - lowest)) if with_shadow else 0.0
+    point = add_scaled(box.centre, box.axes[0], load(_CORNERS, 0) * (box.half[0] + margin))
+    for k in (1, 2):
+        point = add_scaled(point, box.axes[k], load(_CORNERS, k * LANES) * (box.half[k] + margin))
+    if with_shadow:
+        drop = most(point[2] - lowest, 0.0) / light.direction[2]
+        point = add_scaled(point, light.direction, where(load(COUNTING, 0) < 8, 0.0, 0.0 - drop))
+    x, y, depth = transform(view.projection, point)
+    width, height = view.columns * TILE, view.rows * TILE
+    if not (bits(x > 0.0) and bits(y > 0.0) and bits(x < depth * width) and bits(y < depth * height)):
+        return 0, 0, 0, 0
+    if bits(depth < 1e-3):
+        return 0, view.columns, 0, view.rows
+    left, right = _span(x / depth, view.columns)
+    top, bottom = _span(y / depth, view.rows)
+    return left, right, top, bottom
+
+
+@kernel(**INLINE)
+def _span(pixels: Lanes, tiles: int) -> tuple[int, int]:
+    low, high = np.inf, -np.inf
+    for lane in range(LANES):
+        low, high = min(low, pick(pixels, lane)), max(high, pick(pixels, lane))
+    return int(min(max(low / TILE, 0), tiles)), int(min(max(high / TILE + 1, 0), tiles))
+
+
+@kernel(**INLINE)
+def _describe(box: Record, side: int, view: Record, face: Record) -> bool:
+    """Fills in the record, if the face is turned to the camera."""
+    axis, up_axis = side // 2, _UP_AXES[side]
+    normal, down = (
+        scaled(box.axes[axis], 1.0 - 2 * (side % 2)),
+        scaled(box.axes[up_axis], -1.0 * _UP_SIGNS[side]),
+    )
+    middle = add_scaled(box.centre, normal, box.half[axis])
+    distance = dot(add_scaled(view.eye, middle, -1.0), normal)
+    if not distance > 1e-5:
+        return False
+    right = cross(normal, down)
+    face.width, face.height = 2 * box.half[3 - axis - up_axis], 2 * box.half[up_axis]
+    face.glyph = box.glyphs[side]
+    corner = add_scaled(add_scaled(middle, right, -face.width / 2), down, -face.height / 2)
+    eye = add_scaled(view.eye, corner, -1.0)
+    for k in range(3):
+        face.corner[k], face.right[k], face.down[k], face.normal[k] = corner[k], right[k], down[k], normal[k]
+        ray = view.rays[:, k]
+        w = -dot(ray, normal) / distance
+        face.w[k] = w
+        face.uw[k] = (dot(eye, right) * w + dot(ray, right)) / face.width
+        face.vw[k] = (dot(eye, down) * w + dot(ray, down)) / face.height
+    return True
+
+
+@kernel(**INLINE)
+def _across_tile(plane: Triple) -> float:
+    """How much a plane's value can differ from that at a tile's centre."""
+    return (abs(plane[0]) + abs(plane[1])) * (TILE / 2)
+
+
+@kernel(**INLINE)
+def _mark(face: Record, bit: int, tiles: Array, left: int, right: int, top: int, bottom: int) -> None:
+    edges = (
+        scaled(face.uw, 1.0),
+        scaled(face.vw, 1.0),
+        add_scaled(face.w, face.uw, -1.0),
+        add_scaled(face.w, face.vw, -1.0),
+    )
+    spread = _across_tile(face.w)
+    for row in range(top, bottom):
+        for start in range(left, right, LANES):
+            columns = load(COUNTING, 0) + start
+            x, y = (columns + 0.5) * TILE, (row + 0.5) * TILE
+            touched = filled = bits(columns < right)
+            for edge in edges:
+                value = linear(edge, x, y)
+                touched &= bits(value >= -_across_tile(edge))
+                filled &= bits(value >= _across_tile(edge))
+            while touched:
+                lane = lowest_bit(touched)
+                touched &= touched - 1
+                tile, w = tiles[row, start + lane], linear(face.w, (start + lane + 0.5) * TILE, y)
+                if w + spread >= tile.filler_w:
+                    tile.faces |= bit
+                    if filled >> lane & 1 and w - spread > tile.filler_w:
+                        tile.filler, tile.filler_w = bit, w - spread
+
+
+@kernel(**INLINE)
+def face_depth(face: Record, x: Lanes, y: Lanes) -> Lanes:
+    """1 / depth at places in the picture; 0 where the face is not."""
+    w, u, v = linear(face.w, x, y), linear(face.uw, x, y), linear(face.vw, x, y)
+    # Faces overlap by a hair, so that rounding leaves no crack between them.
+    low, high = w * -2e-5, w * 1.00002
+    return where((u >= low) & (v >= low) & (u <= high) & (v <= high), w, 0.0)

@@ -1,0 +1,139 @@
+"""The colour of each kind of surface, for a tile of pixels."""
+
+from blockfactory.planner.compiled import kernel
+from blockfactory.planner.geometry import Array
+from blockfactory.render.box_shadows import light_past_boxes
+from blockfactory.render.lanes import INLINE, Lanes, floats, ints, least, magnitude, most, pick, where
+from blockfactory.render.lights import lit, sky_share, sun_share
+from blockfactory.render.mipmaps import GLYPH_SIZE, WOOD_SIZE, bilinear, level_for, trilinear
+from blockfactory.render.records import BLOCK, FLOOR_HEIGHT, WALL_X, WOOD, Record
+from blockfactory.render.robot_shadow import sun_on_table, sun_past_robot
+from blockfactory.render.vectors import (
+    SAMPLE_OFFSETS,
+    SAMPLES,
+    Triple,
+    add_scaled,
+    linear,
+    mix,
+    saturate,
+    scaled,
+)
+
+_BEVEL = 0.045  # the share of a block's face that is rounded and bare, along each edge
+_GRAIN_SCALE = 1.6  # of the wood texture's side, per metre of a block
+_FLOOR_TILE = 0.3
+_MIDDLE = 5  # a lane near the middle of a tile
+
+
+@kernel(**INLINE)
+def rays(view: Record, x: Lanes, y: Lanes) -> Triple:
+    return linear(view.rays[0], x, y), linear(view.rays[1], x, y), linear(view.rays[2], x, y)
+
+
+@kernel(**INLINE)
+def room_color(view: Record, light: Record, x: Lanes, y: Lanes) -> Triple:
+    """A tiled floor that fades into a wall behind the robot. Both are lit evenly, and take no shadows."""
+    ray = rays(view, x, y)
+    floor_w, wall_w = ray[2] * (1 / (FLOOR_HEIGHT - view.eye[2])), ray[0] * (1 / (WALL_X - view.eye[0]))
+    depth = 1.0 / most(most(floor_w, wall_w), 0.02)
+    point = add_scaled(view.eye, ray, depth)
+    height = saturate((point[2] - FLOOR_HEIGHT) * 0.9)
+    color = mix(light.floor, light.wall, height * (2.0 - height))
+    joint = floats(0.0)
+    for k in range(2):
+        place = magnitude(point[k]) * (1 / _FLOOR_TILE)
+        joint = most(
+            joint, 1.0 - magnitude(place - ints(least(place, 1e3)) - 0.5) * (_FLOOR_TILE * view.focal) / depth
+        )
+    joint *= saturate((point[0] - WALL_X) * 2.0) * saturate(2.0 - depth * 0.5)
+    return scaled(color, 1.0 - 0.15 * joint)
+
+
+@kernel(**INLINE)
+def face_color(
+    face: Record,
+    boxes: Array,
+    casters: int,
+    light: Record,
+    shadow: tuple[Array, ...],
+    wood: Array,
+    glyphs: Array,
+    x: Lanes,
+    y: Lanes,
+) -> Triple:
+    box = boxes[face.box]
+    depth = 1.0 / most(linear(face.w, x, y), 1e-3)
+    u, v = saturate(linear(face.uw, x, y) * depth), saturate(linear(face.vw, x, y) * depth)
+    # How u and v change from one pixel to the next, across and down.
+    du = (face.uw[0] - u * face.w[0]) * depth, (face.uw[1] - u * face.w[1]) * depth
+    dv = (face.vw[0] - v * face.w[0]) * depth, (face.vw[1] - v * face.w[1]) * depth
+    point = add_scaled(add_scaled(face.corner, face.right, u * face.width), face.down, v * face.height)
+    sky, sun = light_past_boxes(boxes, casters & ~(1 << face.box), point, face.normal)
+    normal = floats(face.normal[0]), floats(face.normal[1]), floats(face.normal[2])
+    color = floats(box.color[0]), floats(box.color[1]), floats(box.color[2])
+    if box.material == BLOCK:
+        color, normal = _block(face, box, light, wood, glyphs, u, v, du, dv)
+    elif box.material == WOOD:
+        # The grain runs along u, so only the step in v decides how much of it a pixel can show.
+        footprint = most(magnitude(dv[0]), magnitude(dv[1]))
+        along = face.height / (2 * box.half[0])
+        color = mix(
+            color, box.ink, trilinear(wood, 0, WOOD_SIZE, pick(footprint, _MIDDLE) * along, u, v * along)
+        )
+    if box.material == WOOD and face.normal[2] > 0.5:
+        sun *= sun_on_table(shadow, point)
+    else:
+        sun *= sun_past_robot(shadow, light, point)
+    return lit(color, light, sky * sky_share(normal), sun * sun_share(normal, light.direction))
+
+
+@kernel(**INLINE)
+def _block(
+    face: Record,
+    box: Record,
+    light: Record,
+    wood: Array,
+    glyphs: Array,
+    u: Lanes,
+    v: Lanes,
+    du: tuple[Lanes, Lanes],
+    dv: tuple[Lanes, Lanes],
+) -> tuple[Triple, Triple]:
+    """Painted wood with a glyph and worn, rounded edges: its colour and its normal."""
+    step_u, step_v = most(magnitude(du[0]), magnitude(du[1])), most(magnitude(dv[0]), magnitude(dv[1]))
+    side = min(face.width, face.height)
+    wide, tall = face.width / side, face.height / side
+    footprint = max(pick(step_u, _MIDDLE) * wide, pick(step_v, _MIDDLE) * tall)
+    glyph_u, glyph_v = (u - 0.5) * wide + 0.5, (v - 0.5) * tall + 0.5
+    if footprint < 1 / 48:
+        ink = trilinear(glyphs, face.glyph, GLYPH_SIZE, footprint, glyph_u, glyph_v)
+        ink = saturate(0.5 + (ink - 0.5) * max(1.0, 1 / (footprint * GLYPH_SIZE + 1e-3)))
+    else:
+        # Several lookups in a finer level keep a small or slanted glyph sharp.
+        level, ink = level_for(GLYPH_SIZE, footprint / 2)[0], floats(0.0)
+        for sample in range(SAMPLES):
+            across, down = SAMPLE_OFFSETS[sample, 0], SAMPLE_OFFSETS[sample, 1]
+            shift_u, shift_v = (du[0] * across + du[1] * down) * wide, (dv[0] * across + dv[1] * down) * tall
+            ink += bilinear(glyphs, face.glyph, GLYPH_SIZE, level, glyph_u + shift_u, glyph_v + shift_v)
+        ink *= 1 / SAMPLES
+
+    bare_u, bend_u = _edge(u, step_u, _BEVEL / wide)
+    bare_v, bend_v = _edge(v, step_v, _BEVEL / tall)
+    color = mix(mix(box.color, box.ink, ink), light.block_wood, most(bare_u, bare_v))
+    grain_u, grain_v = (
+        u * (face.width * _GRAIN_SCALE) + box.grain * 0.8,
+        v * (face.height * _GRAIN_SCALE) + box.grain * 0.8,
+    )
+    grain = trilinear(wood, 0, WOOD_SIZE, footprint * side * _GRAIN_SCALE, grain_u, grain_v)
+    normal = add_scaled(add_scaled(face.normal, face.right, bend_u), face.down, bend_v)
+    return scaled(color, 1.05 - 0.2 * grain), scaled(normal, 1.0 - 0.25 * (bend_u * bend_u + bend_v * bend_v))
+
+
+@kernel(**INLINE)
+def _edge(place: Lanes, step: Lanes, bevel: float) -> tuple[Lanes, Lanes]:
+    """How much of a pixel's part of the face is bevel, and how far the surface has turned there."""
+    inset = least(place, 1.0 - place)
+    low, high = most(inset - step * 0.5, 0.0), inset + step * 0.5
+    share = saturate((bevel - low) / (high - low))
+    turn = share * saturate(1.0 - (low + least(high, bevel)) * (0.5 / bevel))
+    return share, where(place < 0.5, 0.0 - turn, turn)

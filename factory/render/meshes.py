@@ -1,0 +1,95 @@
+"""The robot's visual meshes at several levels of detail, laid out for the rasteriser."""
+
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from blockfactory.planner.geometry import Array
+from blockfactory.planner.robot import Link, Robot
+from blockfactory.render.prepared import prepared
+from blockfactory.render.simplify import face_normals, in_lanes, simplify, smooth_normals, unit
+from blockfactory.render.vectors import aligned
+
+TOLERANCES = (0.0, 0.00015, 0.0005, 0.0012, 0.003)  # metres by which each level may leave the original
+_UNPAINTED = (1.0, 1.0, 1.0)
+_SOURCES = ("meshes.py", "simplify.py", "vectors.py", "lanes.py")
+
+
+class Part(NamedTuple):
+    corners: Array  # [triangles, 3, 3], in the link's frame
+    color: Array  # red, green and blue, from 0 to 1
+
+
+class Meshes(NamedTuple):
+    groups: Array  # float32 [groups, 21, lanes]: three corners, their three normals, and the colour
+    spans: Array  # [links, levels, 2]: the first group, and the one after the last
+    spheres: Array  # [links, 4]: the centre and radius of a ball that holds the link
+    tolerances: Array  # [levels]
+
+
+def read_parts(link: Link) -> list[Part]:
+    """A link's visual meshes as their files have them."""
+    import collada
+
+    parts = []
+    for shape in link.visuals:
+        for geometry in collada.Collada(str(shape.mesh)).scene.objects("geometry"):
+            for primitive in geometry.primitives():
+                # The files also hold a few stray lines, which have no material.
+                if isinstance(primitive, collada.triangleset.BoundTriangleSet):
+                    points = primitive.vertex[primitive.vertex_index].astype(float)
+                    corners = (points[..., None, :] * shape.origin[:3, :3]).sum(axis=-1) + shape.origin[:3, 3]
+                    color = primitive.material.effect.diffuse[:3] if primitive.material else _UNPAINTED
+                    parts.append(Part(corners[face_normals(corners).any(axis=1)], np.array(color)))
+    return parts
+
+
+def load_meshes(robot: Robot) -> Meshes:
+    shapes = [shape for link in robot.links for shape in link.visuals]
+    arrays = prepared(
+        robot.name,
+        lambda: _prepare(robot),
+        files=[*(shape.mesh for shape in shapes if shape.mesh), *map(Path(__file__).with_name, _SOURCES)],
+        libraries=("example-robot-data", "fast-simplification", "numpy", "pycollada"),
+        settings=[shape.origin.tolist() for shape in shapes],
+    )
+    groups = aligned(arrays["groups"].size, np.float32).reshape(arrays["groups"].shape)
+    groups[:] = arrays["groups"]
+    return Meshes(groups, arrays["spans"], arrays["spheres"], np.array(TOLERANCES))
+
+
+def _prepare(robot: Robot) -> dict[str, Array]:
+    levels, spheres = [], []
+    for link in robot.links:
+        parts = [(part, smooth_normals(part.corners)) for part in read_parts(link)]
+        levels += [_level(parts, tolerance) for tolerance in TOLERANCES]
+        points = np.concatenate([part.corners for part, _ in parts]).reshape(-1, 3)
+        centre = (points.min(axis=0) + points.max(axis=0)) / 2
+        spheres.append([*centre, np.sqrt(((points - centre) ** 2).sum(axis=1).max()) + 2 * TOLERANCES[-1]])
+    ends = np.cumsum([0, *map(len, levels)])
+    spans = np.stack([ends[:-1], ends[1:]], axis=1).reshape(len(robot.links), -1, 2)
+    return {"groups": np.concatenate(levels), "spans": spans, "spheres": np.array(spheres)}
+
+
+def _level(parts: list[tuple[Part, Array]], tolerance: float) -> Array:
+    rows = []
+    for part, normals in parts:
+        corners, normals = (
+            simplify(part.corners, normals, tolerance) if tolerance else (part.corners, normals)
+        )
+        colors = np.broadcast_to(part.color, (len(corners), 1, 3))
+        rows.append(np.concatenate([corners, normals, colors], axis=1))
+    triangles = np.concatenate(rows)
+    return in_lanes(triangles[_coherent_order(triangles[:, :3])])
+
+
+def _coherent_order(corners: Array) -> Array:
+    """Puts together triangles that face one way and lie close, so that whole groups are culled at once."""
+    normals = unit(face_normals(corners))
+    axis = np.abs(normals).argmax(axis=1)
+    side = 2 * axis + (normals[np.arange(len(axis)), axis] > 0)
+    centres = corners.mean(axis=1)
+    cells = (63 * (centres - centres.min(axis=0)) / np.ptp(centres, axis=0).max()).astype(int)
+    morton = sum((cells[:, k] >> bit & 1) << 3 * bit + k for bit in range(6) for k in range(3))
+    return np.lexsort((morton, side))

@@ -1,0 +1,176 @@
+"""A contact sheet and a short animation, for people to look at."""
+
+import bisect
+import io
+import itertools
+import math
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+from font_fredoka_one import font_files
+from PIL import Image, ImageDraw, ImageFont
+
+from blockfactory.errors import InputError
+from blockfactory.planner.geometry import Array
+
+_HEIGHT, _WIDEST = 224, 448  # every camera's pictures are fitted into this
+_GAP, _LINE = 4, 18
+_PAPER, _INK, _FAINT_INK = (24, 26, 32), (245, 245, 240), (150, 160, 176)
+_KEY_FRAMES = 4
+
+_GIF_EPISODES, _GIF_SECONDS, _GIF_FPS, _GIF_BYTES = 3, 24, 10, 1_500_000
+_GIF_COLORS = 128
+_UNCHANGED = 9  # a pixel keeps its colour while that is this near, which GIF stores almost for free
+
+
+@dataclass(frozen=True)
+class PreviewEpisode:
+    caption: str
+    instruction: str
+    frames: int
+    pictures: Mapping[str, Callable[[], Iterator[Array]]]  # each camera's uint8 RGB frames, on demand
+
+
+def write_preview(episodes: Sequence[PreviewEpisode], folder: Path, fps: int) -> list[Path]:
+    """Writes `sheet.png` and `clip.gif`, and returns their paths."""
+    if not episodes or not all(episode.frames and episode.pictures for episode in episodes):
+        raise InputError("There is nothing to preview: it needs an episode and a camera.")
+    sheet = io.BytesIO()
+    _sheet(episodes).save(sheet, "PNG")
+    files = {folder / "sheet.png": sheet.getvalue(), folder / "clip.gif": _animation(episodes, fps)}
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        for path, content in files.items():
+            path.write_bytes(content)
+    except OSError as error:
+        raise InputError(f"Cannot write the preview to {folder}: {error.strerror}.") from error
+    return list(files)
+
+
+def _sheet(episodes: Sequence[PreviewEpisode]) -> Image.Image:
+    rows = []
+    for episode in episodes:
+        keys = np.linspace(0, episode.frames - 1, _KEY_FRAMES).round().astype(int).tolist()
+        pictures = [picture for frames in episode.pictures.values() for picture in _picked(frames(), keys)]
+        rows.append(_panel(pictures, episode, lines=1))
+    sheet = Image.new("RGB", (max(row.width for row in rows), sum(row.height for row in rows)), _PAPER)
+    for row, top in zip(rows, itertools.accumulate((row.height for row in rows), initial=0), strict=False):
+        sheet.paste(row, (0, top))
+    return sheet
+
+
+def _picked(frames: Iterator[Array], numbers: Sequence[int]) -> list[Image.Image]:
+    wanted = set(numbers)
+    found = {
+        n: _fitted(frame) for n, frame in enumerate(itertools.islice(frames, max(wanted) + 1)) if n in wanted
+    }
+    if len(found) < len(wanted):
+        raise InputError("A video has fewer frames than its episode; `blockfactory verify` says more.")
+    return [found[number] for number in numbers]
+
+
+def _fitted(frame: Array) -> Image.Image:
+    height, width = frame.shape[:2]
+    scale = min(_HEIGHT / height, _WIDEST / width)
+    size = max(1, round(width * scale)), max(1, round(height * scale))
+    return Image.fromarray(frame).resize(size, Image.Resampling.LANCZOS)
+
+
+@cache
+def _font() -> ImageFont.FreeTypeFont:
+    return ImageFont.truetype(font_files["FredokaOne"], 14, layout_engine=ImageFont.Layout.BASIC)
+
+
+def _panel(pictures: Sequence[Image.Image], episode: PreviewEpisode, lines: int) -> Image.Image:
+    """Pictures side by side, under the episode's caption and so many lines of its instruction."""
+    width = max(_HEIGHT, sum(picture.width + _GAP for picture in pictures) + _GAP)
+    left, top = _GAP, (1 + lines) * _LINE + 2 * _GAP
+    panel = Image.new("RGB", (width, top + max(picture.height for picture in pictures) + _GAP), _PAPER)
+    for picture in pictures:
+        panel.paste(picture, (left, top))
+        left += picture.width + _GAP
+    panel.paste(_heading(episode.caption, episode.instruction, width, lines))
+    return panel
+
+
+def _heading(caption: str, instruction: str, width: int, lines: int) -> Image.Image:
+    heading = Image.new("RGB", (width, (1 + lines) * _LINE + 2 * _GAP), _PAPER)
+    texts = _wrapped(caption, width - 4 * _GAP, 1) + _wrapped(instruction, width - 4 * _GAP, lines)
+    for number, text in enumerate(texts):
+        ink = _INK if number else _FAINT_INK
+        ImageDraw.Draw(heading).text((2 * _GAP, _GAP + number * _LINE), text, ink, _font())
+    return heading
+
+
+def _wrapped(text: str, width: int, most: int) -> list[str]:
+    """Lines that fit the width; an ellipsis ends the last if the text does not."""
+    lines = [""]
+    for word in text[: width * most].split():
+        joined = f"{lines[-1]} {word}".lstrip()
+        if lines[-1] and len(lines) < most and _font().getlength(joined) > width:
+            lines.append(word)
+        else:
+            lines[-1] = joined
+    return [_shortened(line, width) for line in lines]
+
+
+def _shortened(line: str, width: int) -> str:
+    if _font().getlength(line) <= width:
+        return line
+    fits = bisect.bisect(range(len(line)), width, key=lambda end: _font().getlength(f"{line[:end]}..."))
+    return f"{line[: max(fits - 1, 0)]}..."
+
+
+def _animation(episodes: Sequence[PreviewEpisode], fps: int) -> bytes:
+    """Whole episodes while they fit the limits; failing that, the start of the first."""
+    step = math.ceil(fps / _GIF_FPS)
+    most = _GIF_SECONDS * fps // step
+    frames: list[Image.Image] = []
+    best = b""
+    for episode in episodes[:_GIF_EPISODES]:
+        numbers = range(0, episode.frames, step)
+        if frames and len(frames) + len(numbers) > most:
+            break
+        cameras = [_picked(pictures(), numbers[:most]) for pictures in episode.pictures.values()]
+        frames += [_panel(pictures, episode, lines=2) for pictures in zip(*cameras, strict=True)]
+        gif = _gif(frames, step / fps)
+        if len(gif) > _GIF_BYTES:
+            while not best and len(gif) > _GIF_BYTES and len(frames) > 1:
+                frames = frames[: max(1, int(0.97 * len(frames) * _GIF_BYTES / len(gif)))]
+                gif = _gif(frames, step / fps)
+            return best or gif
+        best = gif
+    return best
+
+
+def _gif(frames: Sequence[Image.Image], seconds: float) -> bytes:
+    """One palette and no dithering, so that still parts stay still."""
+    palette = _palette(frames)
+    colors = np.array(palette.getpalette(), np.int16).reshape(-1, 3)
+    images, shown = [], None
+    for frame in frames:
+        indices = np.array(frame.quantize(palette=palette, dither=Image.Dither.NONE))
+        if shown is not None:
+            indices = np.where(
+                np.abs(colors[shown] - np.asarray(frame)).max(axis=2) <= _UNCHANGED, shown, indices
+            )
+        shown = indices
+        images.append(Image.fromarray(indices))
+        images[-1].putpalette(palette.getpalette() or [])
+    # GIF counts in hundredths of a second. Rounding the instants, not the durations, keeps real time.
+    durations = 10 * np.diff(np.round(100 * seconds * np.arange(len(frames) + 1)))
+    file = io.BytesIO()
+    images[0].save(file, "GIF", save_all=True, append_images=images[1:], duration=durations.tolist(), loop=0)
+    return file.getvalue()
+
+
+def _palette(frames: Sequence[Image.Image]) -> Image.Image:
+    """Rare colours count for more than their area, or the table would take the blocks' share."""
+    pixels = np.concatenate([np.asarray(frame).reshape(-1, 3) for frame in frames[:: len(frames) // 12 + 1]])
+    cells = (pixels >> 2).astype(int) @ [1 << 12, 1 << 6, 1]
+    _, first, counts = np.unique(cells, return_index=True, return_counts=True)
+    sample = np.repeat(pixels[first], np.sqrt(counts).astype(int), axis=0)
+    return Image.fromarray(sample[None]).quantize(_GIF_COLORS, Image.Quantize.MAXCOVERAGE, kmeans=3)

@@ -1,0 +1,75 @@
+"""The layouts and constants that one `@kernel` shares with another."""
+
+from typing import Any
+
+import numpy as np
+
+type Record = Any  # one element of an array with one of the types below
+
+FLOOR_HEIGHT, WALL_X = -0.75, -0.6
+PLAIN, WOOD, BLOCK = range(3)  # materials
+
+_FLOAT, _INT, _TRIPLE = np.float32, np.int32, (np.float32, 3)
+
+
+def _layout(**fields: Any) -> np.dtype:
+    return np.dtype(list(fields.items()), align=True)
+
+
+# A Look's fields, and what is needed of the scene to cast shadows.
+LIGHTING = _layout(
+    direction=_TRIPLE,
+    sun=_TRIPLE,
+    sky=_TRIPLE,
+    wall=_TRIPLE,
+    floor=_TRIPLE,
+    block_wood=_TRIPLE,
+    table_height=_FLOAT,
+)
+
+BOX = _layout(
+    centre=_TRIPLE,
+    axes=(_FLOAT, (3, 3)),  # one in each row
+    half=_TRIPLE,
+    material=_INT,
+    color=_TRIPLE,
+    ink=_TRIPLE,  # of the glyphs, or of the table's grain
+    glyphs=(_INT, 6),  # where each face's texels start
+    grain=_FLOAT,
+    casts=_INT,  # whether it casts a shadow
+    sunward=(_FLOAT, (3, 3)),  # the axes, each turned to the side that is lit
+    outline=(_FLOAT, (3, 3)),  # seen from the sun it is a hexagon: the normals of its three pairs of sides
+    outline_half=_TRIPLE,
+)
+
+# A box's face that a camera sees. A plane holds a, b and c of `a * column + b * row + c`.
+FACE = _layout(
+    box=_INT,
+    glyph=_INT,
+    corner=_TRIPLE,  # top left, with the glyph upright
+    right=_TRIPLE,  # a unit vector
+    down=_TRIPLE,
+    normal=_TRIPLE,
+    width=_FLOAT,
+    height=_FLOAT,
+    w=_TRIPLE,  # the plane of 1 / depth
+    uw=_TRIPLE,  # the plane of u / depth; u goes from 0 to 1 toward the right
+    vw=_TRIPLE,  # the same, downward
+)
+
+VIEW = _layout(
+    eye=_TRIPLE,
+    rays=(_FLOAT, (3, 3)),  # planes of x, y and z of a pixel's ray, as long as one metre of depth
+    projection=(_FLOAT, (3, 4)),  # from the base frame to column * depth, row * depth and depth
+    focal=_FLOAT,
+    columns=_INT,  # of tiles
+    rows=_INT,
+)
+
+TILE_CONTENT = _layout(
+    faces=np.int64,  # a bit for each face that may show
+    filler=np.int64,  # the bit of one that covers the whole tile
+    filler_w=_FLOAT,  # 1 / depth of its furthest point in the tile
+    casters=_INT,  # a bit for each box that may shade the tile
+    slot=_INT,  # where the tile's samples are; 0 while the robot has not touched it
+)

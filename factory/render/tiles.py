@@ -1,0 +1,163 @@
+"""Puts a picture together, one tile of pixels at a time.
+
+Coverage and depth are sampled several times in a pixel, and each surface in it is shaded once. A tile
+that shows a single surface skips the samples.
+"""
+
+from blockfactory.planner.compiled import kernel
+from blockfactory.planner.geometry import Array
+from blockfactory.render.box_shadows import light_past_boxes
+from blockfactory.render.faces import face_depth
+from blockfactory.render.lanes import (
+    HOT,
+    INLINE,
+    LANES,
+    Lanes,
+    bits,
+    floats,
+    ints,
+    least,
+    load,
+    lowest_bit,
+    most,
+    store,
+    store_tile,
+    where,
+)
+from blockfactory.render.lights import lit
+from blockfactory.render.materials import face_color, rays, room_color
+from blockfactory.render.records import Record
+from blockfactory.render.robot_shadow import sun_past_robot
+from blockfactory.render.triangles import LIGHT_STEPS, TINT_STEPS, clear_slot
+from blockfactory.render.vectors import SAMPLES, TILE, Triple, add_scaled, tile_centres
+
+# A sample's code is positive for the robot, ROOM for the room, and ROOM - 1 - n for face n.
+ROOM = -1
+
+
+@kernel(**INLINE)
+def sample_faces(
+    tile: Record, faces: Array, offsets: Array, x: Lanes, y: Lanes, depths: Array, codes: Array
+) -> int:
+    """Adds the faces to a tile's samples, and returns where those start. Slot 0 is for passing use."""
+    if not tile.slot:
+        clear_slot(depths, codes, 0)
+    start, waiting = tile.slot * SAMPLES * LANES, tile.faces
+    while waiting:
+        number = lowest_bit(waiting)
+        waiting &= waiting - 1
+        for sample in range(SAMPLES):
+            at = start + sample * LANES
+            old, new = (
+                load(depths, at),
+                face_depth(faces[number], x + offsets[sample, 0], y + offsets[sample, 1]),
+            )
+            store(depths, at, most(new, old))
+            store(codes, at, where(new > old, ROOM - 1 - number, load(codes, at)))
+    return start
+
+
+@kernel(**INLINE)
+def _coverage(codes: Array, start: int, code: int) -> Lanes:
+    share = floats(0.0)
+    for sample in range(SAMPLES):
+        share += where(load(codes, start + sample * LANES) == code, 1 / SAMPLES, 0.0)
+    return share
+
+
+@kernel(**INLINE)
+def _robot_color(
+    depths: Array,
+    codes: Array,
+    start: int,
+    boxes: Array,
+    casters: int,
+    view: Record,
+    light: Record,
+    shadow: tuple[Array, ...],
+    x: Lanes,
+    y: Lanes,
+) -> Triple:
+    """The robot's part of each pixel: its colour times its coverage."""
+    lights, tints, count, nearest = ints(0), ints(0), floats(0.0), floats(1e-3)
+    for sample in range(SAMPLES):
+        code = load(codes, start + sample * LANES)
+        mine = code >= 0
+        lights += where(mine, code & 0xFF00FF, 0)
+        tints += where(mine, code >> 8 & 0xFF00FF, 0)
+        count += where(mine, 1.0, 0.0)
+        nearest = where(mine, most(nearest, load(depths, start + sample * LANES)), nearest)
+    if not bits(count > 0.0):
+        return count, count, count
+    point = add_scaled(view.eye, rays(view, x, y), 1.0 / nearest)
+    sky, sun = light_past_boxes(boxes, casters, point, (0.0, 0.0, 0.0))
+    if bits(lights >> 16 > 0):
+        sun *= sun_past_robot(shadow, light, point)
+    scale = (255 / TINT_STEPS) / most(count, 1.0)
+    red, blue = (tints & 0xFFFF) * scale, (tints >> 16) * scale
+    step = 1 / LIGHT_STEPS / SAMPLES
+    return lit(
+        (red, 3 * 255 - red - blue, blue), light, sky * (lights & 0xFFFF) * step, sun * (lights >> 16) * step
+    )
+
+
+@kernel(**INLINE)
+def _byte(value: Lanes) -> Lanes:
+    return ints(least(most(value + 0.5, 0.0), 255.0))
+
+
+@kernel(**HOT)
+def shade_tiles(
+    tiles: Array,
+    faces: Array,
+    boxes: Array,
+    views: Array,
+    lights: Array,
+    offsets: Array,
+    shadow: tuple[Array, ...],
+    wood: Array,
+    glyphs: Array,
+    depths: Array,
+    codes: Array,
+    picture: Array,
+) -> None:
+    """Fills a picture whose sides are whole tiles."""
+    view, light, row_bytes = views[0], lights[0], 3 * picture.shape[1]
+    for row in range(view.rows):
+        for column in range(view.columns):
+            tile = tiles[row, column]
+            x, y = tile_centres(column, row)
+            mixed = tile.slot != 0 or tile.faces != tile.filler
+            start = sample_faces(tile, faces, offsets, x, y, depths, codes) if mixed else 0
+            color = floats(0.0), floats(0.0), floats(0.0)
+            if tile.slot:
+                color = _robot_color(depths, codes, start, boxes, tile.casters, view, light, shadow, x, y)
+            waiting = tile.faces
+            while waiting:
+                number = lowest_bit(waiting)
+                waiting &= waiting - 1
+                share = _coverage(codes, start, ROOM - 1 - number) if mixed else floats(1.0)
+                if bits(share > 0.0):
+                    surface = face_color(
+                        faces[number], boxes, tile.casters, light, shadow, wood, glyphs, x, y
+                    )
+                    color = add_scaled(color, surface, share)
+            if not tile.filler:
+                share = _coverage(codes, start, ROOM) if mixed else floats(1.0)
+                if bits(share > 0.0):
+                    color = add_scaled(color, room_color(view, light, x, y), share)
+            pixels = _byte(color[0]) | _byte(color[1]) << 8 | _byte(color[2]) << 16
+            store_tile(picture, TILE * (row * row_bytes + 3 * column), row_bytes, pixels)
+
+
+@kernel(**HOT)
+def survey_tiles(
+    tiles: Array, faces: Array, offsets: Array, depths: Array, codes: Array, ws: Array, found: Array
+) -> None:
+    """Copies each tile's first sample to [rows, columns, lanes] arrays of 1 / depth and of codes."""
+    for row in range(tiles.shape[0]):
+        for column in range(tiles.shape[1]):
+            x, y = tile_centres(column, row)
+            start = sample_faces(tiles[row, column], faces, offsets, x, y, depths, codes)
+            store(ws[row, column], 0, load(depths, start))
+            store(found[row, column], 0, load(codes, start))

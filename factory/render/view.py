@@ -1,0 +1,73 @@
+"""Points a camera, and draws the links that it sees at the detail that it needs."""
+
+import math
+
+from blockfactory.planner.compiled import kernel
+from blockfactory.planner.geometry import Array
+from blockfactory.render.lanes import HOT, INLINE
+from blockfactory.render.records import Record
+from blockfactory.render.triangles import draw_link
+from blockfactory.render.vectors import TILE, dot, transform
+
+_NEAREST = 0.05  # no camera is taken to be closer to a link than this, when choosing its detail
+
+
+@kernel(**HOT)
+def aim(views: Array, carrier: Array, mount: Array, focal: float, width: int, height: int) -> None:
+    """Fills the VIEW record of a camera that is mounted on a frame at the pose `carrier`."""
+    view = views[0]
+    view.focal, view.columns, view.rows = focal, -(-width // TILE), -(-height // TILE)
+    for k in range(3):
+        right, down, ahead = (
+            dot(carrier[k], mount[:, 0]),
+            dot(carrier[k], mount[:, 1]),
+            dot(carrier[k], mount[:, 2]),
+        )
+        view.eye[k] = dot(carrier[k], mount[:, 3]) + carrier[k, 3]
+        view.rays[k, 0], view.rays[k, 1] = right / focal, down / focal
+        view.rays[k, 2] = ahead - (right * width + down * height) / (2 * focal)
+        view.projection[0, k] = focal * right + width / 2 * ahead
+        view.projection[1, k] = focal * down + height / 2 * ahead
+        view.projection[2, k] = ahead
+    for row in range(3):
+        view.projection[row, 3] = -dot(view.projection[row], view.eye)
+
+
+@kernel(**INLINE)
+def _in_view(view: Record, centre: tuple[float, float, float], radius: float) -> bool:
+    seen = transform(view.projection, centre)
+    for axis, size in ((0, view.columns * TILE), (1, view.rows * TILE)):
+        reach = radius * math.sqrt(view.focal**2 + (size / 2 + TILE) ** 2)
+        if seen[axis] < -reach or seen[axis] - size * seen[2] > reach:
+            return False
+    return True
+
+
+@kernel(**HOT)
+def draw_robot(
+    meshes: tuple[Array, ...],
+    poses: Array,
+    error: float,
+    views: Array,
+    lights: Array,
+    offsets: Array,
+    tiles: Array,
+    depths: Array,
+    codes: Array,
+    setup: Array,
+    scratch: Array,
+) -> None:
+    """Each link gets the coarsest level that is within `error` pixels of its full mesh."""
+    groups, spans, spheres, tolerances = meshes
+    view, used = views[0], 1
+    for link in range(len(poses)):
+        centre, radius = transform(poses[link], spheres[link]), spheres[link, 3]
+        if _in_view(view, centre, radius):
+            depth = max(transform(view.projection, centre)[2] - radius / 2, _NEAREST)
+            level = len(tolerances) - 1
+            while tolerances[level] * view.focal > error * depth:
+                level -= 1
+            mesh = groups[spans[link, level, 0] : spans[link, level, 1]]
+            used = draw_link(
+                mesh, poses[link], views, lights, offsets, tiles, depths, codes, setup, scratch, used
+            )
