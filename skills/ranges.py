@@ -5,6 +5,7 @@ Values arrive as the text that was typed, and the field's type decides what the 
 
 import difflib
 import re
+import unicodedata
 from collections.abc import Iterable
 from dataclasses import dataclass
 from decimal import Decimal
@@ -38,7 +39,7 @@ def shown(value: Any) -> str:
 
 def nearest(name: str, valid: Iterable[str]) -> str | None:
     folded = {choice.casefold(): choice for choice in sorted(valid)}
-    close = difflib.get_close_matches(name[:100].casefold(), folded, n=1)
+    close = difflib.get_close_matches(unicodedata.normalize("NFKC", name[:100]).casefold(), folded, n=1)
     return folded[close[0]] if close else None
 
 

@@ -1,14 +1,16 @@
 """Which cell each episode belongs to, such that every prefix of the dataset has the recipe's mixture."""
 
-import heapq
 import math
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
-from itertools import count, groupby, islice, repeat
+from heapq import heappop, heappush
+from itertools import count, cycle, groupby, islice, repeat
 
 from blockfactory.recipe.model import Cell, Recipe
+
+_LONGEST_REMEMBERED = 10_000
 
 
 @dataclass(frozen=True, slots=True)
@@ -28,36 +30,40 @@ def _whole_weights(shares: Sequence[Fraction]) -> list[int]:
     return [weight // divisor for weight in weights]
 
 
-def _turns(weights: Sequence[int]) -> Iterator[int]:
+def _chairmen(weights: Sequence[int]) -> Iterator[int]:
     """Tijdeman's chairman assignment, without end: whose turn each is. Ties go to the lower index.
 
     With m parties and d = 1 / (2m - 2), a party may take a turn once it is d behind its share, and of
     those the one goes that would soonest be 1 - d behind. No party is ever more than 1 - d from its share.
     """
-    if len(weights) == 1:
-        yield from repeat(0)
     total, parts = sum(weights), 2 * len(weights) - 2  # d is 1 / parts
     common = math.lcm(*weights)
     strides = [common // weight for weight in weights]  # 1 / weight, on a scale that makes it whole
-    taken = [0] * len(weights)
-
-    def first_turn(party: int) -> int:
-        return -(-(taken[party] * parts + 1) * total // (parts * weights[party]))
-
-    waiting = sorted((first_turn(party), party) for party in range(len(weights)))
+    divisors = [parts * weight for weight in weights]
+    taken = [0] * len(weights)  # turns, in units of d
+    # Two heaps: parties by the first turn that they may take, and those that may by their deadline.
+    waiting = sorted((-(-total // divisor), party) for party, divisor in enumerate(divisors))
     ready: list[tuple[int, int]] = []
     for turn in count(1):
         while waiting and waiting[0][0] <= turn:
-            party = heapq.heappop(waiting)[1]
-            heapq.heappush(ready, (((taken[party] + 1) * parts - 1) * strides[party], party))
-        party = heapq.heappop(ready)[1]
-        taken[party] += 1
-        heapq.heappush(waiting, (first_turn(party), party))
+            party = heappop(waiting)[1]
+            heappush(ready, ((taken[party] + parts - 1) * strides[party], party))
+        party = heappop(ready)[1]
+        taken[party] += parts
+        heappush(waiting, (-(-(taken[party] + 1) * total // divisors[party]), party))
         yield party
 
 
-def _tally(weights: Sequence[int], turns: int) -> list[int]:
+def _turns(weights: Sequence[int]) -> Iterator[int]:
+    if len(weights) == 1:
+        return repeat(0)
     # After `sum(weights)` turns every party has exactly its share, and the sequence repeats.
+    if (period := sum(weights)) <= _LONGEST_REMEMBERED:
+        return cycle(islice(_chairmen(weights), period))
+    return _chairmen(weights)
+
+
+def _tally(weights: Sequence[int], turns: int) -> list[int]:
     rounds, rest = divmod(turns, sum(weights))
     extra = Counter(islice(_turns(weights), rest))
     return [rounds * weight + extra[party] for party, weight in enumerate(weights)]

@@ -14,7 +14,7 @@ from blockfactory.recipe.node import Keys, Node, Place
 from blockfactory.recipe.text import MAX_BYTES, TOO_LARGE, tidy
 
 MAX_DEPTH = 16
-MAX_VALUES = 20_000
+MAX_VALUES = 10_000
 
 _NULLS = ("", "~", "null", "Null", "NULL")
 _CURLY_QUOTES = "\u2018\u2019\u201a\u201c\u201d\u201e\u00ab\u00bb"
@@ -108,7 +108,8 @@ class _Reader:
         # In [22,5, 45] the tight comma is probably a decimal one; in [22,5,45] nothing says so.
         gaps = [self._text[before[1] - 1 : after[0] + 1] for before, after in pairwise(marks)]
         tight = [bool(re.fullmatch(r"\d,\d", gap)) for gap in gaps]
-        if start.flow_style and any(tight) and not all(tight):
+        padded = len(items) == 2 and re.match(r"0\d", str(items[1].value))  # as in [0,04]
+        if start.flow_style and any(tight) and (padded or not all(tight)):
             raise items[0].place.error(keys, f"these commas are ambiguous; {_DECIMAL_COMMA}")
         return items
 

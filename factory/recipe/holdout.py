@@ -59,15 +59,20 @@ def check_apart(
     axes = holdout.named_axes()
     if not axes and not holdout.skills:
         raise Fault("a holdout names at least one axis, or `skills`")
+    # A skill depends only on the entry and a domain only on the region, so each pair is compared once.
+    same_skill: dict[tuple[str, str], bool] = {}
+    same_domain: dict[tuple[str, str, bool], bool] = {}
     # Without `skills`, the named axes are the same in all of the holdout's cells.
     for cell in held if holdout.skills else held[:1]:
         # An entry that is limited to some regions names their axes too.
-        limited = holdout.skills and holdout.skills[cell.entry].regions != tuple(regions)
+        limited = holdout.skills is not None and holdout.skills[cell.entry].regions != tuple(regions)
         keys = list(Domain.model_fields) if limited else axes
         for other in training:
-            if (not holdout.skills or _same_problems(cell, other)) and _intersect(
-                cell.domain, other.domain, keys
-            ):
+            if (entries := (cell.entry, other.entry)) not in same_skill:
+                same_skill[entries] = not holdout.skills or _same_problems(cell, other)
+            if (places := (cell.region, other.region, limited)) not in same_domain:
+                same_domain[places] = _intersect(cell.domain, other.domain, keys)
+            if same_skill[entries] and same_domain[places]:
                 named = ", ".join([*axes, *(["skills"] if holdout.skills else [])])
                 raise Fault(
                     f"overlaps the training entry {other.entry!r} in the region {other.region!r}, "

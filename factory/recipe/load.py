@@ -42,6 +42,8 @@ def load_recipe(source: str | Path, overrides: Sequence[str] = ()) -> Recipe:
     for text in overrides:
         root = override(root, text)
     recipe = _validate(root)
+    # Spelling out defaults and merging files can take the stored form past a limit that each file kept.
+    read_document(recipe.to_yaml(), Place(f"{source}, with every default spelled out"))
     _check_feasible(recipe, root)
     return recipe
 

@@ -70,12 +70,14 @@ def read_text(path: Path) -> str:
 
 
 def tidy(text: str) -> str:
-    """Removes what editors add unseen. Lines keep their numbers, and tabs that indent stay."""
+    """Removes what editors and pasting add. Lines keep their numbers, and tabs that indent stay."""
     lines = []
     for line in plain_spaces(text).rstrip("\x1a").split("\n"):
         content = line.lstrip(" \t")
         indent = line[: len(line) - len(content)]
-        if content.startswith("#"):
+        if re.fullmatch(r"```\w* *", line):
+            content = ""  # a fence that was copied with an example
+        elif content.startswith("#"):
             indent = indent.replace("\t", " ")
         lines.append((indent + content.replace("\t", " ")).rstrip(" \t"))
     return "\n".join(lines)

@@ -10,7 +10,7 @@ from blockfactory.build.schedule import counts, schedule
 from support.recipes import parse
 
 seeded = settings(derandomize=True, database=None, deadline=None, max_examples=40)
-weights = st.lists(st.integers(0, 9) | st.integers(1, 1000), min_size=1, max_size=7).filter(any)
+weights = st.lists(st.integers(0, 9) | st.integers(1, 20_000), min_size=1, max_size=7).filter(any)
 
 
 def mixture(entries, regions, episodes=150, order=list):

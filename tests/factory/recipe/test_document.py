@@ -36,8 +36,9 @@ domain:
         ("# \u201c4 cm\u201d \u2013 ±1\n" + CLEAN).encode("cp1252"),
         "# ±1\n".encode("cp1252") + CLEAN.encode(),
         CLEAN.encode() + b"\x1a",
+        f"```yaml\n{CLEAN}```\n".encode(),
     ],
-    ids=range(10),
+    ids=range(11),
 )
 def test_encodings_and_line_ends_change_nothing(saved, tmp_path):
     assert load_recipe(write(tmp_path / "r.yaml", saved)) == parse(CLEAN)
@@ -115,6 +116,8 @@ def test_words_can_be_names_and_letters():
         ("domain: {workspace: {x: [0,35, 0,65]}}", 2, "decimals with a point"),
         ("domain: {workspace: {x: [0,35,0,65]}}", 2, "decimals with a point"),
         ("regions: {a: {weight: 1,5}}", 2, "regions.a.weight: this comma is ambiguous"),
+        ("domain: {table_height: [0,02]}", 2, "decimals with a point"),
+        ("backend: \uff4d\uff55\uff4a\uff4f\uff43\uff4f", 2, "did you mean 'mujoco'?"),
         ("regions: {a: 1,5, b: 1}", 2, "decimals with a point"),
         ("domain:\n  friction: 0,5", 3, "with a point (0.5)"),
         ("domain:\n  block_size: 4cm", 3, "write metres with no unit: 0.04"),
@@ -179,8 +182,8 @@ def _laughs(first, repeat):
         ("seed: " + "[" * 100_000, "nested more than 16"),
         ("seed: " + "{a: " * 50_000, "nested more than 16"),
         ("seed:\n" + "- " * 100_000, "nested more than 16"),
-        (_laughs("[x]", lambda alias: f"[{', '.join([alias] * 9)}]"), "20000 values"),
-        (_laughs("{x: 1}", lambda alias: f"{{a: {alias}, b: {alias}, c: {alias}}}"), "20000 values"),
+        (_laughs("[x]", lambda alias: f"[{', '.join([alias] * 9)}]"), "10000 values"),
+        (_laughs("{x: 1}", lambda alias: f"{{a: {alias}, b: {alias}, c: {alias}}}"), "10000 values"),
         (_laughs("[x]", lambda alias: f"[{alias}]"), "nested more than 16"),
         ("seed: " + "9" * 200_000, "too long"),
         ("seed: 1e999999999", "too large"),

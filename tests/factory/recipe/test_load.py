@@ -170,6 +170,13 @@ def test_a_dataset_folder_points_to_its_recipe():
     assert "out/meta/recipe.yaml" in load_refusal("out")
 
 
+def test_a_recipe_whose_stored_form_could_not_be_read_is_refused():
+    entries = ", ".join(f"e{i}: {{skill: rotate}}" for i in range(60))
+    holdouts = "".join(f"  h{i}: {{skills: {{{entries}}}}}\n" for i in range(12))
+    message = load_refusal(write(Path("r.yaml"), f"skills: move\nholdout:\n{holdouts}"))
+    assert message.startswith("r.yaml, with every default spelled out: ")
+
+
 def test_overrides_apply_in_order():
     overrides = ["episodes=5", "backend=isaaclab", "description=a=b", "episodes = 6", "regions.mid={}"]
     recipe = load_recipe("parent.yaml", [*overrides, "regions.mid.friction=1"])
