@@ -19,7 +19,7 @@ CONFIGS = [
 ]
 
 # What Markdown, HTML, maths, emoji codes or automatic links would take as their own.
-_MARKUP = re.compile(r"[\\`*_\[\]<>#|~&$@]|:(?! )|^[-+=]|(?<=www)\.", re.IGNORECASE)
+_MARKUP = re.compile(r"[\\`*_\[\]<>#|~&$@]|:(?! )|^[-+=](?!\d)|(?<=www)\.", re.IGNORECASE)
 
 _MEANINGS = {
     "observation.state": "joint angles, and the gripper from 0 (open) to 1 (closed), before the action",

@@ -3,7 +3,7 @@
 import math
 import os
 from collections.abc import Callable, Iterator
-from functools import partial
+from functools import lru_cache, partial
 from typing import IO
 
 import numpy as np
@@ -109,6 +109,7 @@ class Distribution:
         return found
 
 
+@lru_cache(maxsize=8)  # every column of an episode asks for the same
 def _ranks(count: int) -> Array:
     """Where in sorted order the least value is, the greatest, and those below and above each quantile."""
     positions = (count - 1) * _FRACTIONS
@@ -117,7 +118,7 @@ def _ranks(count: int) -> Array:
 
 def _stats(count: int, ranked: Array, mean: Array, std: Array, frames: int) -> Stats:
     """Quantiles are interpolated linearly, as numpy's are. Adding zero makes one number of -0.0 and 0.0."""
-    below, above = np.split(ranked[2:], 2)
+    below, above = ranked[2:].reshape(2, len(QUANTILES), -1)
     quantiles = below + (above - below) * ((count - 1) * _FRACTIONS % 1)[:, None]
     values = [ranked[0] + 0.0, ranked[1] + 0.0, mean, std, np.array([frames]), *quantiles]
     return dict(zip(STAT_NAMES, values, strict=True))

@@ -80,7 +80,14 @@ class ParquetShards:
         if self._writer is None:
             path = self._folder / shard_path(self._template, self.shard)
             path.parent.mkdir(parents=True, exist_ok=True)
-            self._writer = pq.ParquetWriter(path, self.schema, compression="snappy")
+            # Dictionaries make floats larger, and readers skip row groups by the counters alone.
+            self._writer = pq.ParquetWriter(
+                path,
+                self.schema,
+                compression="snappy",
+                use_dictionary=[field.name for field in self.schema if pa.types.is_string(field.type)],
+                write_statistics=[field.name for field in self.schema if pa.types.is_integer(field.type)],
+            )
         self._writer.write_table(table, row_group_size=table.num_rows)
         self._size += size
         if self.room <= 0:

@@ -37,8 +37,11 @@ from blockfactory.recipe.load import parse_recipe
 _TOOLS = (".git/", ".gitattributes", ".cache/")
 
 
-def verify_files(folder: Path) -> list[str]:
-    """One line for each fault, and none for a sound dataset. A fault that repeats is shown once, counted."""
+def verify_files(folder: Path, decode: bool = True) -> list[str]:
+    """One line for each fault, and none for a sound dataset. A fault that repeats is shown once, counted.
+
+    Without `decode` it takes a fraction of the time, and makes every check that needs no picture's pixels.
+    """
     try:
         names = list_files(folder) if any((folder / name).exists() for name in (INFO, BUILD)) else None
     except OSError as error:
@@ -56,13 +59,13 @@ def verify_files(folder: Path) -> list[str]:
     with faults.reading(CARD):
         check_card(read_text(folder, CARD), faults)
     with faults.reading("the dataset"):
-        _check_meaning(folder, names, build, faults)
+        _check_meaning(folder, names, build, decode, faults)
     if build:
         _check_hashes(folder, names, build, faults)
     return faults.lines()
 
 
-def _check_meaning(folder: Path, names: list[str], build: Build | None, faults: Faults) -> None:
+def _check_meaning(folder: Path, names: list[str], build: Build | None, decode: bool, faults: Faults) -> None:
     """Each check runs if the files that it builds on can be read."""
     recipe = tasks = stats = None
     with faults.reading(RECIPE):
@@ -88,7 +91,7 @@ def _check_meaning(folder: Path, names: list[str], build: Build | None, faults: 
             faults.add(f"{name}: is a stale file, to which no episode points")
     check_frames(folder, catalog, info, tasks, stats or {}, faults)
     for key in video_keys(info.features):
-        check_videos(folder, catalog, info, key, (stats or {}).get(key), faults)
+        check_videos(folder, catalog, info, key, (stats or {}).get(key), decode, faults)
 
 
 def _is_shard(name: str) -> bool:

@@ -19,9 +19,10 @@ class Placement:
     first_frame: int  # within that file
 
 
-def open_video(source: Path | io.BytesIO) -> InputContainer:
+def open_video(source: Path | io.BytesIO, probe: bool = True) -> InputContainer:
+    """Probing decodes the first pictures, to learn their pixel format and colour space."""
     # Naming the format keeps FFmpeg from following a playlist that poses as a video.
-    return av.open(source, "r", format="mp4")
+    return av.open(source, "r", format="mp4", options={} if probe else {"skip_frame": "all"})
 
 
 def video_format(stream: VideoStream) -> str:
@@ -43,7 +44,7 @@ class VideoShards:
     def append(self, mp4: bytes, frames: int, episode: int) -> Placement:
         clip = f"the {self._key} clip of episode {episode}"
         try:
-            source = open_video(io.BytesIO(mp4))
+            source = open_video(io.BytesIO(mp4), probe=self._output is None)
         except (av.FFmpegError, OSError) as error:
             raise BlockfactoryError(f"{clip} is not a readable MP4: {error}") from error
         with source:

@@ -23,6 +23,7 @@ from support.faults import (
     VIDEO,
     assert_found,
     retimed,
+    scaled,
     shifted,
 )
 
@@ -38,6 +39,17 @@ def test_rewriting_files_without_changing_their_meaning_is_no_fault(copy):
     edit_json(copy / STATS, lambda stats: None)
     reseal(copy)
     assert verify_files(copy) == []
+
+
+def test_without_decoding_all_but_the_pixels_is_checked(copy):
+    assert verify_files(copy, decode=False) == []
+    retimed(lambda number: number / 20 if number < 40 else None)(copy)
+    scaled(FRONT, "std", 0)(copy)
+    reseal(copy)
+    assert verify_files(copy, decode=False) == [
+        f"{VIDEO}: has 40 pictures, but the episodes that point to it have 48 frames",
+        f"{STATS}: {FRONT}: std is not that of all episodes together",
+    ]
 
 
 def test_many_small_videos_are_a_fault(tmp_path):
