@@ -1,4 +1,4 @@
-"""Can the demonstrations be learned? Clones a plain MLP from true state on `move`, and runs it closed loop."""
+"""Can the data be learned? Clones a plain MLP from true state on `move`, and runs it closed loop."""
 
 import argparse
 import math
@@ -66,7 +66,7 @@ class Network:
         y = torch.tensor((outputs - self._out[0]) / self._out[1], dtype=torch.float32)
         hidden = [m for size in (x.shape[1], 256, 256) for m in (torch.nn.Linear(size, 256), torch.nn.SiLU())]
         self._layers = torch.nn.Sequential(*hidden, torch.nn.Linear(256, y.shape[1]))
-        optimiser = torch.optim.AdamW(self._layers.parameters())
+        optimiser = torch.optim.AdamW(self._layers.parameters(), fused=True)
         rate = torch.optim.lr_scheduler.OneCycleLR(optimiser, 3e-3, total_steps=steps)
         for _ in range(steps):
             batch = torch.randint(len(x), (256,))
@@ -119,6 +119,7 @@ def main() -> int:
     arguments = parser.parse_args()
     torch.manual_seed(0)
     torch.set_num_threads(1)
+    torch.set_flush_denormal(True)
     recipe = parse_recipe(
         f"{{episodes: {arguments.demonstrations}, fps: {FPS}, skills: {{move: 1}}}}", "move"
     )
@@ -133,7 +134,7 @@ def main() -> int:
         best = max(best, np.mean(outcomes["all"]))
         shares = (f"{kind} {sum(of)}/{len(of)} = {np.mean(of):.0%}" for kind, of in outcomes.items())
         print(f"{stride} action(s) for each prediction: {', '.join(shares)}")
-    return best < NEEDED
+    return int(best < NEEDED)
 
 
 if __name__ == "__main__":

@@ -80,7 +80,7 @@ def main() -> int:
         )
         notes += [f"{label}: {cause}: {count}" for cause, count in tally.failures.items()]
     Console(width=120).print(table, *notes, sep="\n")
-    return missed
+    return int(missed)
 
 
 if __name__ == "__main__":

@@ -29,11 +29,17 @@ class Arm:
         """Each finger's distance from the middle."""
         return float(self.state.joints[self.robot.arm_joints :].mean())
 
-    def follow(self, motion: Motion) -> Iterator[Array]:
-        angles = solve(self.robot, motion.sample(self.fps))
+    def follow(self, motion: Motion, close_within: float = 0.0) -> Iterator[Array]:
+        """The fingers start to close once the hand is less than `close_within` above the end."""
+        grips = motion.sample(self.fps)
+        angles = solve(self.robot, grips)
         # A path that grazes a joint limit between the planner's samples is not started; the check then fails.
-        for row in () if angles is None else angles[1:]:
-            self.command = np.append(row, self.command[-1])
+        if angles is None:
+            return
+        arriving = np.linalg.norm(grips - grips[-1], axis=1) < close_within
+        arriving = np.logical_and.accumulate(arriving[::-1])[::-1]
+        for row, close in zip(angles[1:], arriving[1:], strict=True):
+            self.command = np.append(row, CLOSED if close else self.command[-1])
             yield self.command
 
     def close_to(self, opening: float) -> Iterator[Array]:

@@ -89,11 +89,17 @@ def _hits(
 ) -> Array:
     hits = np.zeros(len(poses), np.bool_)
     pose, scratch = np.empty((4, 4)), np.empty((4, 3))
+    tops = poses[:, 2, 3].copy()
+    for other in range(len(poses)):
+        for axis in range(3):
+            tops[other] += abs(poses[other, 2, axis]) * sizes[other, axis]
     for sample in range(len(link_frames)):
         for box in range(len(links)):
             compose(link_frames[sample, links[box]], offsets[box], pose)
+            radius = math.sqrt(halves[box, 0] ** 2 + halves[box, 1] ** 2 + halves[box, 2] ** 2)
+            lowest = pose[2, 3] - radius - margins[sample]
             for other in range(len(poses)):
-                if not hits[other]:
+                if not hits[other] and lowest <= tops[other]:
                     hits[other] = _near(
                         poses[other], sizes[other], pose, halves[box], margins[sample], scratch
                     )

@@ -13,9 +13,10 @@ from blockfactory.planner.robot import Robot
 _FIXED, _REVOLUTE, _PRISMATIC = range(3)
 _MAX_ITERATIONS = 40
 _MAX_STEP = 0.3  # radians in one iteration; longer steps jump to other elbow postures
-_TOLERANCE = 1e-6
-_DAMPING = 1e-6
-_REST_WEIGHT = 1e-4
+_SETTLED = 1e-5  # radians in one iteration
+_TOLERANCE = 1e-4  # metres and radians, summed
+_DAMPING = 1e-8
+_REST_WEIGHT = 1e-5
 
 
 class Grip(NamedTuple):
@@ -44,7 +45,7 @@ def grip_of(robot: Robot, joints: Array) -> Grip:
     hand = link_poses(robot, joints[None])[0, robot.hand]
     x, y, z = (hand[:3, 3] + robot.grip_offset * hand[:3, 2]).tolist()
     wrist = robot.arm_joints - 1
-    rough = float(joints[0] - joints[wrist] + robot.rest[wrist])
+    rough = float(joints[:wrist] @ (robot.swing[:wrist] > 0) - joints[wrist] + robot.rest[wrist])
     return Grip(x, y, z, rough + math.remainder(math.atan2(hand[1, 0], hand[0, 0]) - rough, math.tau))
 
 
@@ -58,14 +59,15 @@ def grip_matrix(robot: Robot, grip: Grip) -> Array:
 def solve(robot: Robot, grips: Array) -> Array | None:
     """[n, arm joints] angles along a path of [n, 4] grips, or None if one is out of reach.
 
-    The spare joints stay at rest, so a grip always gets the same posture.
+    The spare joints stay as near as they can to one posture, so a grip always gets the same angles.
     """
     grips = np.array(grips, dtype=float, order="C")
     arm = robot.arm_joints
-    start = np.concatenate([robot.rest, robot.upper[arm:]])
-    start[0] = math.atan2(grips[0, 1], grips[0, 0])
-    start[arm - 1] += start[0] - grips[0, 3]
-    angles = _solve(*_chain(robot), robot.hand, robot.grip_offset, robot.rest, robot.spare, start, grips)
+    bearings = np.array([math.atan2(y, x) for x, y in grips[:, :2].tolist()])
+    postures = robot.rest + bearings[:, None] * robot.swing
+    start = np.concatenate([postures[0], robot.upper[arm:]])
+    start[arm - 1] += bearings[0] - grips[0, 3]
+    angles = _solve(*_chain(robot), robot.hand, robot.grip_offset, postures, robot.spare, start, grips)
     # NaN, which marks a grip that was not reached, fails the comparison too.
     return angles if ((angles >= robot.lower[:arm]) & (angles <= robot.upper[:arm])).all() else None
 
@@ -132,26 +134,24 @@ def _solve(
     axes: Array,
     hand: int,
     grip_offset: float,
-    rest: Array,
+    postures: Array,
     spare: Array,
     joints: Array,
     grips: Array,
 ) -> Array:
     """Gauss-Newton on each grip in turn, starting from the answer for the one before."""
-    arm = len(rest)
+    arm = len(spare)
     angles = np.full((len(grips), arm), np.nan)
     poses = np.empty((len(parents), 4, 4))
     error, jacobian, system = np.empty(6), np.empty((arm, 6)), np.empty((arm, arm + 1))
     for index in range(len(grips)):
-        for iteration in range(_MAX_ITERATIONS + 1):
+        missed = math.inf
+        for _ in range(_MAX_ITERATIONS):
             _forward(parents, origins, kinds, axes, joints, poses)
-            if _grip_error(poses[hand], grip_offset, grips[index], error) < _TOLERANCE:
-                break
-            if iteration == _MAX_ITERATIONS:
-                return angles
+            missed = _grip_error(poses[hand], grip_offset, grips[index], error)
             _jacobian(poses, kinds, axes, hand, grip_offset, jacobian)
             for i in range(arm):
-                system[i, arm] = _REST_WEIGHT * spare[i] * (rest[i] - joints[i])
+                system[i, arm] = _REST_WEIGHT * spare[i] * (postures[index, i] - joints[i])
                 for k in range(6):
                     system[i, arm] += jacobian[i, k] * error[k]
                 for j in range(arm):
@@ -159,11 +159,15 @@ def _solve(
                     for k in range(6):
                         system[i, j] += jacobian[i, k] * jacobian[j, k]
             _eliminate(system)
-            longest = _MAX_STEP
+            longest = 0.0
             for i in range(arm):
                 longest = max(longest, abs(system[i, arm]))
             for i in range(arm):
-                joints[i] += system[i, arm] * _MAX_STEP / longest
+                joints[i] += system[i, arm] * _MAX_STEP / max(longest, _MAX_STEP)
+            if longest < _SETTLED:
+                break
+        if missed > _TOLERANCE:
+            return angles
         for i in range(arm):
             angles[index, i] = joints[i]
     return angles

@@ -57,7 +57,8 @@ class Robot:
     damping: Array
     armature: Array  # the motors' inertia as felt at each joint
     rest: Array  # the arm's posture that inverse kinematics starts from
-    spare: Array  # 1 for the arm's joints that stay at rest unless they are needed
+    spare: Array  # 1 for the arm's joints that inverse kinematics keeps near the posture
+    swing: Array  # how far that posture turns each joint for each radian of the grip's bearing from the base
 
     @property
     def action_names(self) -> list[str]:
@@ -103,6 +104,8 @@ def panda() -> Robot:
         armature=np.array([0.1] * 7 + [2.0] * 2),
         rest=np.array([0, -0.2, 0, -2.3, 0, 2.1, math.pi / 4]),
         spare=np.array([0.0, 0, 1, 0, 1, 0, 0]),
+        # Joint 1 alone would do, but leave joints 3 and 5 constant, which trainers' normalisation blows up.
+        swing=np.array([0.6, 0, 0.4, 0, 0, 0, 0]),
     )
 
 

@@ -44,7 +44,8 @@ class _Search:
             subgoals = [subgoal for subgoal in subgoals if subgoal.block == world.held]
             subgoals.append(put_aside(self._goal, world.arrangement, world.held))
         if not subgoals:
-            return ()
+            # With the goal unmet, its blocks wait for each other in a circle.
+            return () if all(predicate.holds(world.arrangement) for predicate in self._goal) else None
         stuck: Suspects = []
         for subgoal in subgoals:
             if plan := self._begin_with(world, subgoal, moved_early, stuck):

@@ -58,7 +58,7 @@ def settled(goal: Goal, arrangement: Arrangement) -> set[int]:
 
 
 def next_subgoals(goal: Goal, arrangement: Arrangement) -> list[Subgoal]:
-    """For the blocks that are not in place and wait for no other: uncovered first, then in the goal's order."""
+    """For the blocks that are not in place and wait for no other, the least covered first."""
     done = settled(goal, arrangement)
     subgoals = [
         Subgoal(block, _about(goal, block), _places_needed(goal, arrangement, block))

@@ -1,11 +1,12 @@
 """What the planner knows at one point of a plan: the blocks, the hand, and what it holds."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
 
 from blockfactory.planner.arrangement import Arrangement
-from blockfactory.planner.geometry import Array, flat_distance, rotation
+from blockfactory.planner.geometry import Array, rotation
 from blockfactory.planner.kinematics import Grip, grip_of
 from blockfactory.planner.robot import Robot
 from blockfactory.planner.scene import Scene, State
@@ -43,8 +44,6 @@ def half_width(arrangement: Arrangement, block: int, yaw: float) -> float:
 
 
 def _pinched(arrangement: Arrangement, block: int, grip: Grip, opening: float) -> bool:
-    return (
-        flat_distance(arrangement.poses[block], grip) < arrangement.radius(block)
-        and arrangement.bottom(block) < grip.z < arrangement.top(block)
-        and abs(opening - half_width(arrangement, block, grip.yaw)) < PINCH_GAP
-    )
+    to_corner = math.hypot(*arrangement.scene.blocks[block].size) / 2
+    between_fingers = math.dist(arrangement.poses[block][:3], grip[:3]) < to_corner
+    return between_fingers and abs(opening - half_width(arrangement, block, grip.yaw)) < PINCH_GAP

@@ -8,6 +8,7 @@ from blockfactory.planner.kinematics import solve
 from blockfactory.planner.robot import panda
 from blockfactory.planner.scene import MAX_BLOCKS, Rectangle
 from blockfactory.skills.domain import Domain
+from blockfactory.skills.layout import draw_scene
 from blockfactory.skills.skill import NoProblem, Skill, Streams
 
 _HEADROOM = 0.05  # above the highest block, for the hand to come and go
@@ -29,6 +30,8 @@ def check_feasible(skill: Skill, domain: Domain) -> None:
     )
     for trial in range(_TRIALS):
         skill.sample(fullest, Streams(f"feasibility {trial}"))
+        # Blocks that start in a tower need room to lie apart too.
+        draw_scene(fullest, Streams(f"feasibility {trial}"), [1] * skill.most_blocks)
 
 
 def _check_reach(skill: Skill, domain: Domain) -> None:
@@ -37,7 +40,9 @@ def _check_reach(skill: Skill, domain: Domain) -> None:
     levels = max(skill.most_levels, 2 if skill.covered else 1)
     lowest = domain.table_height[0] + domain.block_size[0] / 2
     highest = domain.table_height[1] + levels * domain.block_size[1] + _HEADROOM
-    for (x, y), z in product([workspace.nearest(0, 0), *product(workspace.x, workspace.y)], (lowest, highest)):
+    for (x, y), z in product(
+        [workspace.nearest(0, 0), *product(workspace.x, workspace.y)], (lowest, highest)
+    ):
         if solve(panda(), np.array([[x, y, z, 0.0]])) is None:
             fault = "too near the base" if np.hypot(x, y) < 0.45 else "too far from the base"
             tower = f" above a tower of {levels}" if z == highest and levels > 1 else ""

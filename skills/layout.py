@@ -48,12 +48,17 @@ def draw_scene(domain: Domain, streams: Streams, piles: Sequence[int], covered: 
         yaw, floor = float(streams["yaw"].uniform(-math.pi, math.pi)), table_height
         for block in group:
             poses[block] = upright_pose(x, y, floor + sizes[block] / 2, yaw)
-            yaw, floor = heading(poses[block]) + float(streams["yaw"].uniform(-0.1, 0.1)), floor + sizes[block]
+            yaw, floor = (
+                heading(poses[block]) + float(streams["yaw"].uniform(-0.1, 0.1)),
+                floor + sizes[block],
+            )
 
     frictions = streams["friction"].uniform(*domain.friction, count).tolist()
     blocks = tuple(
         Block((size,) * 3, color, (letter,) * 6, _DENSITY * size**3, frictions[index], poses[index])
-        for index, (size, (color, letter)) in enumerate(zip(sizes, _looks(domain, streams, needed, count), strict=True))
+        for index, (size, (color, letter)) in enumerate(
+            zip(sizes, _looks(domain, streams, needed, count), strict=True)
+        )
     )
     return Scene(blocks, table_height, workspace, _arm_start(blocks))
 
@@ -65,7 +70,9 @@ def _scatter(workspace: Rectangle, radii: list[float], streams: Streams) -> list
         centres: list[list[float]] = []
         for radius in radii:
             for point in streams["workspace"].uniform(low, high, (_SPOT_TRIES, 2)).tolist():
-                if all(flat_distance(point, c) >= radius + r + _GAP for c, r in zip(centres, radii, strict=False)):
+                if all(
+                    flat_distance(point, c) >= radius + r + _GAP for c, r in zip(centres, radii, strict=False)
+                ):
                     centres.append(point)
                     break
             else:
@@ -101,5 +108,7 @@ def _arm_start(blocks: tuple[Block, ...]) -> tuple[float, ...]:
     z = max(z, *(block.pose[2] + block.size[2] / 2 + _HAND_ABOVE for block in blocks))
     angles = solve(panda(), np.array([[x, y, z, 0.0]]))
     if angles is None:
-        raise NoProblem("table_height", "the hand cannot start above the tallest tower; lower it or the table")
+        raise NoProblem(
+            "table_height", "the hand cannot start above the tallest tower; lower it or the table"
+        )
     return tuple(angles[0].tolist())

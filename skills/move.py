@@ -3,7 +3,7 @@
 from itertools import product
 from typing import Annotated, Literal
 
-from blockfactory.planner.arrangement import FINGER_ROOM, POSITION_TOLERANCE, Arrangement
+from blockfactory.planner.arrangement import POSITION_TOLERANCE, Arrangement
 from blockfactory.planner.geometry import flat_distance
 from blockfactory.planner.predicates import Beside, InArea, Side
 from blockfactory.planner.scene import TABLE, Rectangle
@@ -13,7 +13,12 @@ from blockfactory.skills.naming import name_blocks
 from blockfactory.skills.ranges import one_or_more
 from blockfactory.skills.skill import NoProblem, Problem, Skill, Streams
 
-_VERBS = ("Put {block} {at}.", "Place {block} {at}.", "Pick up {block} and set it down {at}.", "Set {block} {at}.")
+_VERBS = (
+    "Put {block} {at}.",
+    "Place {block} {at}.",
+    "Pick up {block} and set it down {at}.",
+    "Set {block} {at}.",
+)
 _SIDE_WORDS: dict[Side, tuple[str, ...]] = {
     "left": ("to the left of {}", "just left of {}", "next to {}, on the left"),
     "right": ("to the right of {}", "just right of {}", "next to {}, on the right"),
@@ -23,9 +28,15 @@ _SIDE_WORDS: dict[Side, tuple[str, ...]] = {
 # Areas belong to the table, not to a recipe's workspace, so a name means the same in every dataset.
 # Each band has its range and the coordinate to aim at.
 _ROWS = {"back": ((TABLE.x[0], 0.45), 0.40), "": ((0.45, 0.55), 0.50), "front": ((0.55, TABLE.x[1]), 0.60)}
-_COLUMNS = {"left": ((TABLE.y[0], -0.08), -0.17), "": ((-0.08, 0.08), 0.0), "right": ((0.08, TABLE.y[1]), 0.17)}
+_COLUMNS = {
+    "left": ((TABLE.y[0], -0.08), -0.17),
+    "": ((-0.08, 0.08), 0.0),
+    "right": ((0.08, TABLE.y[1]), 0.17),
+}
 _LEAST_MOVE = 0.03
 _SCENE_TRIES = 50
+
+type _Option = tuple[Beside | InArea, tuple[str, ...]]  # a goal, and ways to say where that is
 
 
 class Move(Skill):
@@ -49,27 +60,28 @@ class Move(Skill):
                 predicate, phrases = options[streams.integer("destination", (0, len(options) - 1))]
                 block, *reference = name_blocks(scene, streams, 1 + beside)
                 at = streams.choice("wording", phrases).format(*reference)
-                return Problem(scene, (predicate,), streams.choice("wording", _VERBS).format(block=block, at=at))
-        need = (
-            f"{FINGER_ROOM + domain.block_size[1]:.2g} m to place one block beside another"
-            if beside
-            else "to reach well into two of the table's named areas (they meet at x = 0.45, 0.55 and y = -0.08, 0.08)"
-        )
-        raise NoProblem("workspace", f"`move` needs the workspace {'to span ' * beside}{need}; widen it or change `to`")
+                return Problem(
+                    scene, (predicate,), streams.choice("wording", _VERBS).format(block=block, at=at)
+                )
+        need = "to have room for one block beside another" if beside else "to reach into two named areas"
+        raise NoProblem("workspace", f"`move` needs the workspace {need}; widen it")
 
 
-def _sides(start: Arrangement) -> list[tuple[Beside | InArea, tuple[str, ...]]]:
-    options: list[tuple[Beside | InArea, tuple[str, ...]]] = []
+def _sides(start: Arrangement) -> list[_Option]:
+    options: list[_Option] = []
     for side, phrases in _SIDE_WORDS.items():
         predicate = Beside(0, 1, side)
         point = predicate.point(start)
-        if start.scene.workspace.distance(*point) == 0 and flat_distance(point, start.poses[0]) >= _LEAST_MOVE:
+        if (
+            start.scene.workspace.distance(*point) == 0
+            and flat_distance(point, start.poses[0]) >= _LEAST_MOVE
+        ):
             options.append((predicate, phrases))
     return options
 
 
-def _areas(start: Arrangement) -> list[tuple[Beside | InArea, tuple[str, ...]]]:
-    options: list[tuple[Beside | InArea, tuple[str, ...]]] = []
+def _areas(start: Arrangement) -> list[_Option]:
+    options: list[_Option] = []
     workspace = start.scene.workspace
     for (row, (x, aim_x)), (column, (y, aim_y)) in product(_ROWS.items(), _COLUMNS.items()):
         area, aim = Rectangle(x, y), workspace.nearest(aim_x, aim_y)

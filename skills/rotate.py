@@ -3,13 +3,11 @@
 import math
 from typing import Annotated, Literal
 
-from pydantic import Field
-
 from blockfactory.planner.predicates import At, Turned
 from blockfactory.skills.domain import Domain
 from blockfactory.skills.layout import draw_scene
 from blockfactory.skills.naming import name_blocks
-from blockfactory.skills.ranges import one_or_more
+from blockfactory.skills.ranges import numbers, one_or_more
 from blockfactory.skills.skill import Problem, Skill, Streams
 
 _WORDINGS = (
@@ -26,7 +24,7 @@ class Rotate(Skill):
 
     name = "rotate"
 
-    degrees: Annotated[tuple[Annotated[int, Field(ge=15, le=180)], ...], one_or_more()] = (45, 90, 135, 180)
+    degrees: Annotated[tuple[Annotated[int, numbers(15, 180)], ...], one_or_more()] = (45, 90, 135, 180)
     """The amounts to choose from, each from 15 to 180."""
     direction: Annotated[tuple[Literal["clockwise", "counterclockwise"], ...], one_or_more()] = (
         "clockwise",

@@ -53,4 +53,6 @@ class Stack(Skill):
             upwards=listed(names),
             downwards=listed(names[::-1]),
         )
-        return Problem(scene, (OnTable(0), *(On(block, block - 1) for block in range(1, levels))), instruction)
+        return Problem(
+            scene, (OnTable(0), *(On(block, block - 1) for block in range(1, levels))), instruction
+        )

@@ -26,23 +26,24 @@ class Judge:
         self._window = math.ceil(REST_SECONDS * fps) + 1
         self._recent: list[World] = []
         start = World.at_start(robot, scene).arrangement
-        self._to_settle = set(start.blocks) - settled(goal, start)
+        self._settled = settled(goal, start)
+        self._to_settle = set(start.blocks) - self._settled
 
     def watch(self, state: State) -> None:
         self._recent = [*self._recent, World.observed(self._robot, self._scene, state)][-self._window :]
+        self._settled = settled(self._goal, self._recent[-1].arrangement)
 
     @property
     def progress(self) -> float:
         """The share of the blocks that had to be put in place that now are, and are out of the hand."""
-        world = self._recent[-1]
-        done = settled(self._goal, world.arrangement) - {world.held}
+        done = self._settled - {self._recent[-1].held}
         return len(done & self._to_settle) / len(self._to_settle) if self._to_settle else 1.0
 
     @property
     def objection(self) -> str | None:
         """Why the episode is no success at this instant; None if it is one."""
         now = self._recent[-1].arrangement
-        if not all(predicate.holds(now) for predicate in self._goal):
+        if len(self._settled) < len(now.blocks):
             return "goal not met"
         if any(world.held is not None for world in self._recent):
             return "block not released"

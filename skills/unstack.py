@@ -32,7 +32,7 @@ class Unstack(Skill):
 
     @property
     def most_levels(self) -> int:
-        return self.levels[1]
+        return self.levels[1] + (self.covered > 0)
 
     def sample(self, domain: Domain, streams: Streams) -> Problem:
         levels = streams.integer("levels", self.levels)

@@ -37,7 +37,7 @@ class Cache:
             return None
         about = json.loads(arrays.pop("about").tobytes())
         about |= {"scene": Scene.from_json(about["scene"]), "failures": tuple(about["failures"])}
-        return Trajectory(**about, **arrays)
+        return Trajectory(**(about | arrays))
 
     def store_trajectory(self, key: str, trajectory: Trajectory) -> None:
         about = {name: value for name, value in vars(trajectory).items() if name not in _ARRAYS}

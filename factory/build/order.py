@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Literal
 
 from blockfactory.build.schedule import schedule
 from blockfactory.fingerprint import digest, filming_fingerprint, simulation_fingerprint
@@ -25,7 +26,7 @@ class Order:
     backend: str
     renderer: str
     cameras: Mapping[str, Camera]
-    codec: str
+    codec: Literal["h264", "av1"]
     split: str = "train"
 
     def problem(self, attempt: int) -> Problem:

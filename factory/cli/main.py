@@ -1,5 +1,6 @@
 """The commands and their options. Each imports what it needs when it runs, which keeps `--help` quick."""
 
+import io
 import os
 import signal
 import sys
@@ -168,6 +169,8 @@ def _load(
 def main() -> None:
     # A scheduler's SIGTERM unwinds like Ctrl-C, so that workers stop and half-made folders go.
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # users' text in an ASCII locale
     try:
         app()
     except (BlockfactoryError, BadPlugin, OSError) as error:

@@ -102,10 +102,10 @@ def verified(folder: Path, faults: list[str], replayed: "ReplayReport | None") -
             why = (
                 ""
                 if replayed.must_be_exact
-                else " Another platform or version built it, so some is expected."
+                else " Another platform or version built it, so drift is expected."
             )
-            drift = f"{replayed.block_drift * 1000:.3g} mm for blocks and {replayed.joint_drift:.3g} rad for joints"
-            parts.append(f"The largest drift is {drift}.{why}")
+            blocks, joints = replayed.block_drift * 1000, replayed.joint_drift
+            parts.append(f"Blocks drift by up to {blocks:.3g} mm, and joints by {joints:.3g} rad.{why}")
     parts.append(f"{folder} has {len(faults)} fault(s)." if faults else f"{folder} is sound.")
     return Result(data, parts)
 

@@ -1,4 +1,4 @@
-"""The embedded back end: a freshly compiled MuJoCo model for each episode, which makes it bit-reproducible."""
+"""The embedded back end: a fresh MuJoCo model for each episode, which makes it bit-reproducible."""
 
 from collections.abc import Mapping
 
@@ -59,7 +59,11 @@ class MujocoBackend:
         forces = np.zeros((self.worlds, len(self._robot.links) + MAX_BLOCKS, 3))
         for world, (model, data) in self._filled.items():
             mujoco.mj_rnePostConstraint(model, data)
-            forces[world, : model.nbody - 1] = data.cfrc_ext[1:, 3:] - data.xfrc_applied[1:, :3]
+            measured = data.cfrc_ext[:, 3:] - data.xfrc_applied[:, :3]
+            # MuJoCo drops the contacts of a sleeping block; at rest, they add up to its weight.
+            asleep = data.body_awake[:, None] == mujoco.mjtSleepState.mjS_ASLEEP.value
+            carried = -model.body_mass[:, None] * model.opt.gravity
+            forces[world, : model.nbody - 1] = np.where(asleep, carried, measured)[1:]
         return forces
 
 

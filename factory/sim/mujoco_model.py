@@ -26,6 +26,8 @@ def build_model(robot: Robot, scene: Scene, timestep: float) -> mujoco.MjModel:
     # With MuJoCo's default, softer contacts, held blocks swing and towers drift.
     spec.option.cone = mujoco.mjtCone.mjCONE_ELLIPTIC
     spec.option.impratio = 10
+    # A block at rest is not stepped until something touches it, which halves the cost of physics.
+    spec.option.enableflags |= mujoco.mjtEnableBit.mjENBL_SLEEP
     spec.default.geom.solref = (0.01, 1)
     spec.default.geom.solimp[:3] = (0.95, 0.99, 0.001)
     spec.default.geom.friction[0] = _NO_FRICTION

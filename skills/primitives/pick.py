@@ -41,8 +41,9 @@ class Pick:
         return Step(self, subgoal, grip, motion, replace(world, grip=grip, held=subgoal.block))
 
     def control(self, step: Step, arm: Arm) -> Iterator[Array]:
-        yield from arm.follow(step.motion)
         touching = half_width(step.after.arrangement, step.subgoal.block, step.grip.yaw) + PINCH_GAP / 4
+        # The fingers take long enough to reach the block for the hand to arrive first.
+        yield from arm.follow(step.motion, close_within=(arm.robot.finger_travel - touching) / 5)
         yield from arm.close_to(touching)
 
     def check(self, step: Step, world: World) -> bool:

@@ -1,0 +1,17 @@
+#!/bin/sh
+# Builds the wheel, installs it with no extras, and runs `smoke` with it outside the checkout.
+set -eu
+cd "$(dirname "$0")/.."
+scratch=$(mktemp -d)
+trap 'rm -rf "$scratch"' EXIT
+
+# By way of the source distribution, so that files which it lacks are missed here too.
+uv build --quiet --python .venv --out-dir "$scratch/dist"
+uv venv --quiet --python .venv/bin/python "$scratch/venv"
+uv pip install --quiet --python "$scratch/venv" --compile-bytecode --constraints constraints.txt "$scratch"/dist/*.whl
+
+cd "$scratch"
+export BLOCKFACTORY_CACHE="$scratch/cache" BLOCKFACTORY_PREPARED="$scratch/prepared"
+venv/bin/python -c 'import importlib.util, sys; sys.exit(importlib.util.find_spec("torch") and "torch got installed")'
+venv/bin/blockfactory build smoke
+venv/bin/blockfactory verify out/smoke --replay

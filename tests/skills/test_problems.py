@@ -1,0 +1,138 @@
+import math
+import re
+from itertools import combinations
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from blockfactory.planner.arrangement import Arrangement
+from blockfactory.planner.geometry import flat_distance
+from blockfactory.planner.predicates import Beside
+from blockfactory.skills.domain import Domain
+from blockfactory.skills.feasibility import check_feasible
+from blockfactory.skills.move import Move
+from blockfactory.skills.registry import skills
+from blockfactory.skills.rotate import Rotate
+from blockfactory.skills.skill import NoProblem, Streams
+from blockfactory.skills.stack import Stack
+from blockfactory.skills.unstack import Unstack
+
+NAME = re.compile(
+    r"the (?:([a-z]+) )?(?:([A-Z]) )?(?:block|cube)\b(?: (?:marked|with the letter) ([A-Z])\b)?",
+)
+any_skill = st.sampled_from(
+    [Move(covered=0.3), Stack(levels=(2, 5), covered=0.3), Unstack(levels=(2, 5)), Rotate()]
+)
+domains = st.sampled_from(
+    [
+        Domain(),
+        Domain(colors=["red"]),
+        Domain(letters=["A"]),
+        Domain(
+            colors=["red", "blue"], letters=["M", "W", "X", "Y"], distractors=(0, 9), block_size=(0.02, 0.03)
+        ),
+        Domain(workspace={"x": (0.5, 0.65), "y": (0.0, 0.3)}, table_height=0.05, friction=(0.3, 0.4)),
+    ]
+)
+seeds = st.integers(0, 10**6).map(str)
+
+
+def mentioned(problem):
+    """The blocks that the instruction names, in order, found from its words alone."""
+    found = []
+    for color, before, after in NAME.findall(problem.instruction):
+        fitting = [
+            index
+            for index, block in enumerate(problem.scene.blocks)
+            if color in ("", block.color) and (before or after) in ("", block.faces[0])
+        ]
+        assert len(fitting) == 1, problem.instruction
+        found += fitting
+    return found
+
+
+@given(any_skill, domains, seeds)
+def test_problems_lie_in_their_domain_and_start_unsolved(skill, domain, seed):
+    problem = skill.sample(domain, Streams(seed))
+    scene, start = problem.scene, Arrangement.at_start(problem.scene)
+    assert problem == skill.sample(domain, Streams(seed))
+    assert not all(predicate.holds(start) for predicate in problem.goal)
+    assert domain.table_height[0] <= scene.table_height <= domain.table_height[1]
+    needed = {block for predicate in problem.goal for block in (predicate.block, *predicate.references)}
+    assert domain.distractors[0] <= len(scene.blocks) - len(needed) <= domain.distractors[1]
+    assert set(mentioned(problem)) <= needed and mentioned(problem)
+    for block in scene.blocks:
+        assert scene.workspace.distance(*block.pose[:2]) == 0
+        assert domain.block_size[0] <= block.size[0] <= domain.block_size[1]
+        assert domain.friction[0] <= block.friction <= domain.friction[1]
+        assert block.color in domain.colors and block.faces[0] in domain.letters
+    for a, b in combinations(start.blocks, 2):
+        apart = flat_distance(start.poses[a], start.poses[b]) > start.radius(a) + start.radius(b)
+        assert apart or a in start.covering(b) or b in start.covering(a)
+
+
+@given(seeds)
+def test_the_words_say_what_the_goal_is(seed):
+    stack = Stack(levels=4).sample(Domain(), Streams(seed))
+    order = mentioned(stack)[::-1] if "top to bottom" in stack.instruction else mentioned(stack)
+    assert order in ([0, 1, 2, 3], [1, 2, 3, 0], [1, 0, 2, 3])
+
+    rotate = Rotate().sample(Domain(), Streams(seed))
+    words = rotate.instruction.replace("a quarter turn", "90").replace("half a turn", "180")
+    degrees = int(re.search(r"\d+", words)[0]) * (1 if "counterclockwise" in words else -1)
+    assert rotate.goal[1].angle == pytest.approx(math.radians(degrees))
+
+    move = Move().sample(Domain(), Streams(seed))
+    [predicate], start = move.goal, Arrangement.at_start(move.scene)
+    origin = start.poses[1][:2] if isinstance(predicate, Beside) else (0.5, 0.0)
+    x, y, _ = next(iter(predicate.positions(start)))
+    for word, offset in {"left": origin[1] - y, "right": y - origin[1], "front": x - origin[0]}.items():
+        assert word not in move.instruction or offset > 0.05
+    assert not re.search("back|behind", move.instruction) or origin[0] - x > 0.05
+
+
+@pytest.mark.parametrize("name", ["move", "stack", "unstack", "rotate"])
+def test_instructions_vary_in_more_than_the_names(name):
+    problems = (skills()[name]().sample(Domain(), Streams(str(seed))) for seed in range(100))
+    assert len({NAME.sub("X", problem.instruction) for problem in problems}) >= 6
+
+
+def test_a_letter_that_reads_as_another_is_never_the_only_clue():
+    domain = Domain(letters=["M", "W"], distractors=1)
+    for seed in range(30):
+        [(color, *_)] = NAME.findall(Rotate().sample(domain, Streams(str(seed))).instruction)
+        assert color
+
+
+def test_changing_one_axis_leaves_the_draws_of_the_others():
+    usual = Stack().sample(Domain(), Streams("s")).scene
+    other = Stack().sample(Domain(friction=0.3, colors=["red"]), Streams("s")).scene
+    assert [(b.pose, b.size, b.faces) for b in usual.blocks] == [
+        (b.pose, b.size, b.faces) for b in other.blocks
+    ]
+
+
+@pytest.mark.parametrize(
+    ("skill", "axes", "axis", "cause"),
+    [
+        (Move(), {"workspace": {"x": (0.5, 0.8)}}, "workspace", "too far"),
+        (Move(), {"workspace": {"x": (0.2, 0.5)}}, "workspace", "too near"),
+        (Stack(levels=5), {"workspace": {"x": (0.5, 0.73)}, "table_height": 0.1}, "workspace", "tower of 5"),
+        (Stack(), {"workspace": {"x": (0.5, 0.55), "y": (0, 0.1)}}, "workspace", "do not fit"),
+        (Stack(levels=5), {"distractors": 12}, "distractors", "at most 16"),
+        (Stack(), {"colors": ["red"], "letters": ["A", "B"]}, "colors", "cannot tell"),
+        (
+            Move(to="area"),
+            {"workspace": {"x": 0.5, "y": (0, 0.05)}, "distractors": 0},
+            "workspace",
+            "named areas",
+        ),
+        (Unstack(), {"workspace": {"x": 0.5, "y": 0}, "distractors": 0}, "workspace", "do not fit"),
+    ],
+)
+def test_impossible_settings_are_refused_with_their_cause(skill, axes, axis, cause):
+    check_feasible(skill, Domain())
+    with pytest.raises(NoProblem, match=cause) as caught:
+        check_feasible(skill, Domain(**axes))
+    assert caught.value.axis == axis

@@ -1,0 +1,47 @@
+"""Hand-made scenes, and running the demonstrator on them in real physics."""
+
+import numpy as np
+
+from blockfactory.planner.demonstrator import Demonstrator
+from blockfactory.planner.geometry import upright_pose
+from blockfactory.planner.kinematics import solve
+from blockfactory.planner.robot import panda
+from blockfactory.planner.scene import Block, Rectangle, Scene
+from blockfactory.sim.backend import make_backend
+from blockfactory.sim.runner import Job, run
+from blockfactory.skills.primitives import PRIMITIVES
+from blockfactory.skills.success import Judge
+
+FPS = 20
+
+
+def cube(x, y, floor=0.0, yaw=0.0, size=0.04, friction=0.8):
+    pose = upright_pose(x, y, floor + size / 2, yaw)
+    return Block((size,) * 3, "red", ("A",) * 6, 650 * size**3, friction, pose)
+
+
+def tower(x, y, levels, size=0.04):
+    return [cube(x, y, level * size, size=size) for level in range(levels)]
+
+
+def scene_of(*blocks, table_height=0.0):
+    arm = solve(panda(), np.array([[0.4, 0, 0.33, 0]]))[0]
+    return Scene(tuple(blocks), table_height, Rectangle((0.35, 0.65), (-0.25, 0.25)), tuple(arm.tolist()))
+
+
+def run_one(job, backend=None):
+    jobs = iter([job])
+    [rollout] = run(backend or make_backend("mujoco", panda(), FPS), lambda: next(jobs, None))
+    return rollout
+
+
+def demonstrate(scene, goal, backend=None):
+    """The rollout, and the judge's objection to it."""
+    rollout = run_one(Job(scene, Demonstrator(panda(), scene, goal, PRIMITIVES, FPS), 2000), backend)
+    judge = Judge(panda(), scene, goal, FPS, {step.block for step in rollout.job.controller.executed})
+    judge.score(rollout.states)
+    return rollout, judge.objection
+
+
+def files_of(folder):
+    return {str(path.relative_to(folder)): path.read_bytes() for path in folder.rglob("*") if path.is_file()}
