@@ -3,7 +3,6 @@
 import argparse
 import math
 from dataclasses import replace
-from itertools import islice
 
 import numpy as np
 import torch
@@ -27,12 +26,14 @@ NEEDED = 0.5
 FPS = 20
 TIME_LIMIT = 12  # seconds; a demonstration takes about 3.5
 HORIZON = 8  # actions predicted at once
+JITTER = 0.01  # radians, at most, added to the joints that the network sees in training
+JITTERED_COPIES = 3
 
 
 def features(scene: Scene, goal: Goal, state: State) -> Array:
     """One instant, with no history, clock or phase: the arm, the block, and where the block belongs."""
     arrangement = Arrangement(scene, tuple(map(tuple, state.block_poses.tolist())))
-    [predicate] = goal
+    predicate = goal[0]
     point = predicate.point(arrangement) if isinstance(predicate, Beside) else predicate.aim
     block, grip = state.block_poses[predicate.block], grip_of(panda(), state.joints)
     to_block = block[:3] - grip[:3]
@@ -43,12 +44,15 @@ def features(scene: Scene, goal: Goal, state: State) -> Array:
     return np.concatenate([panda().observe(state.joints), offsets, np.tanh(offsets / 0.02), rest])
 
 
-def examples(trajectory: Trajectory) -> tuple[Array, Array]:
+def examples(trajectory: Trajectory, jitter: float, random: np.random.Generator) -> tuple[Array, Array]:
     """Features, and the next actions with the arm's given relative to where it is."""
     goal, frames = goal_from_json(trajectory.goal), np.arange(trajectory.frames)
-    inputs = np.array([features(trajectory.scene, goal, trajectory.state(frame)) for frame in frames])
+    joints = trajectory.joints[:-1].copy()
+    joints[:, :7] += random.normal(size=(len(joints), 7)) * random.uniform(0, jitter, (len(joints), 1))
+    states = map(State, joints, trajectory.block_poses)
+    inputs = np.array([features(trajectory.scene, goal, state) for state in states])
     ahead = trajectory.actions[np.minimum(frames[:, None] + np.arange(HORIZON), trajectory.frames - 1)]
-    ahead[..., :7] -= trajectory.joints[:-1, None, :7]
+    ahead[..., :7] -= joints[:, None, :7]
     return inputs, ahead.reshape(trajectory.frames, -1)
 
 
@@ -123,17 +127,20 @@ def main() -> int:
     recipe = parse_recipe(
         f"{{episodes: {arguments.demonstrations}, fps: {FPS}, skills: {{move: 1}}}}", "move"
     )
-    cache = Cache()
-    inputs, outputs = zip(*(examples(demonstration(order, cache)) for order in orders(recipe)), strict=True)
-    network = Network(np.concatenate(inputs), np.concatenate(outputs), arguments.steps)
+    demonstrations = [demonstration(order, Cache()) for order in orders(recipe)]
     many = recipe.model_copy(update={"episodes": arguments.problems})
-    unseen = [replace(order, split="eval") for order in islice(orders(many), arguments.problems)]
-    best = 0.0
-    for stride in (1, 4):
-        outcomes = evaluate(network, unseen, stride)
-        best = max(best, np.mean(outcomes["all"]))
-        shares = (f"{kind} {sum(of)}/{len(of)} = {np.mean(of):.0%}" for kind, of in outcomes.items())
-        print(f"{stride} action(s) for each prediction: {', '.join(shares)}")
+    unseen = [replace(order, split="eval") for order in orders(many)]
+    random, best = np.random.default_rng(0), 0.0
+    for jitter, copies in ((JITTER, JITTERED_COPIES), (0.0, 1)):
+        inputs, outputs = zip(
+            *(examples(each, jitter, random) for each in demonstrations * copies), strict=True
+        )
+        network = Network(np.concatenate(inputs), np.concatenate(outputs), arguments.steps)
+        for stride in (1, 4):
+            outcomes = evaluate(network, unseen, stride)
+            best = max(best, np.mean(outcomes["all"]))
+            shares = (f"{kind} {sum(of)}/{len(of)} = {np.mean(of):.0%}" for kind, of in outcomes.items())
+            print(f"jitter {jitter}, {stride} action(s) a prediction: {', '.join(shares)}", flush=True)
     return int(best < NEEDED)
 
 

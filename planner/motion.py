@@ -1,4 +1,4 @@
-"""Finds the lowest arch between two grips that is in reach, free of collisions and within the limits."""
+"""Finds an arch between two grips that is in reach, free of collisions and within the limits."""
 
 import math
 from collections.abc import Iterator
@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from blockfactory.planner.collision import MIN_MARGIN, THE_TABLE, collisions
-from blockfactory.planner.geometry import Array
+from blockfactory.planner.geometry import Array, flat_distance
 from blockfactory.planner.kinematics import Grip, solve
 from blockfactory.planner.robot import Robot
 from blockfactory.planner.timing import Motion, arch, straight_up
@@ -18,7 +18,9 @@ _FLIGHT_MARGIN = 0.012  # covers the gaps between samples, and the servos cuttin
 _LIMIT_SHARE = 0.9  # of the joints' speed and acceleration limits
 # How far the hand moves straight up or down: empty, its fingers must clear the block between them.
 _STRAIGHT_EMPTY, _STRAIGHT_HOLDING = 0.035, 0.015
-_ARCH = 0.03
+# The arch above that grows with the distance, until it clears a lone block of the default size. One shape
+# for most scenes is easier to learn than the lowest shape for each.
+_ARCH_LOW, _ARCH_HIGH, _ARCH_SLOPE = 0.03, 0.06, 0.3
 _LEVEL_STEP = 0.03
 
 
@@ -70,13 +72,15 @@ def _arches(world: World, end: Grip) -> Iterator[Motion]:
     straight = _STRAIGHT_EMPTY if world.held is None else _STRAIGHT_HOLDING
     below_grip = 0.01 if world.held is None else start.z - arrangement.bottom(world.held)
     ceiling = max(map(arrangement.top, arrangement.blocks)) + below_grip + _FLIGHT_MARGIN
+    above = min(_ARCH_LOW + _ARCH_SLOPE * flat_distance(start, end), _ARCH_HIGH)
     arrive = end.z + straight
     # A hand that is above everything already has nothing to rise from.
     leave = start.z + straight if start.z < ceiling else start.z
     level = min(leave, arrive)
     while True:
         leave, arrive = max(leave, level), max(arrive, level)
-        apex = max(leave + (_ARCH if leave > start.z else 0), arrive + _ARCH)
+        # From or to a tower, the lower end's rise or descent is the arch.
+        apex = max(min(leave, arrive) + above, arrive + _ARCH_LOW, leave + _ARCH_LOW * (leave > start.z))
         yield arch(start, end, leave, apex, arrive)
         if level >= ceiling:
             return

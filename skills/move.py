@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 
 from blockfactory.planner.arrangement import POSITION_TOLERANCE, Arrangement
 from blockfactory.planner.geometry import flat_distance
-from blockfactory.planner.predicates import Beside, InArea, Side
+from blockfactory.planner.predicates import At, Beside, InArea, Side
 from blockfactory.planner.scene import TABLE, Rectangle
 from blockfactory.skills.domain import Domain
 from blockfactory.skills.layout import draw_scene
@@ -60,8 +60,10 @@ class Move(Skill):
                 predicate, phrases = options[streams.integer("destination", (0, len(options) - 1))]
                 block, *reference = name_blocks(scene, streams, 1 + beside)
                 at = streams.choice("wording", phrases).format(*reference)
+                # Otherwise the planner could move the named block, and with it the destination.
+                stays = [At(1, *start.poses[1][:2])] if beside else []
                 return Problem(
-                    scene, (predicate,), streams.choice("wording", _VERBS).format(block=block, at=at)
+                    scene, (predicate, *stays), streams.choice("wording", _VERBS).format(block=block, at=at)
                 )
         need = "to have room for one block beside another" if beside else "to reach into two named areas"
         raise NoProblem("workspace", f"`move` needs the workspace {need}; widen it")

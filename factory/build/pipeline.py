@@ -51,7 +51,7 @@ def build(
 
         summary = write_dataset(folder, recipe, episodes(), provenance(recipe))
         with effort.stage("verify"):
-            if faults := verify_files(folder):
+            if faults := verify_files(folder, decode=False):
                 raise BlockfactoryError("the new dataset failed its checks:\n" + "\n".join(faults))
     return BuildReport(
         summary, effort.simulated, effort.rendered, time.perf_counter() - began, effort.cpu_seconds

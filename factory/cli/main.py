@@ -96,6 +96,8 @@ def preview(
     from blockfactory.render.preview import write_preview
 
     is_dataset = os.path.isdir(source) and source not in shipped_recipes()  # noqa: PTH112 (takes any text)
+    if is_dataset and not Path(source, BUILD).exists():
+        raise InputError(f"{source} is not a dataset that blockfactory made: it has no {BUILD}")
     if is_dataset and overrides:
         raise InputError(f"--set changes a recipe, and {source} is a dataset")
     out = out or Path("out", f"{recipe_name(Path(source).resolve() if is_dataset else source)}-preview")

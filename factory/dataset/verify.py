@@ -37,11 +37,12 @@ from blockfactory.recipe.load import parse_recipe
 _TOOLS = (".git/", ".gitattributes", ".cache/")
 
 
-def verify_files(folder: Path, decode: bool = True) -> list[str]:
+def verify_files(folder: str | Path, decode: bool = True) -> list[str]:
     """One line for each fault, and none for a sound dataset. A fault that repeats is shown once, counted.
 
     Without `decode` it takes a fraction of the time, and makes every check that needs no picture's pixels.
     """
+    folder = Path(folder)
     try:
         names = list_files(folder) if any((folder / name).exists() for name in (INFO, BUILD)) else None
     except OSError as error:

@@ -41,7 +41,7 @@ def test_the_hand_rises_only_as_high_as_it_must():
     blocked = world_with(start, *tower(0.5, 0, 4))
     direct = plan_motion(world_with(start, *tower(0.75, 0, 4)), end).sample(200)
     over = plan_motion(blocked, end).sample(200)
-    assert direct[:, 2].max() < 0.1 < 0.17 < over[:, 2].max() < 0.25
+    assert direct[:, 2].max() < 0.12 < 0.17 < over[:, 2].max() < 0.25
     assert collisions(blocked, solve(panda(), direct), 0.04, 0.0)
     assert not collisions(blocked, solve(panda(), over), 0.04, 0.0)
     assert np.ptp(over[:, 0]) < 1e-9

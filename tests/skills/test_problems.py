@@ -84,7 +84,7 @@ def test_the_words_say_what_the_goal_is(seed):
     assert rotate.goal[1].angle == pytest.approx(math.radians(degrees))
 
     move = Move().sample(Domain(), Streams(seed))
-    [predicate], start = move.goal, Arrangement.at_start(move.scene)
+    predicate, start = move.goal[0], Arrangement.at_start(move.scene)
     origin = start.poses[1][:2] if isinstance(predicate, Beside) else (0.5, 0.0)
     x, y, _ = next(iter(predicate.positions(start)))
     for word, offset in {"left": origin[1] - y, "right": y - origin[1], "front": x - origin[0]}.items():
