@@ -9,7 +9,9 @@ from blockfactory.planner.arrangement import FINGER_ROOM, Arrangement
 from blockfactory.planner.geometry import Vector
 from blockfactory.planner.scene import Rectangle
 
-_HAND_ROOM = 0.11  # half the hand's width: a block this far from a tower can be grasped at any yaw
+# The higher a neighbour, the wider the part of the robot that passes it: fingers, hand, forearm.
+_HAND_LEVEL, _HAND_ROOM = 0.055, 0.11
+_ARM_LEVEL, _ARM_ROOM = 0.14, 0.18
 _RINGS = (0.0, 0.02, 0.04, 0.06, 0.09, 0.12, 0.15, 0.18, 0.22, 0.26, 0.32, 0.4)
 _BEARINGS = np.radians([0, 30, -30, 60, -60, 90, -90, 120, -120, 150, -150, 180])
 _OFFSETS = np.array([[ring * math.sin(a), ring * math.cos(a)] for ring in _RINGS for a in _BEARINGS])
@@ -35,10 +37,12 @@ def free_spots(
     others = [other for other in arrangement.blocks if other != block]
     taken = np.array([point[:2] for point in (*(arrangement.poses[other] for other in others), *avoid)])
     radii = np.array([arrangement.radius(other) for other in others] + [radius] * len(avoid))
-    tall = [bool(arrangement.covering(other)) for other in others] + [True] * len(avoid)
+    levels = [arrangement.top(other) - arrangement.scene.table_height for other in others]
+    heights = np.array(levels + [_HAND_LEVEL] * len(avoid))
+    roomy = np.select([heights >= _ARM_LEVEL, heights >= _HAND_LEVEL], [_ARM_ROOM, _HAND_ROOM], FINGER_ROOM)
     gaps = np.linalg.norm(points[:, None] - taken.reshape(1, -1, 2), axis=2) - radii
     given: list[list[float]] = []
-    for room in (np.where(tall, _HAND_ROOM, FINGER_ROOM), FINGER_ROOM, radius + 0.01):
+    for room in (roomy, np.minimum(roomy, _HAND_ROOM), FINGER_ROOM, radius + 0.01):
         limit = len(given) + _SPOTS_PER_TIER
         for point in points[(gaps >= room).all(axis=1)].tolist():
             if len(given) < limit and all(math.dist(point, other) >= _DISTINCT for other in given):
