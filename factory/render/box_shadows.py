@@ -4,9 +4,9 @@ import math
 
 from blockfactory.planner.compiled import kernel
 from blockfactory.planner.geometry import Array
-from blockfactory.render.lanes import HOT, INLINE, Lanes, floats, lowest_bit, magnitude, most, root
+from blockfactory.render.lanes import HOT, INLINE, Lanes, bits, floats, lowest_bit, magnitude, most, root
 from blockfactory.render.records import BLOCK
-from blockfactory.render.vectors import Triple, cross, dot, lowest, saturate
+from blockfactory.render.vectors import Triple, cross, dot, highest, lowest, saturate
 
 PENUMBRA, SPREAD = 0.0015, 0.09  # the soft edge's width at the box, and its growth with distance
 CONTACT_REACH = 0.018  # how far from a block the sky's light is dimmed
@@ -28,6 +28,7 @@ def pose_boxes(boxes: Array, block_poses: Array, lights: Array) -> None:
     sun = lights[0].direction
     for number in range(len(boxes)):
         box = boxes[number]
+        box.thinness = 0.5 / box.half[2]
         for i in range(3):
             side = cross(box.axes[i], sun)
             length = math.sqrt(dot(side, side))
@@ -54,17 +55,24 @@ def light_past_boxes(boxes: Array, casters: int, point: Triple, normal: Triple) 
             most(magnitude(y) - box.half[1], 0.0),
             most(magnitude(z) - box.half[2], 0.0),
         )
-        distance = root(dot(gap, gap))
+        squared = dot(gap, gap)
+        outside = (
+            magnitude(dot(offset, box.outline[0])) - box.outline_half[0],
+            magnitude(dot(offset, box.outline[1])) - box.outline_half[1],
+            magnitude(dot(offset, box.outline[2])) - box.outline_half[2],
+        )
+        beyond = most(highest(outside[0], outside[1], outside[2]) - PENUMBRA / 2, 0.0)
+        if not bits((squared < CONTACT_REACH**2) | (beyond * beyond < squared * (SPREAD**2 / 4))):
+            continue
+        distance = root(squared)
         sharpness = 1.0 / (PENUMBRA + SPREAD * distance)
         # Only what lies behind all three lit faces is in the shadow.
         shade = saturate(lowest(box.half[0] - x, box.half[1] - y, box.half[2] - z) * sharpness * 2.0)
         for k in range(3):
-            shade *= saturate(
-                0.5 + (box.outline_half[k] - magnitude(dot(offset, box.outline[k]))) * sharpness
-            )
+            shade *= saturate(0.5 - outside[k] * sharpness)
         sun *= 1.0 - shade * shade * (3.0 - 2.0 * shade)
         if box.material == BLOCK:
             near = most(1.0 - distance * (1 / CONTACT_REACH), 0.0)
-            facing = saturate(0.5 - dot(offset, normal) * (0.5 / box.half[2]))
+            facing = saturate(0.5 - dot(offset, normal) * box.thinness)
             sky *= 1.0 - near * near * facing * _CONTACT_DEPTH
     return sky, sun

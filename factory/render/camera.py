@@ -12,9 +12,10 @@ from blockfactory.planner.robot import panda
 from blockfactory.planner.scene import Rectangle, Scene
 
 # Fields of view are across the picture's shorter side.
-_FRONT_VIEW, _FRONT_PITCH = math.radians(27), math.radians(29)
-_WRIST_VIEW, _WRIST_TILT = math.radians(84), math.radians(15)
-_WRIST_POSITION = (0.06, 0.0, 0.035)  # in the hand's frame: beside it, away from the robot's base
+_FRONT_VIEW, _FRONT_PITCH = math.radians(20), math.radians(29)
+_FRONT_FILL = 0.95  # of the picture's height; the rest is margin
+_WRIST_VIEW, _WRIST_TILT = math.radians(88), math.radians(13)
+_WRIST_POSITION = (0.06, 0.0, 0.036)  # in the hand's frame: beside it, away from the robot's base
 
 # What the front camera shows of every scene, so that it stands still across a default dataset.
 _WORKSPACE = Rectangle((0.35, 0.65), (-0.25, 0.25))
@@ -76,11 +77,13 @@ def _front(scene: Scene, width: int, height: int) -> Pinhole:
     axes = np.array([(0, 1, 0), (sine, 0, -cosine), (-cosine, 0, -sine)])
     points = (_points_of_interest(scene)[:, None] * axes).sum(axis=2)
     focal = _focal(_FRONT_VIEW, width, height)
-    slopes = np.array([width, height]) / 2 / focal
+    slopes = np.array([width, height * _FRONT_FILL]) / 2 / focal
     # For each axis of the picture, two planes of the frustum touch the points and meet at the camera.
     high = (points[:, :2] - slopes * points[:, 2:]).max(axis=0)
     low = (points[:, :2] + slopes * points[:, 2:]).min(axis=0)
-    position = np.array([*(high + low) / 2, ((low - high) / 2 / slopes).min()])
+    back = ((low - high) / 2 / slopes).min()
+    # Spare height goes to the top, where the arm is.
+    position = np.array([(high[0] + low[0]) / 2, high[1] + slopes[1] * back, back])
     mount = np.eye(4)
     mount[:3, :3], mount[:3, 3] = axes.T, (position[:, None] * axes).sum(axis=0)
     return Pinhole(width, height, focal, mount)

@@ -17,6 +17,7 @@ from blockfactory.render.meshes import load_meshes
 from blockfactory.render.records import FACE, TILE_CONTENT, VIEW
 from blockfactory.render.renderer import Shot
 from blockfactory.render.robot_shadow import cast_shadow, empty_map
+from blockfactory.render.table_top import ROW_VALUES, paint_table
 from blockfactory.render.textures import Glyphs, wood
 from blockfactory.render.tiles import ROOM, shade_tiles, survey_tiles
 from blockfactory.render.triangles import SETUP_ROWS
@@ -24,7 +25,6 @@ from blockfactory.render.vectors import SAMPLE_OFFSETS, SAMPLES, TILE, aligned
 from blockfactory.render.view import aim, draw_robot
 
 _MESH_ERROR = 0.5  # pixels by which a simplified link may leave its full mesh, at the worst point
-_SHADOW_LEVEL = -1
 _BASE = np.eye(4)
 
 
@@ -36,13 +36,13 @@ class EmbeddedRenderer:
 
     def __init__(self, full_meshes: bool = False) -> None:
         self._robot = panda()
-        self._meshes = tuple(load_meshes(self._robot))
+        self._meshes = load_meshes(self._robot)
         self._error = 0.0 if full_meshes else _MESH_ERROR
-        self._shadow_spans = np.ascontiguousarray(self._meshes[1][:, 0 if full_meshes else _SHADOW_LEVEL])
+        self._shadow_spans = self._meshes.spans[:, 0 if full_meshes else -1].copy()
         self._wood, self._glyphs, self._shadow = wood(), Glyphs(), empty_map()
         self._view, self._faces = np.zeros(1, VIEW), np.zeros(MAX_FACES + 1, FACE)
         self._setup, self._scratch = aligned(SETUP_ROWS * LANES, np.float32), np.zeros((9, 4), np.float32)
-        self._depths, self._codes = aligned(0, np.float32), aligned(0, np.int32)
+        self._make_room(0)
         self._staged: Shot | None = None
 
     def render(self, shots: Sequence[Shot]) -> list[Array]:
@@ -96,16 +96,15 @@ class EmbeddedRenderer:
         if len(blocks) != len(shot.scene.blocks) or not np.isfinite(blocks).all():
             raise BlockfactoryError("Cannot render a state that lacks a finite pose for each block.")
         pose_boxes(self._boxes, blocks, self._light)
-        cast_shadow(self._meshes[0], self._shadow_spans, poses, self._light, self._shadow, self._setup)
+        cast_shadow(self._meshes.groups, self._shadow_spans, poses, self._light, self._shadow, self._setup)
 
     def _cover(self, camera: Pinhole, poses: Array, offsets: Array) -> Array:
         """Finds what may show in each tile, and draws the robot's samples."""
         carrier = _BASE if camera.link is None else poses[camera.link]
         aim(self._view, carrier, camera.mount, float(camera.focal), camera.width, camera.height)
         tiles = np.zeros((-(-camera.height // TILE), -(-camera.width // TILE)), TILE_CONTENT)
-        samples = (tiles.size + 1) * SAMPLES * LANES
-        if len(self._depths) < samples:
-            self._depths, self._codes = aligned(samples, np.float32), aligned(samples, np.int32)
+        if tiles.size > self._room:
+            self._make_room(tiles.size)
         find_faces(self._boxes, self._view, self._light, self._faces, tiles)
         draw_robot(
             self._meshes,
@@ -122,8 +121,20 @@ class EmbeddedRenderer:
         )
         return tiles
 
+    def _make_room(self, tiles: int) -> None:
+        """Memory that is never touched costs nothing, and the robot touches few tiles."""
+        self._room, samples = tiles, (tiles + 1) * SAMPLES * LANES
+        self._depths, self._codes = aligned(samples, np.float32), aligned(samples, np.int32)
+        self._table_top, self._row = (
+            aligned(tiles * LANES, np.int32),
+            aligned(tiles * ROW_VALUES * LANES, np.float32),
+        )
+
     def _shade(self, camera: Pinhole, tiles: Array) -> Array:
         picture = np.empty((TILE * tiles.shape[0], TILE * tiles.shape[1], 3), np.uint8)
+        paint_table(
+            tiles, self._faces, self._boxes, self._light, self._shadow, self._wood, self._row, self._table_top
+        )
         shade_tiles(
             tiles,
             self._faces,
@@ -136,6 +147,7 @@ class EmbeddedRenderer:
             self._glyphs.texels,
             self._depths,
             self._codes,
+            self._table_top,
             picture,
         )
         return np.ascontiguousarray(picture[: camera.height, : camera.width])

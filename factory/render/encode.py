@@ -8,6 +8,7 @@ from typing import Literal, cast
 
 import av
 import numpy as np
+from av.video.plane import VideoPlane
 from av.video.stream import VideoStream
 
 from blockfactory.episode import Clip
@@ -20,8 +21,8 @@ KEYFRAME_INTERVAL = 2  # LeRobot's: a random read decodes two frames at most
 _ENCODERS = {
     "h264": (
         "libx264",
-        # `stitchable` keeps the content out of the stream's headers.
-        {"preset": "ultrafast", "crf": "21", "x264-params": "cpu-independent=1:stitchable=1:scenecut=0"},
+        # A fixed quantiser needs no analysis pass. `stitchable` keeps the content out of the headers.
+        {"preset": "ultrafast", "qp": "23", "x264-params": "cpu-independent=1:stitchable=1:scenecut=0"},
     ),
     "av1": ("libsvtav1", {"preset": "10", "crf": "28", "svtav1-params": "lp=1"}),
 }
@@ -40,16 +41,22 @@ class ClipEncoder:
         name, options = _ENCODERS[codec]
         self._yuv = yuv
         self._shape = (height, width, 3)
-        self._planes = np.empty((height * 3 // 2, width), np.uint8)
+        self._planes = np.empty(width * height * 3 // 2, np.uint8)
         self._histogram = np.zeros((3, 256), np.int64)
         self._frames = 0
-        self._time_base = Fraction(1, fps)
+        # One frame serves for all, since both encoders copy a picture before they return.
+        self._frame = av.VideoFrame(width, height, "yuv420p")
+        self._targets = [_rows_of(plane) for plane in self._frame.planes]
+        parts = np.split(self._planes, [width * height, width * height * 5 // 4])
+        self._sources = [
+            part.reshape(target.shape) for part, target in zip(parts, self._targets, strict=True)
+        ]
         self._file = io.BytesIO()
         self._container = av.open(self._file, "w", format="mp4", container_options={"fflags": "+bitexact"})
         self._stream = cast(VideoStream, self._container.add_stream(name, rate=fps, options=dict(options)))
         context = self._stream.codec_context
         context.width, context.height, context.pix_fmt = width, height, "yuv420p"
-        context.time_base = self._time_base
+        context.time_base = self._frame.time_base = Fraction(1, fps)
         context.gop_size, context.max_b_frames, context.thread_count = KEYFRAME_INTERVAL, 0, 1
         context.colorspace, context.color_range = _BT601, _LIMITED_RANGE
 
@@ -59,13 +66,14 @@ class ClipEncoder:
             raise ValueError(
                 f"expected a uint8 picture of {self._shape}, not {picture.dtype} {picture.shape}"
             )
-        picture = np.require(picture, requirements="CW")
-        self._yuv.to_yuv(picture.reshape(-1), picture.shape[1], picture.shape[0], self._planes.reshape(-1))
+        picture = np.ascontiguousarray(picture)
+        self._yuv.to_yuv(picture.reshape(-1), picture.shape[1], picture.shape[0], self._planes)
         self._yuv.count_values(picture, self._frames, self._histogram)
-        frame = av.VideoFrame.from_ndarray(self._planes, format="yuv420p")
-        frame.pts, frame.time_base = self._frames, self._time_base
+        for target, source in zip(self._targets, self._sources, strict=True):
+            target[:] = source
+        self._frame.pts = self._frames
         self._frames += 1
-        self._container.mux(self._stream.encode(frame))
+        self._container.mux(self._stream.encode(self._frame))
 
     def finish(self) -> Clip:
         if not self._frames:
@@ -73,6 +81,10 @@ class ClipEncoder:
         self._container.mux(self._stream.encode(None))
         self._container.close()
         return Clip(self._file.getvalue(), self._histogram)
+
+
+def _rows_of(plane: VideoPlane) -> Array:
+    return np.frombuffer(memoryview(plane), np.uint8).reshape(-1, plane.line_size)[:, : plane.width]
 
 
 def encode_clip(frames: Iterable[Array], width: int, height: int, fps: int, codec: Codec) -> Clip:

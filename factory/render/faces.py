@@ -6,7 +6,7 @@ from blockfactory.planner.compiled import kernel
 from blockfactory.planner.geometry import Array
 from blockfactory.render.box_shadows import CONTACT_REACH, SPREAD
 from blockfactory.render.lanes import HOT, INLINE, LANES, Lanes, bits, load, lowest_bit, most, pick, where
-from blockfactory.render.records import BLOCK, Record
+from blockfactory.render.records import BLOCK, TABLE_TOP, Record
 from blockfactory.render.vectors import (
     COUNTING,
     TILE,
@@ -15,6 +15,7 @@ from blockfactory.render.vectors import (
     cross,
     dot,
     linear,
+    minus,
     scaled,
     transform,
 )
@@ -23,21 +24,28 @@ MAX_FACES = 63  # three of each box, as bits of an int64
 
 # For +x, -x, +y, -y, +z and -z: the axis along which a glyph's top lies, and which way.
 _UP_AXES, _UP_SIGNS = (2, 2, 2, 2, 0, 0), (1, 1, 1, 1, -1, 1)
+_UPPER_SIDE = 4
 # A box's corners, twice: for the box, and for its shadow.
 _CORNERS = np.array([[1 - 2 * (lane >> k & 1) for lane in range(LANES)] for k in range(3)], np.float32)
 
 
 @kernel(**HOT)
 def find_faces(boxes: Array, views: Array, lights: Array, faces: Array, tiles: Array) -> None:
-    view, count = views[0], 0
+    view, count = views[0], TABLE_TOP + 1
     for number in range(len(boxes)):
         box = boxes[number]
         left, right, top, bottom = _tile_bounds(box, view, lights[0], False)
         for side in range(6):
-            if left < right and top < bottom and _describe(box, side, view, faces[count]):
-                faces[count].box = number
-                _mark(faces[count], 1 << count, tiles, left, right, top, bottom)
-                count += 1
+            index = TABLE_TOP if number == 0 and side == _UPPER_SIDE else count
+            if (
+                left < right
+                and top < bottom
+                and index < MAX_FACES
+                and _describe(box, side, view, faces[index])
+            ):
+                faces[index].box = number
+                _mark(faces[index], 1 << index, tiles, left, right, top, bottom)
+                count += index != TABLE_TOP
         if box.casts:
             left, right, top, bottom = _tile_bounds(box, view, lights[0], True)
             for row in range(top, bottom):
@@ -84,14 +92,15 @@ def _describe(box: Record, side: int, view: Record, face: Record) -> bool:
         scaled(box.axes[up_axis], -1.0 * _UP_SIGNS[side]),
     )
     middle = add_scaled(box.centre, normal, box.half[axis])
-    distance = dot(add_scaled(view.eye, middle, -1.0), normal)
+    distance = dot(minus(view.eye, middle), normal)
     if not distance > 1e-5:
         return False
     right = cross(normal, down)
     face.width, face.height = 2 * box.half[3 - axis - up_axis], 2 * box.half[up_axis]
+    face.wide, face.tall = max(face.width / face.height, 1.0), max(face.height / face.width, 1.0)
     face.glyph = box.glyphs[side]
     corner = add_scaled(add_scaled(middle, right, -face.width / 2), down, -face.height / 2)
-    eye = add_scaled(view.eye, corner, -1.0)
+    eye = minus(view.eye, corner)
     for k in range(3):
         face.corner[k], face.right[k], face.down[k], face.normal[k] = corner[k], right[k], down[k], normal[k]
         ray = view.rays[:, k]
@@ -105,18 +114,14 @@ def _describe(box: Record, side: int, view: Record, face: Record) -> bool:
 @kernel(**INLINE)
 def _across_tile(plane: Triple) -> float:
     """How much a plane's value can differ from that at a tile's centre."""
-    return (abs(plane[0]) + abs(plane[1])) * (TILE / 2)
+    return (abs(plane[0]) + abs(plane[1])) * np.float32(TILE / 2)
 
 
 @kernel(**INLINE)
 def _mark(face: Record, bit: int, tiles: Array, left: int, right: int, top: int, bottom: int) -> None:
-    edges = (
-        scaled(face.uw, 1.0),
-        scaled(face.vw, 1.0),
-        add_scaled(face.w, face.uw, -1.0),
-        add_scaled(face.w, face.vw, -1.0),
-    )
-    spread = _across_tile(face.w)
+    u, v = (face.uw[0], face.uw[1], face.uw[2]), (face.vw[0], face.vw[1], face.vw[2])
+    edges = u, v, minus(face.w, u), minus(face.w, v)
+    spread = np.float32(_across_tile(face.w))
     for row in range(top, bottom):
         for start in range(left, right, LANES):
             columns = load(COUNTING, 0) + start
@@ -126,14 +131,18 @@ def _mark(face: Record, bit: int, tiles: Array, left: int, right: int, top: int,
                 value = linear(edge, x, y)
                 touched &= bits(value >= -_across_tile(edge))
                 filled &= bits(value >= _across_tile(edge))
+            middles = linear(face.w, x, y)
             while touched:
                 lane = lowest_bit(touched)
                 touched &= touched - 1
-                tile, w = tiles[row, start + lane], linear(face.w, (start + lane + 0.5) * TILE, y)
+                tile, w = tiles[row, start + lane], pick(middles, lane)
                 if w + spread >= tile.filler_w:
                     tile.faces |= bit
                     if filled >> lane & 1 and w - spread > tile.filler_w:
                         tile.filler, tile.filler_w = bit, w - spread
+                        if tile.filler_w > tile.nearest_w:
+                            tile.faces = bit
+                    tile.nearest_w = max(tile.nearest_w, w + spread)
 
 
 @kernel(**INLINE)

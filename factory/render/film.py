@@ -9,8 +9,8 @@ from blockfactory.render.encode import ClipEncoder, Codec
 from blockfactory.render.look import Look
 from blockfactory.render.renderer import Renderer, Shot
 
-# Rendering and encoding take turns in batches, so that each finds its data still in the CPU's caches.
-_BATCH_PIXELS = 2_000_000
+# Rendering and encoding take turns in batches, which is faster than frame by frame and bounds memory.
+_BATCH_PIXELS = 4_000_000
 
 
 def film(

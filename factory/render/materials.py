@@ -3,12 +3,14 @@
 from blockfactory.planner.compiled import kernel
 from blockfactory.planner.geometry import Array
 from blockfactory.render.box_shadows import light_past_boxes
-from blockfactory.render.lanes import INLINE, Lanes, floats, ints, least, magnitude, most, pick, where
+from blockfactory.render.lanes import INLINE, Lanes, bits, floats, ints, least, magnitude, most, pick, where
 from blockfactory.render.lights import lit, sky_share, sun_share
-from blockfactory.render.mipmaps import GLYPH_SIZE, WOOD_SIZE, bilinear, level_for, trilinear
-from blockfactory.render.records import BLOCK, FLOOR_HEIGHT, WALL_X, WOOD, Record
-from blockfactory.render.robot_shadow import sun_on_table, sun_past_robot
+from blockfactory.render.mipmaps import GLYPH_SIZE, WOOD_ROWS, glyph_at, level_for, wood_at
+from blockfactory.render.records import BLOCK, FLOOR_HEIGHT, WALL_X, Record
+from blockfactory.render.robot_shadow import ShadowMap
+from blockfactory.render.shadow_lookup import sun_past_robot
 from blockfactory.render.vectors import (
+    MIDDLE_LANE,
     SAMPLE_OFFSETS,
     SAMPLES,
     Triple,
@@ -22,7 +24,6 @@ from blockfactory.render.vectors import (
 _BEVEL = 0.045  # the share of a block's face that is rounded and bare, along each edge
 _GRAIN_SCALE = 1.6  # of the wood texture's side, per metre of a block
 _FLOOR_TILE = 0.3
-_MIDDLE = 5  # a lane near the middle of a tile
 
 
 @kernel(**INLINE)
@@ -34,11 +35,13 @@ def rays(view: Record, x: Lanes, y: Lanes) -> Triple:
 def room_color(view: Record, light: Record, x: Lanes, y: Lanes) -> Triple:
     """A tiled floor that fades into a wall behind the robot. Both are lit evenly, and take no shadows."""
     ray = rays(view, x, y)
-    floor_w, wall_w = ray[2] * (1 / (FLOOR_HEIGHT - view.eye[2])), ray[0] * (1 / (WALL_X - view.eye[0]))
+    floor_w, wall_w = ray[2] * view.floor_w, ray[0] * view.wall_w
     depth = 1.0 / most(most(floor_w, wall_w), 0.02)
     point = add_scaled(view.eye, ray, depth)
     height = saturate((point[2] - FLOOR_HEIGHT) * 0.9)
     color = mix(light.floor, light.wall, height * (2.0 - height))
+    if not bits(floor_w > wall_w):
+        return color
     joint = floats(0.0)
     for k in range(2):
         place = magnitude(point[k]) * (1 / _FLOOR_TILE)
@@ -55,7 +58,7 @@ def face_color(
     boxes: Array,
     casters: int,
     light: Record,
-    shadow: tuple[Array, ...],
+    shadow: ShadowMap,
     wood: Array,
     glyphs: Array,
     x: Lanes,
@@ -73,18 +76,10 @@ def face_color(
     color = floats(box.color[0]), floats(box.color[1]), floats(box.color[2])
     if box.material == BLOCK:
         color, normal = _block(face, box, light, wood, glyphs, u, v, du, dv)
-    elif box.material == WOOD:
-        # The grain runs along u, so only the step in v decides how much of it a pixel can show.
-        footprint = most(magnitude(dv[0]), magnitude(dv[1]))
-        along = face.height / (2 * box.half[0])
-        color = mix(
-            color, box.ink, trilinear(wood, 0, WOOD_SIZE, pick(footprint, _MIDDLE) * along, u, v * along)
-        )
-    if box.material == WOOD and face.normal[2] > 0.5:
-        sun *= sun_on_table(shadow, point)
-    else:
+    sun *= sun_share(normal, light.direction)
+    if bits(sun > 0.0):
         sun *= sun_past_robot(shadow, light, point)
-    return lit(color, light, sky * sky_share(normal), sun * sun_share(normal, light.direction))
+    return lit(color, light, sky * sky_share(normal), sun)
 
 
 @kernel(**INLINE)
@@ -101,39 +96,43 @@ def _block(
 ) -> tuple[Triple, Triple]:
     """Painted wood with a glyph and worn, rounded edges: its colour and its normal."""
     step_u, step_v = most(magnitude(du[0]), magnitude(du[1])), most(magnitude(dv[0]), magnitude(dv[1]))
-    side = min(face.width, face.height)
-    wide, tall = face.width / side, face.height / side
-    footprint = max(pick(step_u, _MIDDLE) * wide, pick(step_v, _MIDDLE) * tall)
+    side, wide, tall = min(face.width, face.height), face.wide, face.tall
+    footprint = max(pick(step_u, MIDDLE_LANE) * wide, pick(step_v, MIDDLE_LANE) * tall)
     glyph_u, glyph_v = (u - 0.5) * wide + 0.5, (v - 0.5) * tall + 0.5
     if footprint < 1 / 48:
-        ink = trilinear(glyphs, face.glyph, GLYPH_SIZE, footprint, glyph_u, glyph_v)
-        ink = saturate(0.5 + (ink - 0.5) * max(1.0, 1 / (footprint * GLYPH_SIZE + 1e-3)))
+        level = level_for(GLYPH_SIZE, 1.4 * footprint)
+        ink = glyph_at(glyphs, face.glyph, level, glyph_u, glyph_v)
+        if footprint < 1 / GLYPH_SIZE:
+            # Enlarged, the outline stays one pixel wide.
+            ink = saturate(0.5 + (ink - 0.5) / (footprint * GLYPH_SIZE + 1e-3))
     else:
         # Several lookups in a finer level keep a small or slanted glyph sharp.
-        level, ink = level_for(GLYPH_SIZE, footprint / 2)[0], floats(0.0)
+        level, ink = level_for(GLYPH_SIZE, footprint / 2), floats(0.0)
         for sample in range(SAMPLES):
             across, down = SAMPLE_OFFSETS[sample, 0], SAMPLE_OFFSETS[sample, 1]
             shift_u, shift_v = (du[0] * across + du[1] * down) * wide, (dv[0] * across + dv[1] * down) * tall
-            ink += bilinear(glyphs, face.glyph, GLYPH_SIZE, level, glyph_u + shift_u, glyph_v + shift_v)
+            ink += glyph_at(glyphs, face.glyph, level, glyph_u + shift_u, glyph_v + shift_v)
         ink *= 1 / SAMPLES
 
-    bare_u, bend_u = _edge(u, step_u, _BEVEL / wide)
-    bare_v, bend_v = _edge(v, step_v, _BEVEL / tall)
+    bare_u, bend_u = _edge(u, step_u, wide)
+    bare_v, bend_v = _edge(v, step_v, tall)
     color = mix(mix(box.color, box.ink, ink), light.block_wood, most(bare_u, bare_v))
     grain_u, grain_v = (
         u * (face.width * _GRAIN_SCALE) + box.grain * 0.8,
         v * (face.height * _GRAIN_SCALE) + box.grain * 0.8,
     )
-    grain = trilinear(wood, 0, WOOD_SIZE, footprint * side * _GRAIN_SCALE, grain_u, grain_v)
+    grain = wood_at(wood, level_for(WOOD_ROWS, footprint * side * 1.4 * _GRAIN_SCALE), grain_u, grain_v)
     normal = add_scaled(add_scaled(face.normal, face.right, bend_u), face.down, bend_v)
     return scaled(color, 1.05 - 0.2 * grain), scaled(normal, 1.0 - 0.25 * (bend_u * bend_u + bend_v * bend_v))
 
 
 @kernel(**INLINE)
-def _edge(place: Lanes, step: Lanes, bevel: float) -> tuple[Lanes, Lanes]:
+def _edge(place: Lanes, step: Lanes, length: float) -> tuple[Lanes, Lanes]:
     """How much of a pixel's part of the face is bevel, and how far the surface has turned there."""
-    inset = least(place, 1.0 - place)
-    low, high = most(inset - step * 0.5, 0.0), inset + step * 0.5
-    share = saturate((bevel - low) / (high - low))
-    turn = share * saturate(1.0 - (low + least(high, bevel)) * (0.5 / bevel))
+    inset, scale = least(place, 1.0 - place), length * (1 / _BEVEL)
+    low, high = most(inset - step * 0.5, 0.0) * scale, (inset + step * 0.5) * scale
+    if not bits(low < 1.0):
+        return floats(0.0), floats(0.0)
+    share = saturate((1.0 - low) / (high - low))
+    turn = share * saturate(1.0 - (low + least(high, 1.0)) * 0.5)
     return share, where(place < 0.5, 0.0 - turn, turn)

@@ -1,19 +1,29 @@
 """The robot's visual meshes at several levels of detail, laid out for the rasteriser."""
 
+import warnings
+from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 
 from blockfactory.planner.geometry import Array
-from blockfactory.planner.robot import Link, Robot
+from blockfactory.planner.robot import Link, Robot, Shape
 from blockfactory.render.prepared import prepared
-from blockfactory.render.simplify import face_normals, in_lanes, simplify, smooth_normals, unit
+from blockfactory.render.simplify import simplify
+from blockfactory.render.surfaces import (
+    borrowed_normals,
+    face_normals,
+    hole_plugs,
+    in_lanes,
+    smooth_normals,
+    unit,
+)
 from blockfactory.render.vectors import aligned
 
-TOLERANCES = (0.0, 0.00015, 0.0005, 0.0012, 0.003)  # metres by which each level may leave the original
+TOLERANCES = (0.0, 0.00025, 0.0006, 0.0013, 0.0025)  # metres by which each level may leave the original
 _UNPAINTED = (1.0, 1.0, 1.0)
-_SOURCES = ("meshes.py", "simplify.py", "vectors.py", "lanes.py")
+_SOURCES = ("meshes.py", "simplify.py", "surfaces.py", "vectors.py", "lanes.py")
 
 
 class Part(NamedTuple):
@@ -30,19 +40,22 @@ class Meshes(NamedTuple):
 
 def read_parts(link: Link) -> list[Part]:
     """A link's visual meshes as their files have them."""
+    # The library still uses parts of NumPy that are deprecated, which is no concern of our users.
+    with warnings.catch_warnings(action="ignore"):
+        return [part for shape in link.visuals for part in _read_shape(shape)]
+
+
+def _read_shape(shape: Shape) -> Iterator[Part]:
     import collada
 
-    parts = []
-    for shape in link.visuals:
-        for geometry in collada.Collada(str(shape.mesh)).scene.objects("geometry"):
-            for primitive in geometry.primitives():
-                # The files also hold a few stray lines, which have no material.
-                if isinstance(primitive, collada.triangleset.BoundTriangleSet):
-                    points = primitive.vertex[primitive.vertex_index].astype(float)
-                    corners = (points[..., None, :] * shape.origin[:3, :3]).sum(axis=-1) + shape.origin[:3, 3]
-                    color = primitive.material.effect.diffuse[:3] if primitive.material else _UNPAINTED
-                    parts.append(Part(corners[face_normals(corners).any(axis=1)], np.array(color)))
-    return parts
+    for geometry in collada.Collada(str(shape.mesh)).scene.objects("geometry"):
+        for primitive in geometry.primitives():
+            # The files also hold a few stray lines, which have no material.
+            if isinstance(primitive, collada.triangleset.BoundTriangleSet):
+                points = primitive.vertex[primitive.vertex_index].astype(float)
+                corners = (points[..., None, :] * shape.origin[:3, :3]).sum(axis=-1) + shape.origin[:3, 3]
+                color = primitive.material.effect.diffuse[:3] if primitive.material else _UNPAINTED
+                yield Part(corners[face_normals(corners).any(axis=1)], np.array(color))
 
 
 def load_meshes(robot: Robot) -> Meshes:
@@ -51,7 +64,7 @@ def load_meshes(robot: Robot) -> Meshes:
         robot.name,
         lambda: _prepare(robot),
         files=[*(shape.mesh for shape in shapes if shape.mesh), *map(Path(__file__).with_name, _SOURCES)],
-        libraries=("example-robot-data", "fast-simplification", "numpy", "pycollada"),
+        libraries=("example-robot-data", "numpy", "pycollada"),
         settings=[shape.origin.tolist() for shape in shapes],
     )
     groups = aligned(arrays["groups"].size, np.float32).reshape(arrays["groups"].shape)
@@ -62,9 +75,9 @@ def load_meshes(robot: Robot) -> Meshes:
 def _prepare(robot: Robot) -> dict[str, Array]:
     levels, spheres = [], []
     for link in robot.links:
-        parts = [(part, smooth_normals(part.corners)) for part in read_parts(link)]
-        levels += [_level(parts, tolerance) for tolerance in TOLERANCES]
-        points = np.concatenate([part.corners for part, _ in parts]).reshape(-1, 3)
+        parts = read_parts(link)
+        levels += _levels(parts)
+        points = np.concatenate([part.corners for part in parts]).reshape(-1, 3)
         centre = (points.min(axis=0) + points.max(axis=0)) / 2
         spheres.append([*centre, np.sqrt(((points - centre) ** 2).sum(axis=1).max()) + 2 * TOLERANCES[-1]])
     ends = np.cumsum([0, *map(len, levels)])
@@ -72,15 +85,27 @@ def _prepare(robot: Robot) -> dict[str, Array]:
     return {"groups": np.concatenate(levels), "spans": spans, "spheres": np.array(spheres)}
 
 
-def _level(parts: list[tuple[Part, Array]], tolerance: float) -> Array:
-    rows = []
-    for part, normals in parts:
-        corners, normals = (
-            simplify(part.corners, normals, tolerance) if tolerance else (part.corners, normals)
-        )
-        colors = np.broadcast_to(part.color, (len(corners), 1, 3))
-        rows.append(np.concatenate([corners, normals, colors], axis=1))
-    triangles = np.concatenate(rows)
+def _levels(parts: list[Part]) -> list[Array]:
+    originals = [part.corners for part in parts]
+    smooth = [smooth_normals(corners) for corners in originals]
+    levels = [_grouped(parts, originals, smooth)]
+    for tolerance, surfaces in zip(TOLERANCES[1:], simplify(originals, TOLERANCES[1:]), strict=True):
+        normals = [
+            borrowed_normals(*each, tolerance) for each in zip(surfaces, originals, smooth, strict=True)
+        ]
+        levels.append(_grouped(parts, surfaces, normals))
+    return levels
+
+
+def _grouped(parts: list[Part], surfaces: list[Array], normals: list[Array]) -> Array:
+    # A link's body is open under its covers. Left so, the room would show through the seams, and the sun
+    # would shine through, since shadows are cast by the far sides of solids.
+    body = int(np.argmax([len(part.corners) for part in parts]))
+    plugs = hole_plugs(surfaces[body])
+    parts, surfaces = [*parts, parts[body]], [*surfaces, plugs]
+    normals = [*normals, np.repeat(unit(face_normals(plugs))[:, None], 3, axis=1)]
+    colors = np.repeat([[part.color] for part in parts], [len(surface) for surface in surfaces], axis=0)
+    triangles = np.concatenate([np.concatenate(surfaces), np.concatenate(normals), colors], axis=1)
     return in_lanes(triangles[_coherent_order(triangles[:, :3])])
 
 
@@ -91,5 +116,5 @@ def _coherent_order(corners: Array) -> Array:
     side = 2 * axis + (normals[np.arange(len(axis)), axis] > 0)
     centres = corners.mean(axis=1)
     cells = (63 * (centres - centres.min(axis=0)) / np.ptp(centres, axis=0).max()).astype(int)
-    morton = sum((cells[:, k] >> bit & 1) << 3 * bit + k for bit in range(6) for k in range(3))
+    morton = np.sum([(cells[:, k] >> bit & 1) << 3 * bit + k for bit in range(6) for k in range(3)], axis=0)
     return np.lexsort((morton, side))

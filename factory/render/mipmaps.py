@@ -1,4 +1,8 @@
-"""Stores a texture at every scale, and looks it up without aliasing."""
+"""Stores a texture at every scale, and looks it up without aliasing.
+
+`u` goes right and `v` down, from 0 to 1; beyond that the border repeats. A footprint is the share of the
+texture's height that one pixel spans.
+"""
 
 import numpy as np
 
@@ -6,59 +10,75 @@ from blockfactory.planner.compiled import kernel
 from blockfactory.planner.geometry import Array
 from blockfactory.render.lanes import INLINE, Lanes, gather, highest_bit, ints, least, most
 
-WOOD_SIZE, GLYPH_SIZE = 1024, 256
+GLYPH_SIZE = 256
+# Wood changes slowly along its grain, so its rows are short and only their number halves.
+WOOD_ROWS, WOOD_COLUMNS = 1024, 256
 
 
 def mipmaps(image: Array) -> Array:
-    """A square of values from 0 to 1, then its halvings, as flat int32 texels.
+    """Values from 0 to 1, then their halvings, as flat int32 texels. Only a square halves both ways.
 
     A texel's four bytes are its own value and those to its right, below it, and both: one read filters.
     """
-    levels = []
+    levels, square = [], image.shape[0] == image.shape[1]
     while True:
         padded = np.pad((image * 255 + 0.5).astype(np.uint32), (0, 1), mode="edge")
         quads = padded[:-1, :-1] | padded[:-1, 1:] << 8 | padded[1:, :-1] << 16 | padded[1:, 1:] << 24
         levels.append(quads.reshape(-1).view(np.int32))
         if len(image) == 1:
             return np.concatenate(levels)
-        image = (image[::2, ::2] + image[::2, 1::2] + image[1::2, ::2] + image[1::2, 1::2]) / 4
+        image = (image[::2] + image[1::2]) / 2
+        if square:
+            image = (image[:, ::2] + image[:, 1::2]) / 2
 
 
 @kernel(**INLINE)
 def blend_quad(quad: Lanes, right: Lanes, down: Lanes) -> Lanes:
     """The value from 0 to 1 at these fractions of the way across a texel's four bytes."""
-    # Eight bits of weight blend two bytes at once, as a graphics card would.
-    weight = ints(right * 256.0)
-    rows = (quad & 0xFF00FF) * (256 - weight) + (quad >> 8 & 0xFF00FF) * weight
-    upper, lower = rows & 0xFFFF, rows >> 16 & 0xFFFF
-    return (upper + (lower - upper) * down) * (1 / 255 / 256)
+    top_left, top_right, bottom_left, bottom_right = (
+        quad & 255,
+        quad >> 8 & 255,
+        quad >> 16 & 255,
+        quad >> 24 & 255,
+    )
+    upper, lower = (
+        top_left + (top_right - top_left) * right,
+        bottom_left + (bottom_right - bottom_left) * right,
+    )
+    return (upper + (lower - upper) * down) * (1 / 255)
 
 
 @kernel(**INLINE)
-def bilinear(texels: Array, start: int, size: int, level: int, u: Lanes, v: Lanes) -> Lanes:
-    """One level's value. `u` goes right and `v` down, from 0 to 1; beyond that the border repeats."""
-    side = size >> level
-    x, y = least(most(u * side - 0.5, 0.0), side - 1), least(most(v * side - 0.5, 0.0), side - 1)
+def _bilinear(texels: Array, first: int, columns: int, rows: int, u: Lanes, v: Lanes) -> Lanes:
+    x, y = least(most(u * columns - 0.5, 0.0), columns - 1), least(most(v * rows - 0.5, 0.0), rows - 1)
     column, row = ints(x), ints(y)
-    first = start + (size * size - side * side) // 3 * 4
-    return blend_quad(gather(texels, (row << highest_bit(side)) + column + first), x - column, y - row)
+    return blend_quad(gather(texels, (row << highest_bit(columns)) + column + first), x - column, y - row)
 
 
 @kernel(**INLINE)
-def level_for(size: int, footprint: float) -> tuple[int, float]:
-    """The level whose texels are just under a share of the texture's side, and how near the next is."""
-    texels = min(max(footprint * size, 1.0), size - 1.0)
-    level = highest_bit(int(texels))
-    return level, texels / (1 << level) - 1
+def level_for(rows: int, footprint: float) -> int:
+    """The coarsest level whose texels are no larger than the footprint."""
+    return highest_bit(int(min(max(footprint * rows, 1.0), rows - 1.0)))
 
 
 @kernel(**INLINE)
-def trilinear(texels: Array, start: int, size: int, footprint: float, u: Lanes, v: Lanes) -> Lanes:
-    """The mean value over a pixel that spans `footprint` of the texture's side."""
-    level, share = level_for(size, footprint)
-    # Fading over part of the range hides the step between levels as well, and mostly saves a lookup.
-    share = 3 * share - 1
-    value = bilinear(texels, start, size, level + (share >= 1), u, v)
+def glyph_at(texels: Array, start: int, level: int, u: Lanes, v: Lanes) -> Lanes:
+    side = GLYPH_SIZE >> level
+    return _bilinear(texels, start + (GLYPH_SIZE**2 - side * side) // 3 * 4, side, side, u, v)
+
+
+@kernel(**INLINE)
+def wood_at(texels: Array, level: int, u: Lanes, v: Lanes) -> Lanes:
+    rows = WOOD_ROWS >> level
+    return _bilinear(texels, 2 * (WOOD_ROWS - rows) * WOOD_COLUMNS, WOOD_COLUMNS, rows, u, v)
+
+
+@kernel(**INLINE)
+def wood_between_levels(texels: Array, footprint: float, u: Lanes, v: Lanes) -> Lanes:
+    level = level_for(WOOD_ROWS, footprint)
+    # Fading over a third of the way hides the step to the next level as well, and mostly saves a lookup.
+    share = footprint * (3 * WOOD_ROWS >> level) - 4
+    value = wood_at(texels, level + (share >= 1), u, v)
     if 0 < share < 1:
-        value += (bilinear(texels, start, size, level + 1, u, v) - value) * share
+        value += (wood_at(texels, level + 1, u, v) - value) * share
     return value

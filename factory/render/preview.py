@@ -6,7 +6,7 @@ import itertools
 import math
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, lru_cache
 from pathlib import Path
 
 import numpy as np
@@ -22,8 +22,8 @@ _PAPER, _INK, _FAINT_INK = (24, 26, 32), (245, 245, 240), (150, 160, 176)
 _KEY_FRAMES = 4
 
 _GIF_EPISODES, _GIF_SECONDS, _GIF_FPS, _GIF_BYTES = 3, 24, 10, 1_500_000
-_GIF_COLORS = 128
-_UNCHANGED = 9  # a pixel keeps its colour while that is this near, which GIF stores almost for free
+_GIF_COLORS, _PALETTE_SAMPLE = 192, 20_000
+_UNCHANGED = 8  # a pixel keeps its colour while that is this near, which GIF stores almost for free
 
 
 @dataclass(frozen=True)
@@ -96,6 +96,7 @@ def _panel(pictures: Sequence[Image.Image], episode: PreviewEpisode, lines: int)
     return panel
 
 
+@lru_cache(maxsize=1)
 def _heading(caption: str, instruction: str, width: int, lines: int) -> Image.Image:
     heading = Image.new("RGB", (width, (1 + lines) * _LINE + 2 * _GAP), _PAPER)
     texts = _wrapped(caption, width - 4 * _GAP, 1) + _wrapped(instruction, width - 4 * _GAP, lines)
@@ -120,7 +121,9 @@ def _wrapped(text: str, width: int, most: int) -> list[str]:
 def _shortened(line: str, width: int) -> str:
     if _font().getlength(line) <= width:
         return line
-    fits = bisect.bisect(range(len(line)), width, key=lambda end: _font().getlength(f"{line[:end]}..."))
+    fits = bisect.bisect(
+        range(len(line)), float(width), key=lambda end: _font().getlength(f"{line[:end]}...")
+    )
     return f"{line[: max(fits - 1, 0)]}..."
 
 
@@ -154,9 +157,8 @@ def _gif(frames: Sequence[Image.Image], seconds: float) -> bytes:
     for frame in frames:
         indices = np.array(frame.quantize(palette=palette, dither=Image.Dither.NONE))
         if shown is not None:
-            indices = np.where(
-                np.abs(colors[shown] - np.asarray(frame)).max(axis=2) <= _UNCHANGED, shown, indices
-            )
+            near = np.abs(colors.take(shown, axis=0) - np.asarray(frame)) <= _UNCHANGED
+            indices = np.where(near[..., 0] & near[..., 1] & near[..., 2], shown, indices)
         shown = indices
         images.append(Image.fromarray(indices))
         images[-1].putpalette(palette.getpalette() or [])
@@ -173,4 +175,5 @@ def _palette(frames: Sequence[Image.Image]) -> Image.Image:
     cells = (pixels >> 2).astype(int) @ [1 << 12, 1 << 6, 1]
     _, first, counts = np.unique(cells, return_index=True, return_counts=True)
     sample = np.repeat(pixels[first], np.sqrt(counts).astype(int), axis=0)
-    return Image.fromarray(sample[None]).quantize(_GIF_COLORS, Image.Quantize.MAXCOVERAGE, kmeans=3)
+    sample = sample[:: len(sample) // _PALETTE_SAMPLE + 1]
+    return Image.fromarray(sample[None]).quantize(_GIF_COLORS, Image.Quantize.MEDIANCUT, kmeans=100)

@@ -7,7 +7,8 @@ import numpy as np
 type Record = Any  # one element of an array with one of the types below
 
 FLOOR_HEIGHT, WALL_X = -0.75, -0.6
-PLAIN, WOOD, BLOCK = range(3)  # materials
+PLAIN, BLOCK = range(2)  # materials
+TABLE_TOP = 0  # this face's number, kept for it even when it is out of sight
 
 _FLOAT, _INT, _TRIPLE = np.float32, np.int32, (np.float32, 3)
 
@@ -37,6 +38,7 @@ BOX = _layout(
     glyphs=(_INT, 6),  # where each face's texels start
     grain=_FLOAT,
     casts=_INT,  # whether it casts a shadow
+    thinness=_FLOAT,  # 1 / its height
     sunward=(_FLOAT, (3, 3)),  # the axes, each turned to the side that is lit
     outline=(_FLOAT, (3, 3)),  # seen from the sun it is a hexagon: the normals of its three pairs of sides
     outline_half=_TRIPLE,
@@ -52,6 +54,8 @@ FACE = _layout(
     normal=_TRIPLE,
     width=_FLOAT,
     height=_FLOAT,
+    wide=_FLOAT,  # the width in shorter sides
+    tall=_FLOAT,
     w=_TRIPLE,  # the plane of 1 / depth
     uw=_TRIPLE,  # the plane of u / depth; u goes from 0 to 1 toward the right
     vw=_TRIPLE,  # the same, downward
@@ -62,6 +66,8 @@ VIEW = _layout(
     rays=(_FLOAT, (3, 3)),  # planes of x, y and z of a pixel's ray, as long as one metre of depth
     projection=(_FLOAT, (3, 4)),  # from the base frame to column * depth, row * depth and depth
     focal=_FLOAT,
+    floor_w=_FLOAT,  # 1 / the way from the eye to the floor, along z
+    wall_w=_FLOAT,  # and to the wall, along x
     columns=_INT,  # of tiles
     rows=_INT,
 )
@@ -70,6 +76,7 @@ TILE_CONTENT = _layout(
     faces=np.int64,  # a bit for each face that may show
     filler=np.int64,  # the bit of one that covers the whole tile
     filler_w=_FLOAT,  # 1 / depth of its furthest point in the tile
+    nearest_w=_FLOAT,  # and of the nearest point of any face
     casters=_INT,  # a bit for each box that may shade the tile
     slot=_INT,  # where the tile's samples are; 0 while the robot has not touched it
 )

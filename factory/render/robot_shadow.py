@@ -4,6 +4,8 @@ The map holds the height of the highest surface that faces away from the sun. Th
 a whole link above that, so it never shades itself.
 """
 
+from typing import NamedTuple
+
 import numpy as np
 
 from blockfactory.planner.compiled import kernel
@@ -15,7 +17,6 @@ from blockfactory.render.lanes import (
     Lanes,
     bits,
     floats,
-    gather,
     ints,
     least,
     load,
@@ -24,44 +25,60 @@ from blockfactory.render.lanes import (
     store,
     where,
 )
-from blockfactory.render.mipmaps import blend_quad
 from blockfactory.render.records import Record
-from blockfactory.render.vectors import COUNTING, Triple, highest, load_triple, lowest, saturate, transform
+from blockfactory.render.vectors import (
+    COUNTING,
+    Triple,
+    aligned,
+    highest,
+    load_triple,
+    lowest,
+    transform,
+)
 
 TEXEL = 0.003
 MAP_SIDE = 592  # a multiple of the lanes, and not of a cache's size
-_FIRST_X, _FIRST_Y = -0.75, -MAP_SIDE * TEXEL / 2  # the map holds the table and the stand
+FIRST_X, FIRST_Y = -0.75, -MAP_SIDE * TEXEL / 2  # the map holds the table and the stand
 _BORDER = 2 * LANES  # stays empty, so that filters need no checks
-_NOTHING = np.float32(-10)
-_BIAS, _FADE = 0.001, 0.004  # a surface is shaded by what is this much higher, fading in over that much
-_BLUR = (1, 4, 6, 4, 1)
+_NOTHING = -10.0
+LOWEST, HEIGHT_STEP = -0.2, 0.00125  # of the heights in `triples`
+_BLUR = np.array([0, 1, 4, 6, 4, 1, 0])
 
 
-def empty_map() -> tuple[Array, Array, Array, Array]:
-    """Heights, the blurred shadow on the table, room to blur it in, and each row's span of texels in use."""
-    area = MAP_SIDE**2
-    spans = np.tile(np.array([MAP_SIDE, 0]), (MAP_SIDE, 1))
-    return np.full(area, _NOTHING), np.zeros(area, np.int32), np.zeros(area, np.int32), spans
+class ShadowMap(NamedTuple):
+    heights: Array
+    soft: Array  # the blurred shadow on the table, in the quads that `blend_quad` reads
+    triples: Array  # three heights in a row, in 10 bits each, so that one read fetches them
+    blurred: Array  # room to blur in
+    rows: Array  # each row's half-open span of texels in use
+
+
+def empty_map() -> ShadowMap:
+    heights = aligned(MAP_SIDE**2, np.float32)
+    heights[:] = _NOTHING
+    soft, triples, blurred = (aligned(MAP_SIDE**2, np.int32) for _ in range(3))
+    return ShadowMap(heights, soft, triples, blurred, np.tile(np.array([MAP_SIDE, 0]), (MAP_SIDE, 1)))
 
 
 @kernel(**INLINE)
-def _on_map(point: Triple, light: Record) -> tuple[Lanes, Lanes]:
+def on_map(point: Triple, light: Record) -> tuple[Lanes, Lanes]:
     """In texels, with their centres at whole numbers."""
     rise = (point[2] - light.table_height) * (1 / light.direction[2])
     x, y = point[0] - rise * light.direction[0], point[1] - rise * light.direction[1]
-    return (x - _FIRST_X) * (1 / TEXEL), (y - _FIRST_Y) * (1 / TEXEL)
+    return (x - FIRST_X) * (1 / TEXEL), (y - FIRST_Y) * (1 / TEXEL)
 
 
 @kernel(**HOT)
 def cast_shadow(
-    groups: Array, spans: Array, poses: Array, lights: Array, shadow: tuple[Array, ...], setup: Array
+    groups: Array, spans: Array, poses: Array, lights: Array, shadow: ShadowMap, setup: Array
 ) -> None:
     """Replaces the map with that of links at these poses. `spans` has each link's range of groups."""
-    heights, soft, blurred, rows = shadow
+    heights, soft, triples, blurred, rows = shadow
     for row in range(MAP_SIDE):
-        for at in range(row * MAP_SIDE + rows[row, 0], row * MAP_SIDE + rows[row, 1], LANES):
+        for at in range(row * MAP_SIDE + (rows[row, 0] & -LANES), row * MAP_SIDE + rows[row, 1], LANES):
             store(heights, at, _NOTHING)
             store(soft, at, 0)
+            store(triples, at, 0)
             store(blurred, at, 0)
         rows[row, 0], rows[row, 1] = MAP_SIDE, 0
     for link in range(len(poses)):
@@ -71,7 +88,7 @@ def cast_shadow(
                 _fill(setup, lowest_bit(turned_away), heights, rows)
                 turned_away &= turned_away - 1
     _widen(rows)
-    _blur(heights, soft, blurred, rows, lights[0].table_height)
+    _filter(shadow, lights[0].table_height)
 
 
 @kernel(**INLINE)
@@ -79,7 +96,7 @@ def _set_up(group: Array, pose: Array, light: Record, setup: Array) -> int:
     """Rows of the table: the first and last column and row, then three edges' planes and the height's."""
     a, b = transform(pose, load_triple(group, 0)), transform(pose, load_triple(group, 3 * LANES))
     c = transform(pose, load_triple(group, 6 * LANES))
-    (ax, ay), (bx, by), (cx, cy) = _on_map(a, light), _on_map(b, light), _on_map(c, light)
+    (ax, ay), (bx, by), (cx, cy) = on_map(a, light), on_map(b, light), on_map(c, light)
     area = (bx - ax) * (cy - ay) - (by - ay) * (cx - ax)
     if not bits(area < 0.0):
         return 0
@@ -107,9 +124,9 @@ def _fill(setup: Array, lane: int, heights: Array, rows: Array) -> None:
     left, right, top, bottom = int(mine[0]), int(mine[LANES]), int(mine[2 * LANES]), int(mine[3 * LANES])
     for row in range(top, bottom + 1):
         rows[row, 0], rows[row, 1] = min(rows[row, 0], left), max(rows[row, 1], right + 1)
-    for column in range(left, right + 1, LANES):
+    for column in range(left & -LANES, right + 1, LANES):
         x = load(COUNTING, 0) + (column - left)
-        in_bounds = x <= right - left
+        in_bounds = (x >= 0) & (x <= right - left)
         first, second = x * mine[4 * LANES] + mine[6 * LANES], x * mine[7 * LANES] + mine[9 * LANES]
         height = x * mine[10 * LANES] + mine[12 * LANES]
         for at in range(top * MAP_SIDE + column, (bottom + 1) * MAP_SIDE, MAP_SIDE):
@@ -134,61 +151,29 @@ def _widen(rows: Array) -> None:
 
 
 @kernel(**INLINE)
-def _blur(heights: Array, soft: Array, blurred: Array, rows: Array, table_height: float) -> None:
-    """`soft` gets the shadow on the table, in the quads that `blend_quad` reads."""
+def _filter(shadow: ShadowMap, table_height: float) -> None:
+    heights, soft, triples, blurred, rows = shadow
     for row in range(MAP_SIDE):
-        for at in range(row * MAP_SIDE + rows[row, 0], row * MAP_SIDE + rows[row, 1], LANES):
-            # Two bytes at once: this texel's sum, and that of the one to its right.
+        for at in range(row * MAP_SIDE + (rows[row, 0] & -LANES), row * MAP_SIDE + rows[row, 1], LANES):
+            # Two sums at once: this texel's, and that of the one to its right.
             total = ints(0)
-            for k in range(5):
-                total += where(load(heights, at + k - 2) > table_height, _BLUR[k], 0)
-                total += where(load(heights, at + k - 1) > table_height, _BLUR[k] << 16, 0)
+            for k in range(6):
+                total += where(load(heights, at + k - 2) > table_height, _BLUR[k + 1] | _BLUR[k] << 16, 0)
             store(blurred, at, total)
+            steps = ints(0)
+            for k in range(3):
+                step = (load(heights, at + k - 1) - LOWEST) * (1 / HEIGHT_STEP)
+                steps |= ints(least(most(step, 0.0), 1023.0)) << 10 * k
+            store(triples, at, steps)
     for row in range(MAP_SIDE):
-        for at in range(row * MAP_SIDE + rows[row, 0], row * MAP_SIDE + rows[row, 1], LANES):
+        for at in range(row * MAP_SIDE + (rows[row, 0] & -LANES), row * MAP_SIDE + rows[row, 1], LANES):
             upper, lower = ints(0), ints(0)
-            for k in range(5):
-                upper += load(blurred, at + (k - 2) * MAP_SIDE) * _BLUR[k]
-                lower += load(blurred, at + (k - 1) * MAP_SIDE) * _BLUR[k]
+            for k in range(6):
+                pair = load(blurred, at + (k - 2) * MAP_SIDE)
+                upper, lower = upper + pair * _BLUR[k + 1], lower + pair * _BLUR[k]
             store(soft, at, _as_bytes(upper) | _as_bytes(lower) << 16)
 
 
 @kernel(**INLINE)
 def _as_bytes(pair: Lanes) -> Lanes:
     return least(pair & 0xFFFF, 255) | least(pair >> 16, 255) << 8
-
-
-@kernel(**INLINE)
-def _texel(x: Lanes, y: Lanes) -> tuple[Lanes, Lanes, Lanes]:
-    x, y = least(most(x, 1.0), MAP_SIDE - 3), least(most(y, 1.0), MAP_SIDE - 3)
-    column, row = ints(x), ints(y)
-    return row * MAP_SIDE + column, x - column, y - row
-
-
-@kernel(**INLINE)
-def sun_on_table(shadow: tuple[Array, ...], point: Triple) -> Lanes:
-    """The share of the sun that the robot lets through to a point of the table top."""
-    at, right, down = _texel((point[0] - _FIRST_X) * (1 / TEXEL), (point[1] - _FIRST_Y) * (1 / TEXEL))
-    return 1.0 - blend_quad(gather(shadow[1], at), right, down)
-
-
-@kernel(**INLINE)
-def sun_past_robot(shadow: tuple[Array, ...], light: Record, point: Triple) -> Lanes:
-    """The same for any point, smoothed over three texels by three."""
-    x, y = _on_map(point, light)
-    at, right, down = _texel(x + 0.5, y + 0.5)
-    if not bits((gather(shadow[1], at) & 255 > 0) | (point[2] < light.table_height)):
-        return floats(1.0)
-    across, along = _spline(right), _spline(down)
-    start, shade = point[2] + _BIAS, floats(0.0)
-    for row in range(3):
-        for column in range(3):
-            height = gather(shadow[0], at + ((row - 1) * MAP_SIDE + column - 1))
-            shade += saturate((height - start) * (1 / _FADE)) * (across[column] * along[row])
-    return 1.0 - shade
-
-
-@kernel(**INLINE)
-def _spline(part: Lanes) -> Triple:
-    before, after = (1.0 - part) * (1.0 - part) * 0.5, part * part * 0.5
-    return before, 1.0 - before - after, after

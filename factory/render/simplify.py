@@ -1,111 +1,174 @@
-"""Fewer triangles for a surface, within a stated distance of it and with its shading."""
+"""Fewer triangles for a surface, by collapsing edges for as long as it stays near the original.
+
+Quadrics (Garland and Heckbert) order the collapses and place the merged vertex. Each original vertex and
+triangle centre is a witness: it belongs to a triangle, and vetoes a collapse that would leave it too far.
+The `fast-simplification` library has no such bound, and grows spikes of 1 to 2 cm on the Panda's covers.
+"""
 
 import math
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
 from blockfactory.planner.compiled import kernel
 from blockfactory.planner.geometry import Array
-from blockfactory.render.lanes import HOT, INLINE, LANES, Lanes, bits, floats, least, lowest_bit, pick, where
-from blockfactory.render.vectors import Triple, add_scaled, cross, dot, load_triple, saturate
+from blockfactory.render.lanes import HOT, LANES
+from blockfactory.render.surfaces import face_normals, nearest_in, unit
+from blockfactory.render.vectors import cross, dot, minus
 
-_CREASE = math.cos(math.radians(35))  # neighbours that bend more than this meet in a sharp edge
-
-
-def face_normals(corners: Array) -> Array:
-    """For [n, 3, 3] corners; each is as long as twice its triangle's area."""
-    return np.cross(corners[:, 1] - corners[:, 0], corners[:, 2] - corners[:, 0])
+_BORDER_WEIGHT = 4.0
+_MOST_TURN = 0.3  # the least cosine between a triangle's normals before and after a collapse
+_MOST_FAN = 4 * LANES
 
 
-def unit(vectors: Array) -> Array:
-    return vectors / np.maximum(np.sqrt((vectors**2).sum(axis=-1, keepdims=True)), 1e-30)
+def simplify(parts: Sequence[Array], tolerances: Sequence[float]) -> Iterator[list[Array]]:
+    """For each tolerance in rising order, in metres: the [triangles, 3, 3] corners of each part."""
+    part_of = np.repeat(np.arange(len(parts)), [len(part) for part in parts])
+    corners = np.concatenate(parts)
+    labelled = np.column_stack([np.repeat(part_of, 3), corners.reshape(-1, 3)])
+    rows, first, indices = np.unique(labelled, axis=0, return_index=True, return_inverse=True)
+    vertices, faces = rows[:, 1:].copy(), indices.reshape(-1, 3)
+    quadrics = _quadrics(vertices, faces)
+    witnesses = np.concatenate([vertices, corners.mean(axis=1)])
+    owners = np.concatenate([first // 3, np.arange(len(faces))])
+    for tolerance in tolerances:
+        # Collapses that change little go first.
+        for limit in (0.6 * tolerance, tolerance):
+            before = math.inf
+            while len(faces) < 0.97 * before:
+                before = len(faces)
+                edges, targets = _candidates(vertices, faces, quadrics, limit)
+                fans, held = _lists(faces.reshape(-1), len(vertices)), _lists(owners, len(faces))
+                locked, chosen = np.zeros(len(vertices), bool), np.empty(len(witnesses), np.int64)
+                fan = np.empty(_MOST_FAN, np.int64), np.empty((_MOST_FAN // LANES, 12, LANES), np.float32)
+                mesh = vertices, faces, quadrics, witnesses, owners
+                _collapse(mesh, edges, targets, fans, held, limit, locked, chosen, fan)
+                kept = (faces != np.roll(faces, 1, axis=1)).all(axis=1)
+                faces, part_of, owners = faces[kept], part_of[kept], (np.cumsum(kept) - 1)[owners]
+        yield [vertices[faces[part_of == part]] for part in range(len(parts))]
 
 
-def in_lanes(rows: Array) -> Array:
-    """[n, k] as float32 [groups, k, lanes]. Copies of the last row fill the last group."""
-    padded = np.pad(rows.reshape(len(rows), -1), ((0, -len(rows) % LANES), (0, 0)), mode="edge")
-    return np.ascontiguousarray(padded.reshape(-1, LANES, padded.shape[1]).transpose(0, 2, 1), np.float32)
+def _lists(keys: Array, count: int) -> tuple[Array, Array]:
+    """Places in `keys` sorted by key, and where each key's places start among them."""
+    order = np.sort(keys * len(keys) + np.arange(len(keys))) % len(keys)  # much faster than a stable sort
+    return order, np.cumsum(np.bincount(keys + 1, minlength=count + 1))
 
 
-def smooth_normals(corners: Array) -> Array:
-    """[n, 3, 3]: at each corner, the mean direction of the triangles that meet there without a crease."""
-    _, vertex = np.unique(corners.reshape(-1, 3), axis=0, return_inverse=True)
-    weighted = np.repeat(face_normals(corners), 3, axis=0)
-    directions, sums = unit(weighted), weighted.copy()
-    order = np.argsort(vertex, kind="stable")
-    for gap in range(1, np.bincount(vertex).max()):
-        shared = np.flatnonzero(vertex[order[gap:]] == vertex[order[:-gap]])
-        a, b = order[shared], order[shared + gap]
-        smooth = (directions[a] * directions[b]).sum(axis=1) > _CREASE
-        sums[a[smooth]] += weighted[b[smooth]]
-        sums[b[smooth]] += weighted[a[smooth]]
-    return unit(sums).reshape(-1, 3, 3)
+def _edge_keys(faces: Array, vertices: int) -> Array:
+    following = np.roll(faces, -1, axis=1)
+    return (np.minimum(faces, following) * vertices + np.maximum(faces, following)).reshape(-1)
 
 
-def simplify(corners: Array, normals: Array, tolerance: float) -> tuple[Array, Array]:
-    """The corners and normals of few triangles that stay within `tolerance` metres of the given ones."""
-    import fast_simplification
-
-    vertices, indices = np.unique(corners.reshape(-1, 3), axis=0, return_inverse=True)
-    best, too_few, enough = corners, 1, len(corners)
-    while enough - too_few > max(1, enough // 20):
-        count = max(too_few + 1, math.isqrt(too_few * enough))
-        # The library's thresholds are absolute, and suit a mesh in centimetres better than one in metres.
-        points, faces = fast_simplification.simplify(
-            100 * vertices, indices.reshape(-1, 3), target_count=count, agg=5
-        )
-        trial = points[faces] / 100
-        trial = trial[face_normals(trial).any(axis=1)]
-        if len(trial) and _within(vertices, trial, tolerance) and _within(trial.mean(1), corners, tolerance):
-            best, enough = trial, count
-        else:
-            too_few = count
-    if best is corners:
-        return corners, normals
-    # A corner takes its normal from the nearest part of the original that faces the way of its triangle.
-    points = best.reshape(-1, 3)
-    facing = np.repeat(unit(face_normals(best)), 3, axis=0)
-    source, _ = _nearest(points, facing, 16 * tolerance**2, corners)
-    corner = ((corners[source] - points[:, None]) ** 2).sum(axis=2).argmin(axis=1)
-    return best, normals[source, corner].reshape(-1, 3, 3)
-
-
-def _within(points: Array, corners: Array, tolerance: float) -> bool:
-    return bool(_nearest(points, points, 0.0, corners)[1].max() <= tolerance**2)
-
-
-def _nearest(points: Array, facing: Array, weight: float, corners: Array) -> tuple[Array, Array]:
-    """Each point's triangle of least cost, and that cost: the distance squared, more if it faces away."""
-    rows = np.concatenate([corners, unit(face_normals(corners))[:, None]], axis=1)
-    indices, costs = np.empty(len(points), np.int64), np.empty(len(points))
-    _search(
-        np.ascontiguousarray(points), np.ascontiguousarray(facing), weight, in_lanes(rows), indices, costs
+def _quadrics(vertices: Array, faces: Array) -> Array:
+    """[vertices, 4, 4] sums of squared distances to the planes around each, and across its borders."""
+    normals = np.repeat(face_normals(vertices[faces]), 3, axis=0)
+    starts, ends = faces.reshape(-1), np.roll(faces, -1, axis=1).reshape(-1)
+    _, edge, uses = np.unique(_edge_keys(faces, len(vertices)), return_inverse=True, return_counts=True)
+    along = vertices[ends] - vertices[starts]
+    areas, borders = (
+        np.sqrt((normals**2).sum(axis=1)),
+        _BORDER_WEIGHT * (along**2).sum(axis=1) * (uses[edge] == 1),
     )
-    return np.minimum(indices, len(corners) - 1), costs
+    outward = np.cross(along, normals)
+    result = np.zeros((len(vertices), 4, 4))
+    for at, direction, weight in (
+        (starts, normals, areas),
+        (starts, outward, borders),
+        (ends, outward, borders),
+    ):
+        plane = np.column_stack([unit(direction), -(unit(direction) * vertices[at]).sum(axis=1)])
+        np.add.at(result, at, plane[:, :, None] * plane[:, None] * weight[:, None, None])
+    return result
 
 
-@kernel(**INLINE)
-def _edge(point: Triple, start: Triple, end: Triple, normal: Triple) -> tuple[Lanes, Lanes]:
-    """The squared distance to an edge, and whether the point is on its inner side."""
-    along, offset = add_scaled(end, start, -1.0), add_scaled(point, start, -1.0)
-    away = add_scaled(offset, along, 0.0 - saturate(dot(offset, along) / dot(along, along)))
-    return dot(away, away), dot(cross(along, offset), normal) > 0.0
+def _candidates(vertices: Array, faces: Array, quadrics: Array, limit: float) -> tuple[Array, Array]:
+    """Edges, cheapest first, and where each would collapse to."""
+    edges = np.column_stack(np.divmod(np.unique(_edge_keys(faces, len(vertices))), len(vertices)))
+    quadric = quadrics[edges[:, 0]] + quadrics[edges[:, 1]]
+    quadric /= np.trace(quadric[:, :3, :3], axis1=1, axis2=2)[:, None, None]
+    # A slight pull toward the edge's middle settles the directions that the planes leave free.
+    pull = 2e-3
+    matrix = quadric[:, :3, :3] + pull * np.eye(3)
+    wanted = pull * (vertices[edges[:, 0]] + vertices[edges[:, 1]]) / 2 - quadric[:, :3, 3]
+    cofactors = np.cross(matrix[:, [1, 2, 0]], matrix[:, [2, 0, 1]])
+    targets = (
+        np.einsum("nij,nj->ni", cofactors, wanted) / (cofactors[:, 0] * matrix[:, 0]).sum(axis=1)[:, None]
+    )
+    points = np.column_stack([targets, np.ones(len(targets))])
+    costs = np.einsum("ni,nij,nj->n", points, quadric, points)
+    order = np.argsort(costs, kind="stable")[: (costs <= limit**2 / 2).sum()]
+    return edges[order], targets[order]
 
 
 @kernel(**HOT)
-def _search(points: Array, facing: Array, weight: float, groups: Array, indices: Array, costs: Array) -> None:
-    for number in range(len(points)):
-        point = floats(points[number, 0]), floats(points[number, 1]), floats(points[number, 2])
-        best = floats(np.inf)
-        for index in range(len(groups)):
-            group = groups[index]
-            a, b, c = load_triple(group, 0), load_triple(group, 3 * LANES), load_triple(group, 6 * LANES)
-            normal = load_triple(group, 9 * LANES)
-            ab, bc, ca = _edge(point, a, b, normal), _edge(point, b, c, normal), _edge(point, c, a, normal)
-            height = dot(add_scaled(point, a, -1.0), normal)
-            cost = where(ab[1] & bc[1] & ca[1], height * height, least(ab[0], least(bc[0], ca[0])))
-            cost += weight * (1.0 - dot(normal, facing[number]))
-            while bits(cost < best):
-                lane = lowest_bit(bits(cost < best))
-                indices[number], costs[number] = index * LANES + lane, pick(cost, lane)
-                best = floats(costs[number])
+def _collapse(
+    mesh: tuple[Array, ...],
+    edges: Array,
+    targets: Array,
+    fans: tuple[Array, Array],
+    held: tuple[Array, Array],
+    limit: float,
+    locked: Array,
+    chosen: Array,
+    fan: tuple[Array, Array],
+) -> None:
+    """One pass. A collapse locks its neighbours, since the lists no longer describe their triangles."""
+    vertices, faces, quadrics, witnesses, owners = mesh
+    for number in range(len(edges)):
+        a, b, target = edges[number, 0], edges[number, 1], targets[number]
+        if locked[a] or locked[b]:
+            continue
+        count = _new_fan(vertices, faces, fans, a, b, target, fan)
+        allowed = count > 0
+        groups = fan[1][: (count + LANES - 1) // LANES]
+        for vertex in (a, b):
+            for corner in fans[0][fans[1][vertex] : fans[1][vertex + 1]]:
+                for witness in held[0][held[1][corner // 3] : held[1][corner // 3 + 1]]:
+                    if allowed:
+                        nearest, squared = nearest_in(groups, witnesses[witness], target, 0.0)
+                        allowed, chosen[witness] = squared <= limit**2, fan[0][min(nearest, count - 1)]
+        if not allowed:
+            continue
+        for vertex in (a, b):
+            for corner in fans[0][fans[1][vertex] : fans[1][vertex + 1]]:
+                for witness in held[0][held[1][corner // 3] : held[1][corner // 3 + 1]]:
+                    owners[witness] = chosen[witness]
+                for k in range(3):
+                    locked[faces[corner // 3, k]] = True
+                faces[corner // 3, corner % 3] = a
+        for k in range(16):
+            quadrics[a, k // 4, k % 4] += quadrics[b, k // 4, k % 4]
+        for k in range(3):
+            vertices[a, k] = target[k]
+
+
+@kernel(**HOT)
+def _new_fan(
+    vertices: Array,
+    faces: Array,
+    fans: tuple[Array, Array],
+    a: int,
+    b: int,
+    target: Array,
+    fan: tuple[Array, Array],
+) -> int:
+    """Lists the triangles that would surround the merged vertex. Returns how many, or 0 if one would fold."""
+    count = 0
+    for vertex in (a, b):
+        for corner in fans[0][fans[1][vertex] : fans[1][vertex + 1]]:
+            second, third = faces[corner // 3, (corner + 1) % 3], faces[corner // 3, (corner + 2) % 3]
+            if a + b - vertex in (second, third):
+                continue
+            p, q = vertices[second], vertices[third]
+            old, new = cross(minus(q, p), minus(vertices[vertex], p)), cross(minus(q, p), minus(target, p))
+            length = math.sqrt(dot(new, new))
+            if count == _MOST_FAN or dot(old, new) <= _MOST_TURN * length * math.sqrt(dot(old, old)):
+                return 0
+            fan[0][count], group = corner // 3, fan[1][count // LANES]
+            # The group's later lanes hold copies until triangles replace them.
+            for lane in range(count % LANES, LANES):
+                for k in range(3):
+                    group[k, lane], group[3 + k, lane], group[6 + k, lane] = target[k], p[k], q[k]
+                    group[9 + k, lane] = new[k] / length
+            count += 1
+    return count

@@ -8,7 +8,7 @@ from blockfactory.errors import InputError
 from blockfactory.planner.geometry import Array, Vector
 from blockfactory.planner.scene import COLORS, MAX_BLOCKS, TABLE, TABLE_THICKNESS, Block, Scene
 from blockfactory.render.look import Color, Look
-from blockfactory.render.records import BLOCK, BOX, FLOOR_HEIGHT, LIGHTING, PLAIN, WOOD
+from blockfactory.render.records import BLOCK, BOX, FLOOR_HEIGHT, LIGHTING, PLAIN
 from blockfactory.render.textures import Glyphs
 
 FURNITURE = ("table", "stand", "column", "left leg", "right leg")  # the first boxes; blocks follow
@@ -49,10 +49,10 @@ def boxes(look: Look, scene: Scene, glyphs: Glyphs) -> Array:
         box["centre"], box["half"], box["axes"] = extent.mean(axis=1), np.ptp(extent, axis=1) / 2, np.eye(3)
         box["material"], box["color"] = PLAIN, _dimmed(look.stand, 0.7)
     table, stand = result[:2]
-    table["material"], table["color"], table["ink"] = WOOD, look.table, look.table_grain
+    table["color"], table["ink"] = look.table, look.table_grain
     stand["color"] = look.stand
-    # Only the higher of the two can shade the other.
-    table["casts"], stand["casts"] = top > 0, top < 0
+    # Only the higher of the two can shade the other, and the stand only if the sun is behind it.
+    table["casts"], stand["casts"] = top > 0, top < 0 and look.sun_direction[0] < 0
     for box, block in zip(result[len(FURNITURE) :], scene.blocks, strict=True):
         box["material"], box["casts"], box["half"] = BLOCK, True, np.array(block.size) / 2
         box["color"], box["ink"] = COLORS[block.color], _ink(COLORS[block.color])

@@ -1,11 +1,11 @@
-"""Wood grain and glyphs. A texture is a square of one channel; colours come from the surface."""
+"""Wood grain and glyphs. A texture has one channel; colours come from the surface."""
 
 from pathlib import Path
 
 import numpy as np
 
 from blockfactory.planner.geometry import Array
-from blockfactory.render.mipmaps import GLYPH_SIZE, WOOD_SIZE, mipmaps
+from blockfactory.render.mipmaps import GLYPH_SIZE, WOOD_COLUMNS, WOOD_ROWS, mipmaps
 from blockfactory.render.prepared import prepared
 
 _PLANKS = 7
@@ -53,8 +53,8 @@ def draw_glyph(glyph: str) -> Array:
 
 def _planks() -> Array:
     random = np.random.default_rng(3)
-    across = (np.arange(WOOD_SIZE)[:, None] + 0.5) / WOOD_SIZE * _PLANKS
-    result = np.zeros((WOOD_SIZE, WOOD_SIZE))
+    across = (np.arange(WOOD_ROWS)[:, None] + 0.5) / WOOD_ROWS * _PLANKS
+    result = np.zeros((WOOD_ROWS, WOOD_COLUMNS))
     for plank in range(_PLANKS):
         rows = across[:, 0].astype(int) == plank
         place = across[rows] - plank
@@ -63,7 +63,7 @@ def _planks() -> Array:
         depth = 0.1 + 0.7 * _noise(random, height, 1, 3)
         radius = np.sqrt((place - random.uniform(0.1, 0.9)) ** 2 + depth**2)
         ring = (radius * random.uniform(9, 13) + 0.5 * _noise(random, height, 7, 14)) % 1
-        late_wood = np.minimum(ring * ring * 1.25, (1 - ring) * 8)
+        late_wood = np.minimum(ring * ring * 1.25, (1 - ring) * 5)
         fibres = 0.22 * _noise(random, height, 90, 50) + 0.2 * _noise(random, height, 24, 7)
         seam = np.clip(1.4 - np.minimum(place, 1 - place) * height, 0, 1)
         result[rows] = random.uniform(-0.12, 0.1) + 0.3 * late_wood + fibres + 0.45 * seam
@@ -71,9 +71,9 @@ def _planks() -> Array:
 
 
 def _noise(random: np.random.Generator, height: int, rows: int, columns: int) -> Array:
-    """[height, WOOD_SIZE] values from 0 to 1 that vary smoothly over a grid of so many cells."""
+    """[height, WOOD_COLUMNS] values from 0 to 1 that vary smoothly over a grid of so many cells."""
     values = random.random((rows + 1, columns + 1))
-    for cells, size in ((rows, height), (columns, WOOD_SIZE)):
+    for cells, size in ((rows, height), (columns, WOOD_COLUMNS)):
         cell, part = np.divmod(np.arange(size) * cells / size, 1)
         eased = (part * part * (3 - 2 * part))[:, None]
         values = (values[cell.astype(int)] * (1 - eased) + values[cell.astype(int) + 1] * eased).T

@@ -16,7 +16,6 @@ from blockfactory.render.lanes import (
     bits,
     floats,
     ints,
-    least,
     load,
     lowest_bit,
     most,
@@ -24,12 +23,13 @@ from blockfactory.render.lanes import (
     store_tile,
     where,
 )
-from blockfactory.render.lights import lit
+from blockfactory.render.lights import lit, pack
 from blockfactory.render.materials import face_color, rays, room_color
-from blockfactory.render.records import Record
-from blockfactory.render.robot_shadow import sun_past_robot
+from blockfactory.render.records import TABLE_TOP, Record
+from blockfactory.render.robot_shadow import ShadowMap
+from blockfactory.render.shadow_lookup import sun_past_robot
 from blockfactory.render.triangles import LIGHT_STEPS, TINT_STEPS, clear_slot
-from blockfactory.render.vectors import SAMPLES, TILE, Triple, add_scaled, tile_centres
+from blockfactory.render.vectors import SAMPLES, TILE, Triple, add_scaled, linear, tile_centres
 
 # A sample's code is positive for the robot, ROOM for the room, and ROOM - 1 - n for face n.
 ROOM = -1
@@ -46,11 +46,12 @@ def sample_faces(
     while waiting:
         number = lowest_bit(waiting)
         waiting &= waiting - 1
+        face, fills = faces[number], tile.filler == 1 << number
         for sample in range(SAMPLES):
-            at = start + sample * LANES
+            at, across, down = start + sample * LANES, x + offsets[sample, 0], y + offsets[sample, 1]
             old, new = (
                 load(depths, at),
-                face_depth(faces[number], x + offsets[sample, 0], y + offsets[sample, 1]),
+                linear(face.w, across, down) if fills else face_depth(face, across, down),
             )
             store(depths, at, most(new, old))
             store(codes, at, where(new > old, ROOM - 1 - number, load(codes, at)))
@@ -74,7 +75,7 @@ def _robot_color(
     casters: int,
     view: Record,
     light: Record,
-    shadow: tuple[Array, ...],
+    shadow: ShadowMap,
     x: Lanes,
     y: Lanes,
 ) -> Triple:
@@ -101,11 +102,6 @@ def _robot_color(
     )
 
 
-@kernel(**INLINE)
-def _byte(value: Lanes) -> Lanes:
-    return ints(least(most(value + 0.5, 0.0), 255.0))
-
-
 @kernel(**HOT)
 def shade_tiles(
     tiles: Array,
@@ -114,11 +110,12 @@ def shade_tiles(
     views: Array,
     lights: Array,
     offsets: Array,
-    shadow: tuple[Array, ...],
+    shadow: ShadowMap,
     wood: Array,
     glyphs: Array,
     depths: Array,
     codes: Array,
+    table_top: Array,
     picture: Array,
 ) -> None:
     """Fills a picture whose sides are whole tiles."""
@@ -126,8 +123,12 @@ def shade_tiles(
     for row in range(view.rows):
         for column in range(view.columns):
             tile = tiles[row, column]
-            x, y = tile_centres(column, row)
+            at, painted = TILE * (row * row_bytes + 3 * column), (row * view.columns + column) * LANES
             mixed = tile.slot != 0 or tile.faces != tile.filler
+            if not mixed and tile.faces == 1 << TABLE_TOP:
+                store_tile(picture, at, row_bytes, load(table_top, painted))
+                continue
+            x, y = tile_centres(column, row)
             start = sample_faces(tile, faces, offsets, x, y, depths, codes) if mixed else 0
             color = floats(0.0), floats(0.0), floats(0.0)
             if tile.slot:
@@ -137,7 +138,10 @@ def shade_tiles(
                 number = lowest_bit(waiting)
                 waiting &= waiting - 1
                 share = _coverage(codes, start, ROOM - 1 - number) if mixed else floats(1.0)
-                if bits(share > 0.0):
+                if number == TABLE_TOP:
+                    pixels = load(table_top, painted)
+                    color = add_scaled(color, (pixels & 255, pixels >> 8 & 255, pixels >> 16), share)
+                elif bits(share > 0.0):
                     surface = face_color(
                         faces[number], boxes, tile.casters, light, shadow, wood, glyphs, x, y
                     )
@@ -146,8 +150,7 @@ def shade_tiles(
                 share = _coverage(codes, start, ROOM) if mixed else floats(1.0)
                 if bits(share > 0.0):
                     color = add_scaled(color, room_color(view, light, x, y), share)
-            pixels = _byte(color[0]) | _byte(color[1]) << 8 | _byte(color[2]) << 16
-            store_tile(picture, TILE * (row * row_bytes + 3 * column), row_bytes, pixels)
+            store_tile(picture, at, row_bytes, pack(color))
 
 
 @kernel(**HOT)

@@ -37,6 +37,7 @@ from blockfactory.render.vectors import (
     highest,
     load_triple,
     lowest,
+    minus,
     scaled,
     tile_centres,
     transform,
@@ -128,7 +129,7 @@ def _set_up(group: Array, projection: Array, frame: Array, view: Record, offsets
     a = transform(projection, load_triple(group, 0))
     b = transform(projection, load_triple(group, 3 * LANES))
     c = transform(projection, load_triple(group, 6 * LANES))
-    volume = dot(a, cross(add_scaled(b, a, -1.0), add_scaled(c, a, -1.0)))
+    volume = dot(a, cross(minus(b, a), minus(c, a)))
     visible = volume < 0.0
     for axis, size in ((0, view.columns * TILE), (1, view.rows * TILE)):
         visible &= highest(a[axis], b[axis], c[axis]) > 0.0
@@ -146,11 +147,11 @@ def _set_up(group: Array, projection: Array, frame: Array, view: Record, offsets
     a = a[0] - x * a[2], a[1] - y * a[2], a[2]
     b = b[0] - x * b[2], b[1] - y * b[2], b[2]
     c = c[0] - x * c[2], c[1] - y * c[2], c[2]
-    scale = 1.0 / dot(a, cross(b, c))
+    normal = cross(minus(b, a), minus(c, a))
+    scale = 1.0 / dot(a, normal)
     edges = scaled(cross(b, c), scale), scaled(cross(c, a), scale), scaled(cross(a, b), scale)
-    one = floats(1.0)
     slack = _OVERLAP * lowest(w[0], w[1], w[2])
-    for number, plane in enumerate((edges[0], edges[1], edges[2], _combine(edges, one, one, one))):
+    for number, plane in enumerate((edges[0], edges[1], edges[2], scaled(normal, scale))):
         _store_plane(setup, number, plane)
         for sample in range(SAMPLES):
             shift = plane[0] * offsets[sample, 0] + plane[1] * offsets[sample, 1]
@@ -199,7 +200,10 @@ def _fill(setup: Array, lane: int, tiles: Array, depths: Array, codes: Array, us
     top, bottom = int(setup[at + 2 * LANES]), int(setup[at + 3 * LANES])
     tint = ints(setup[_TINT * LANES + lane]) << 8 | ints(setup[(_TINT + 1) * LANES + lane]) << 24
     for row in range(top, bottom + 1):
-        for column in range(left, right + 1):
+        first, last = (
+            _columns(setup, lane, row - top, right - left) if right - left > 3 else (0, right - left)
+        )
+        for column in range(left + first, left + last + 1):
             x, y = tile_centres(column - left, row - top)
             edges = (
                 _plane_at(setup, lane, 0, x, y),
@@ -226,6 +230,23 @@ def _fill(setup: Array, lane: int, tiles: Array, depths: Array, codes: Array, us
                 store(depths, at, where(nearer, new, old))
                 store(codes, at, where(nearer, code, load(codes, at)))
     return used
+
+
+@kernel(**INLINE)
+def _columns(setup: Array, lane: int, row: int, last: int) -> tuple[int, int]:
+    """The first and last tile in a row of a wide triangle's bounds that can be inside all its edges."""
+    low, high = 0.0, last + 0.5
+    for edge in range(3):
+        at = (_PLANES + 3 * edge) * LANES + lane
+        across, down = setup[at] * TILE, setup[at + LANES] * TILE
+        best = setup[at + 2 * LANES] + down * (row + (down > 0))
+        if across > 0:
+            low = max(low, -best / across)
+        elif across < 0:
+            high = min(high, -best / across)
+        elif best < 0:
+            high = -1.0
+    return (int(low), int(high)) if low <= high else (0, -1)
 
 
 @kernel(**INLINE)

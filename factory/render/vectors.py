@@ -14,6 +14,7 @@ TILE = 4  # pixels along a tile's side
 # Where a pixel is sampled, from its centre: a rotated grid, so that no two share a row or a column.
 SAMPLE_OFFSETS = np.array([[-1, -3], [3, -1], [1, 3], [-3, 1]], np.float32) / 8
 SAMPLES = len(SAMPLE_OFFSETS)
+MIDDLE_LANE = 5  # a pixel near the middle of a tile
 
 COUNTING = np.arange(LANES, dtype=np.float32)
 _TILE_X, _TILE_Y = COUNTING % TILE + 0.5, COUNTING // TILE + 0.5
@@ -44,7 +45,7 @@ def dot(a: Triple, b: Triple) -> Lanes:
 
 
 @kernel(**INLINE)
-def linear(plane: Array, x: Lanes, y: Lanes) -> Lanes:
+def linear(plane: Triple, x: Lanes, y: Lanes) -> Lanes:
     """A quantity that is linear across the picture, at a place in it."""
     return x * plane[0] + y * plane[1] + plane[2]
 
@@ -60,8 +61,13 @@ def add_scaled(a: Triple, b: Triple, factor: Lanes) -> Triple:
 
 
 @kernel(**INLINE)
+def minus(a: Triple, b: Triple) -> Triple:
+    return a[0] - b[0], a[1] - b[1], a[2] - b[2]
+
+
+@kernel(**INLINE)
 def mix(a: Triple, b: Triple, share: Lanes) -> Triple:
-    return add_scaled(a, (b[0] - a[0], b[1] - a[1], b[2] - a[2]), share)
+    return add_scaled(a, minus(b, a), share)
 
 
 @kernel(**INLINE)

@@ -1,11 +1,15 @@
 """Points a camera, and draws the links that it sees at the detail that it needs."""
 
 import math
+from typing import Any
+
+import numpy as np
 
 from blockfactory.planner.compiled import kernel
 from blockfactory.planner.geometry import Array
 from blockfactory.render.lanes import HOT, INLINE
-from blockfactory.render.records import Record
+from blockfactory.render.meshes import Meshes
+from blockfactory.render.records import FLOOR_HEIGHT, WALL_X, Record
 from blockfactory.render.triangles import draw_link
 from blockfactory.render.vectors import TILE, dot, transform
 
@@ -29,6 +33,7 @@ def aim(views: Array, carrier: Array, mount: Array, focal: float, width: int, he
         view.projection[0, k] = focal * right + width / 2 * ahead
         view.projection[1, k] = focal * down + height / 2 * ahead
         view.projection[2, k] = ahead
+    view.floor_w, view.wall_w = 1 / (FLOOR_HEIGHT - view.eye[2]), 1 / (WALL_X - view.eye[0])
     for row in range(3):
         view.projection[row, 3] = -dot(view.projection[row], view.eye)
 
@@ -45,7 +50,7 @@ def _in_view(view: Record, centre: tuple[float, float, float], radius: float) ->
 
 @kernel(**HOT)
 def draw_robot(
-    meshes: tuple[Array, ...],
+    meshes: Meshes,
     poses: Array,
     error: float,
     views: Array,
@@ -59,7 +64,8 @@ def draw_robot(
 ) -> None:
     """Each link gets the coarsest level that is within `error` pixels of its full mesh."""
     groups, spans, spheres, tolerances = meshes
-    view, used = views[0], 1
+    view = views[0]
+    used: Any = np.int64(1)  # a bare 1 would have `draw_link` compiled twice
     for link in range(len(poses)):
         centre, radius = transform(poses[link], spheres[link]), spheres[link, 3]
         if _in_view(view, centre, radius):

@@ -49,7 +49,7 @@ def to_yuv(rgb: Array, width: int, height: int, planes: Array) -> None:
         for column in range(half - half % LANES, half):
             whole, outer, corner = 0, 0, 2 * (row * width + column)
             for at in (corner, corner + 1, corner + width, corner + width + 1):
-                pixel = np.int64(rgb[3 * at] | rgb[3 * at + 1] << 8 | rgb[3 * at + 2] << 16)
+                pixel: Lanes = np.int64(rgb[3 * at] | rgb[3 * at + 1] << 8 | rgb[3 * at + 2] << 16)
                 planes[at] = _luma(pixel)
                 whole, outer = whole + pixel, outer + (pixel & _RED_AND_BLUE)
             planes[u_row + column], planes[v_row + column] = _chroma(whole, outer)

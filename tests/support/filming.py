@@ -1,13 +1,21 @@
 """Scenes and trajectories to film, posed by kinematics alone."""
 
+from dataclasses import replace
+from functools import cache
+
 import numpy as np
 
 from blockfactory.episode import Trajectory
 from blockfactory.planner.geometry import upright_pose
-from blockfactory.planner.kinematics import solve
+from blockfactory.planner.kinematics import link_poses, solve
 from blockfactory.planner.robot import panda
 from blockfactory.planner.scene import COLORS, Block, Rectangle, Scene, State
+from blockfactory.render.camera import place_camera
+from blockfactory.render.embedded import EmbeddedRenderer
+from blockfactory.render.look import Look
+from blockfactory.render.renderer import Shot
 
+LOOK = Look()
 WORKSPACE = Rectangle((0.35, 0.65), (-0.25, 0.25))
 START = (0.40, 0.0, 0.33, 0.0)
 
@@ -72,3 +80,44 @@ def stacking(scene, frames=40):
     return Trajectory(
         "key", scene, "Stack the blocks.", [], [], (), joints, poses, actions, rewards, rewards > 0
     )
+
+
+def shot_of(scene, camera="front", size=(224, 224), state=None, look=LOOK):
+    return Shot(scene, state or state_of(scene), look, place_camera(camera, scene, *size))
+
+
+def links_of(state):
+    return link_poses(panda(), state.joints[None])[0]
+
+
+def tumbled(seed, table_height=0.0):
+    """Cuboids in the air, at any orientation."""
+    random = np.random.default_rng(seed)
+    blocks = []
+    for upright in scattered(seed, 8).blocks:
+        turn = random.normal(size=4)
+        pose = (*upright.pose[:2], table_height + random.uniform(0.06, 0.12), *turn / np.linalg.norm(turn))
+        blocks.append(replace(upright, size=tuple(random.uniform(0.02, 0.05, 3)), pose=pose))
+    return scene_of(*blocks, table_height=table_height)
+
+
+def luma(picture):
+    return picture @ np.array([0.299, 0.587, 0.114])
+
+
+def psnr(picture, reference):
+    return 10 * np.log10(255**2 / ((luma(picture) - luma(reference)) ** 2).mean())
+
+
+def supersampled(renderer, shot, factor=4):
+    camera = shot.camera
+    large = replace(
+        camera, width=factor * camera.width, height=factor * camera.height, focal=factor * camera.focal
+    )
+    (picture,) = renderer.render([replace(shot, camera=large)])
+    return picture.reshape(camera.height, factor, camera.width, factor, 3).mean(axis=(1, 3))
+
+
+@cache
+def embedded(full_meshes=False):
+    return EmbeddedRenderer(full_meshes)

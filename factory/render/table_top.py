@@ -1,0 +1,70 @@
+"""Paints the table top. It fills most of every picture, so it has a pass of its own."""
+
+from blockfactory.planner.compiled import kernel
+from blockfactory.planner.geometry import Array
+from blockfactory.render.box_shadows import light_past_boxes
+from blockfactory.render.lanes import HOT, LANES, floats, load, magnitude, most, store
+from blockfactory.render.lights import lit, pack, sky_share
+from blockfactory.render.mipmaps import wood_between_levels
+from blockfactory.render.records import TABLE_TOP
+from blockfactory.render.robot_shadow import ShadowMap
+from blockfactory.render.shadow_lookup import sun_on_table
+from blockfactory.render.vectors import MIDDLE_LANE, linear, mix, saturate, tile_centres
+
+ROW_VALUES = 3  # lanes that are kept for each tile of a row
+
+
+@kernel(**HOT)
+def paint_table(
+    tiles: Array,
+    faces: Array,
+    boxes: Array,
+    lights: Array,
+    shadow: ShadowMap,
+    wood: Array,
+    kept: Array,
+    painted: Array,
+) -> None:
+    """Writes the pixels of each tile that may show the table top, tile after tile.
+
+    A row takes several short loops, since a CPU overlaps the waits of those and not of one long loop.
+    """
+    face, table, light = faces[TABLE_TOP], boxes[0], lights[0]
+    up = face.normal[0], face.normal[1], face.normal[2]
+    for row in range(tiles.shape[0]):
+        shown = tiles[row]
+        for column in range(len(shown)):
+            if shown[column].faces >> TABLE_TOP & 1:
+                x, y = tile_centres(column, row)
+                depth = 1.0 / most(linear(face.w, x, y), 1e-3)
+                u, v = saturate(linear(face.uw, x, y) * depth), saturate(linear(face.vw, x, y) * depth)
+                step = most(magnitude(face.vw[0] - v * face.w[0]), magnitude(face.vw[1] - v * face.w[1]))
+                for k, value in enumerate((u, v, step * depth)):
+                    store(kept, (ROW_VALUES * column + k) * LANES, value)
+        for column in range(len(shown)):
+            if shown[column].faces >> TABLE_TOP & 1:
+                at = ROW_VALUES * column * LANES
+                footprint = kept[at + 2 * LANES + MIDDLE_LANE]
+                store(
+                    kept,
+                    at + 2 * LANES,
+                    wood_between_levels(wood, footprint, load(kept, at), load(kept, at + LANES)),
+                )
+        for column in range(len(shown)):
+            if shown[column].faces >> TABLE_TOP & 1:
+                at = ROW_VALUES * column * LANES
+                # The face's right is +y, and its down is +x.
+                x = load(kept, at + LANES) * face.height + face.corner[0]
+                y = load(kept, at) * face.width + face.corner[1]
+                sun = sun_on_table(shadow, x, y)
+                sky, rest = light_past_boxes(
+                    boxes, shown[column].casters & ~1, (x, y, floats(face.corner[2])), up
+                )
+                store(kept, at, sky * sky_share(up))
+                store(kept, at + LANES, sun * rest * light.direction[2])
+        for column in range(len(shown)):
+            if shown[column].faces >> TABLE_TOP & 1:
+                at = ROW_VALUES * column * LANES
+                color = mix(table.color, table.ink, load(kept, at + 2 * LANES))
+                pixels = pack(lit(color, light, load(kept, at), load(kept, at + LANES)))
+                store(painted, (row * len(shown) + column) * LANES, pixels)
