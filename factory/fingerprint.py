@@ -34,14 +34,14 @@ def simulation_fingerprint(skill: type[Skill]) -> str:
     shared = [path for path in sorted(_SKILLS.rglob("*.py")) if path not in of_any_skill]
     own = [_source(base) for base in skill.__mro__ if issubclass(base, Skill)]
     simulation = [*sorted((_FACTORY / "sim").glob("*.py")), _FACTORY / "build" / "attempts.py"]
-    return _fingerprint([*sorted(_PLANNER.glob("*.py")), *shared, *own, *simulation], _SIMULATION)
+    return fingerprint([*sorted(_PLANNER.glob("*.py")), *shared, *own, *simulation], _SIMULATION)
 
 
 @cache
 def filming_fingerprint() -> str:
     drawing = [path for path in sorted((_FACTORY / "render").rglob("*.py")) if path.name != "preview.py"]
     robot = [_PLANNER / f"{name}.py" for name in ("geometry", "kinematics", "robot", "scene")]
-    return _fingerprint([*drawing, *robot], _FILMING)
+    return fingerprint([*drawing, *robot], _FILMING)
 
 
 def tool_versions() -> dict[str, str]:
@@ -53,6 +53,6 @@ def _source(skill: type) -> Path:
     return Path(inspect.getfile(skill))
 
 
-def _fingerprint(sources: Iterable[Path], libraries: Iterable[str]) -> str:
+def fingerprint(sources: Iterable[Path], libraries: Iterable[str]) -> str:
     # Read as text, so that a checkout with other line endings counts as the same.
     return digest([path.read_text("utf-8") for path in sources], {name: version(name) for name in libraries})

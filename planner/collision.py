@@ -65,14 +65,14 @@ def _robot_boxes(robot: Robot) -> _Boxes:
             if shape.mesh is None:
                 size = shape.size
             else:
-                vertices = _stl_vertices(shape.mesh)
+                vertices = stl_vertices(shape.mesh)
                 size = np.ptp(vertices, axis=0)
                 centre[:3, 3] = vertices.min(axis=0) + size / 2
             boxes.append((index, shape.origin @ centre, np.asarray(size) / 2))
     return _Boxes(*(np.array(column) for column in zip(*boxes, strict=True)))
 
 
-def _stl_vertices(path: Path) -> Array:
+def stl_vertices(path: Path) -> Array:
     triangle = np.dtype([("normal", "<f4", 3), ("corners", "<f4", (3, 3)), ("flags", "<u2")])
     return np.frombuffer(path.read_bytes(), triangle, offset=84)["corners"].reshape(-1, 3).astype(float)
 

@@ -1,0 +1,1 @@
+"""Isaac Lab's cameras, with the Warp renderer."""

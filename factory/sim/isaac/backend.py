@@ -1,0 +1,107 @@
+"""The Isaac Lab back end: all worlds step together, on a GPU or the CPU."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import torch
+import warp as wp
+from isaaclab.scene import InteractiveScene
+from isaaclab_newton.physics import NewtonManager
+
+from blockfactory.planner.geometry import Array
+from blockfactory.planner.robot import Robot
+from blockfactory.planner.scene import MAX_BLOCKS, Scene
+from blockfactory.sim.backend import Readings, substeps
+from blockfactory.sim.isaac.private import warm_start
+from blockfactory.sim.isaac.runtime import open_simulation
+from blockfactory.sim.isaac.scene import physics_settings, scene_settings
+from blockfactory.sim.isaac.slots import Slots
+
+_RUNAWAY = 1e3  # metres or radians a second; MuJoCo Warp has no check of its own for a breakdown
+
+
+class IsaacBackend:
+    """A frame costs one copy to the device, in `step`, and one back, in `read`."""
+
+    def __init__(self, robot: Robot, fps: int, worlds: int, blocks: int, device: str) -> None:
+        self.worlds, self.action_size = worlds, len(robot.action_names)
+        self._robot, self._device, self._substeps = robot, device, substeps(fps)
+        self._frame_time = 1 / fps
+        self._simulation = open_simulation(device, 1 / (fps * self._substeps), physics_settings(blocks))
+        self._scene = InteractiveScene(scene_settings(robot, worlds, blocks))
+        self._simulation.reset()
+        self._arm, self._blocks = self._scene["robot"], self._scene["blocks"]
+        self._slots = Slots(robot, self._blocks, worlds, device)
+        self._counts = np.zeros(worlds, int)
+        self._targets = self._arm.data.default_joint_pos.torch.clone()
+        self._arm.write_joint_position_to_sim_index(position=self._targets)
+        state = NewtonManager.get_state_0()
+        parts = (state.joint_q, state.joint_qd, state.body_q, state.body_qd)
+        self._state = [*(wp.to_torch(part).view(worlds, -1) for part in parts), warm_start()]
+        self._body_forces = wp.to_torch(state.body_f).view(worlds, -1, 6)
+        self._cpu_graph: Any = None
+
+    def reset(self, scenes: Mapping[int, Scene]) -> None:
+        chosen = torch.tensor(list(scenes), device=self._device)
+        self._slots.fill(chosen, list(scenes.values()))
+        self._counts[list(scenes)] = [len(scene.blocks) for scene in scenes.values()]
+        joints = self._tensor(self._robot.joint_targets(np.array([[*s.arm_start, 0] for s in scenes.values()])))
+        self._arm.write_joint_state_to_sim_index(position=joints, velocity=joints * 0, env_ids=chosen)
+        self._targets[chosen] = joints
+        self._simulation.forward()
+        self._scene.update(self._frame_time)
+
+    def step(self, actions: Array, active: Array, forces: Array | None = None) -> None:
+        if not active.any():
+            return
+        pushes = np.zeros((self.worlds, 0)) if forces is None else forces[:, : self._body_forces.shape[1]]
+        sent = self._tensor(np.column_stack([active, self._robot.joint_targets(actions), pushes.reshape(self.worlds, -1)]))
+        moves, targets, pushed = sent[:, :1] > 0, *sent[:, 1:].tensor_split([self._targets.shape[1]], dim=1)
+        targets = torch.where(moves, targets, self._targets)
+        before = [part.clone() for part in self._state]
+        for substep in range(self._substeps):
+            ramped = torch.lerp(self._targets, targets, (substep + 1) / self._substeps)
+            self._arm.actuators.target_command.set_position_index(value=ramped)
+            self._scene.write_data_to_sim()
+            if forces is not None:
+                self._body_forces[..., :3] = pushed.reshape(self.worlds, -1, 3)
+            self._advance(first=substep == 0)
+        # Newton steps every world, so those that wait are put back as they were.
+        for part, kept in zip(self._state, before, strict=True):
+            part.copy_(torch.where(moves, part, kept))
+        self._targets = targets
+        self._scene.update(self._frame_time)
+
+    def read(self) -> Readings:
+        arm, count = self._arm.data, self._targets.shape[1]
+        speed = self._state[1].abs().amax(dim=1, keepdim=True)
+        parts = [speed, arm.joint_pos.torch, arm.joint_vel.torch, self._blocks.data.body_link_pose_w.torch.flatten(1)]
+        values = torch.cat(parts, dim=1).cpu().numpy().astype(float)
+        speeds, joints, velocities, poses = np.split(values, [1, 1 + count, 1 + 2 * count], axis=1)
+        diverged = ~np.isfinite(values).all(axis=1) | (speeds[:, 0] > _RUNAWAY)
+        return Readings(joints, velocities, self._in_slots(poses.reshape(self.worlds, -1, 7)), diverged)
+
+    def contact_forces(self) -> Array:
+        links, blocks = np.split(self._scene["touch"].data.net_forces_w.torch.cpu().numpy(), [len(self._robot.links)], 1)
+        return np.concatenate([links, self._in_slots(blocks)], axis=1)
+
+    def _advance(self, first: bool) -> None:
+        """On a GPU, Isaac Lab replays a graph by itself. On the CPU it does not, and most time goes to launches."""
+        if first or self._device != "cpu":
+            self._simulation.step(render=False)  # also takes up the changes of a refill
+            return
+        if self._cpu_graph is None:
+            with wp.ScopedCapture(device="cpu") as capture:
+                self._simulation.step(render=False)
+            self._cpu_graph = capture.graph
+        wp.capture_launch(self._cpu_graph)
+
+    def _in_slots(self, values: Array) -> Array:
+        result = np.zeros((self.worlds, MAX_BLOCKS, values.shape[2]))
+        result[:, : values.shape[1]] = values
+        result[np.arange(MAX_BLOCKS) >= self._counts[:, None]] = 0
+        return result
+
+    def _tensor(self, values: Array) -> torch.Tensor:
+        return torch.as_tensor(values, dtype=torch.float32, device=self._device)

@@ -1,0 +1,89 @@
+"""The Isaac Lab scene for physics: in every world the robot, a table, and a fixed number of block slots."""
+
+import isaaclab.sim as spawners
+import numpy as np
+from isaaclab.actuators import ImplicitActuatorCfg
+from isaaclab.assets import ArticulationCfg, AssetBaseCfg, RigidObjectCfg, RigidObjectCollectionCfg
+from isaaclab.scene import InteractiveSceneCfg
+from isaaclab.sensors import ContactSensorCfg
+from isaaclab_newton.physics import MJWarpSolverCfg, NewtonCfg, NewtonShapeCfg
+
+from blockfactory.planner.geometry import Array
+from blockfactory.planner.robot import Robot
+from blockfactory.planner.scene import TABLE, TABLE_THICKNESS
+from blockfactory.sim import contacts
+from blockfactory.sim.isaac.robot_usd import robot_usd
+
+PARKED_SIZE, PARKED_MASS = 0.04, 0.04
+
+
+def parked(slot: int) -> tuple[float, float, float]:
+    """Where an unused slot's block hovers, out of reach and out of sight."""
+    return -2.0, 0.2 * slot, -2.0
+
+
+def physics_settings(slots: int) -> NewtonCfg:
+    # Newton derives MuJoCo's `solref` from these: the time constant is 2 / kd, and this ke damps critically.
+    shapes = NewtonShapeCfg(ke=contacts.TIME_CONSTANT**-2, kd=2 / contacts.TIME_CONSTANT, gap=0.0)
+    most_contacts = 32 + 8 * slots
+    solver = MJWarpSolverCfg(
+        integrator="implicitfast",
+        cone="elliptic",
+        impratio=contacts.IMPEDANCE_RATIO,
+        nconmax=most_contacts,
+        njmax=3 * most_contacts,
+    )
+    return NewtonCfg(default_shape_cfg=shapes, solver_cfg=solver)
+
+
+def articulation(robot: Robot, usd_path: str) -> ArticulationCfg:
+    names = [f"{link.name}_joint" for link in robot.links if link.joint != "fixed"]
+
+    def by_joint(values: Array) -> dict[str, float]:
+        return dict(zip(names, values.tolist(), strict=True))
+
+    servos = ImplicitActuatorCfg(
+        joint_names_expr=names,
+        stiffness=by_joint(robot.stiffness),
+        damping=by_joint(robot.damping),
+        armature=by_joint(robot.armature),
+        joint_effort_limit=by_joint(robot.max_effort),
+    )
+    return ArticulationCfg(
+        prim_path="{ENV_REGEX_NS}/robot",
+        spawn=spawners.UsdFileCfg(usd_path=usd_path),
+        init_state=ArticulationCfg.InitialStateCfg(joint_pos=by_joint((robot.lower + robot.upper) / 2)),
+        actuators={"servos": servos},
+    )
+
+
+def scene_settings(robot: Robot, worlds: int, slots: int) -> InteractiveSceneCfg:
+    # Newton's worlds never touch each other, so all stand at the origin, where float32 is most precise.
+    scene = InteractiveSceneCfg(num_envs=worlds, env_spacing=0.0)
+    scene.robot = articulation(robot, str(robot_usd(robot)))
+    scene.table = _fixture("table", (np.ptp(TABLE.x), np.ptp(TABLE.y), TABLE_THICKNESS), -TABLE_THICKNESS / 2)
+    scene.floor = _fixture("floor", (3.0, 3.0, 0.2), -contacts.FLOOR_DEPTH - 0.1)
+    blocks = {f"block_{slot:02}": _block(f"block_{slot:02}", slot) for slot in range(slots)}
+    scene.blocks = RigidObjectCollectionCfg(rigid_objects=blocks)
+    bodies = "|".join([*(f"robot/{link.name}" for link in robot.links), *blocks])
+    scene.touch = ContactSensorCfg(prim_path=f"{{ENV_REGEX_NS}}/({bodies})")
+    return scene
+
+
+def _fixture(name: str, size: tuple[float, float, float], height: float) -> AssetBaseCfg:
+    return AssetBaseCfg(
+        prim_path=f"{{ENV_REGEX_NS}}/{name}",
+        spawn=spawners.CuboidCfg(size=tuple(map(float, size)), collision_props=spawners.UsdPhysicsCollisionCfg()),
+        init_state=AssetBaseCfg.InitialStateCfg(pos=(*TABLE.centre, height)),
+    )
+
+
+def _block(name: str, slot: int) -> RigidObjectCfg:
+    box = spawners.CuboidCfg(
+        size=(PARKED_SIZE,) * 3,
+        collision_props=spawners.UsdPhysicsCollisionCfg(),
+        rigid_props=spawners.UsdPhysicsRigidBodyCfg(),
+        mass_props=spawners.MassCfg(mass=PARKED_MASS),
+    )
+    start = RigidObjectCfg.InitialStateCfg(pos=parked(slot))
+    return RigidObjectCfg(prim_path=f"{{ENV_REGEX_NS}}/{name}", spawn=box, init_state=start)

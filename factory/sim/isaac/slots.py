@@ -1,0 +1,75 @@
+"""Gives the block slots and the table of chosen worlds the sizes, masses and frictions of new scenes."""
+
+import re
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import torch
+import warp as wp
+from isaaclab_newton.physics import NewtonManager
+from newton import ModelFlags
+
+from blockfactory.planner.robot import Robot
+from blockfactory.planner.scene import TABLE_THICKNESS, Scene
+from blockfactory.sim import contacts
+from blockfactory.sim.isaac.private import BroadPhase
+from blockfactory.sim.isaac.scene import PARKED_MASS, PARKED_SIZE, parked
+
+
+class Slots:
+    def __init__(self, robot: Robot, blocks: Any, worlds: int, device: str) -> None:
+        """`blocks` is the scene's collection of rigid objects."""
+        model = NewtonManager.get_model()
+
+        def matching(labels: list[str], pattern: str) -> torch.Tensor:
+            found = [index for index, label in enumerate(labels) if re.search(pattern, label)]
+            return torch.tensor(found, device=device).view(worlds, -1)
+
+        self._blocks, self._device = blocks, device
+        self._shapes = matching(model.shape_label, r"/block_\d+/")
+        self._bodies = matching(model.body_label, r"/block_\d+$")
+        self._tables = matching(model.shape_label, "/table/")[:, 0]
+        self._half_sizes, self._friction = wp.to_torch(model.shape_scale), wp.to_torch(model.shape_material_mu)
+        self._placements, self._hovering = wp.to_torch(model.shape_transform), wp.to_torch(model.mujoco.gravcomp)
+        self._is_block = torch.zeros(model.shape_count, dtype=torch.bool, device=device)
+        self._is_block[self._shapes] = True
+        self._broad_phase = BroadPhase(worlds)
+
+        fingers = "|".join(link.name for link in robot.links if link.parent == robot.hand)
+        self._friction[:] = contacts.NO_FRICTION
+        self._friction[matching(model.shape_label, f"/({fingers})/")] = contacts.FINGER_FRICTION
+        wp.to_torch(model.mujoco.geom_solimp)[:, :3] = torch.tensor(contacts.IMPEDANCE, device=device)
+        self._hovering[self._bodies] = 1.0
+        self._announce()
+
+    def fill(self, worlds: torch.Tensor, scenes: Sequence[Scene]) -> None:
+        """Places the blocks at rest, and parks the slots that are left over."""
+        count = self._shapes.shape[1]
+        empty = [[*parked(slot), 0, 0, 0, 1, *[PARKED_SIZE] * 3, PARKED_MASS, 1, 1] for slot in range(count)]
+        rows = []
+        for scene in scenes:
+            if len(scene.blocks) > count:
+                raise ValueError(f"a scene has {len(scene.blocks)} blocks, and the back end {count} slots")
+            used = [[*block.pose, *block.size, block.mass, block.friction, 0] for block in scene.blocks]
+            rows.append([[*row, scene.table_height] for row in used + empty[len(used) :]])
+        values = torch.as_tensor(np.array(rows), dtype=torch.float32, device=self._device)
+        poses, sizes = values[..., :7].contiguous(), values[..., 7:10]
+        masses, frictions, hovering, table_heights = values[..., 10:].unbind(dim=-1)
+
+        self._half_sizes[self._shapes[worlds]] = sizes / 2
+        self._friction[self._shapes[worlds]] = frictions
+        self._hovering[self._bodies[worlds]] = hovering
+        self._placements[self._tables[worlds], 2] = table_heights[:, 0] - TABLE_THICKNESS / 2
+        moments = masses[..., None] * ((sizes**2).sum(dim=-1, keepdim=True) - sizes**2) / 12
+        blocks = self._blocks
+        blocks.set_masses_index(masses=masses.contiguous(), env_ids=worlds)
+        blocks.set_inertias_index(inertias=torch.diag_embed(moments).flatten(2), env_ids=worlds)
+        blocks.write_body_link_pose_to_sim_index(body_poses=poses, env_ids=worlds)
+        blocks.write_body_com_velocity_to_sim_index(body_velocities=poses[..., :6] * 0, env_ids=worlds)
+        self._broad_phase.fit(self._is_block, self._half_sizes)
+        self._announce()
+
+    def _announce(self) -> None:
+        NewtonManager.add_model_change(ModelFlags.SHAPE_PROPERTIES)
+        NewtonManager.add_model_change(ModelFlags.BODY_INERTIAL_PROPERTIES)
