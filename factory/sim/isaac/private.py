@@ -39,3 +39,32 @@ def warm_start() -> torch.Tensor:
     A world that waits must get it back, or its future would depend on how long it waited.
     """
     return wp.to_torch(_solver().mjw_data.qacc_warmstart)
+
+
+class LiveTextures:
+    """Newton's camera sensor loads textures once, and has no call to add one or to give it to another shape.
+
+    A world could then show only the letters that the scene was built with. tests/isaac/test_cameras.py
+    watches this one.
+    """
+
+    def __init__(self, sensor: Any) -> None:
+        self._context = sensor._SensorTiledCamera__render_context
+        # The device holds only handles: this list keeps the textures alive.
+        self._textures = list(self._context._RenderContext__texture_data)
+        self.of_shapes = wp.to_torch(self._context.shape_texture_ids)  # writable; -1 for none
+
+    def add(self, texels: Any) -> int:
+        """Takes a uint8 [rows, columns, 4] array, and gives its number for `of_shapes`."""
+        table = self._context.texture_data
+        entry = table.dtype()
+        entry.repeat = wp.vec2(1.0, 1.0)
+        entry.texture = wp.Texture2D(
+            texels,
+            filter_mode=wp.TextureFilterMode.LINEAR,
+            address_mode=wp.TextureAddressMode.CLAMP,
+            device=table.device,
+        )
+        self._textures.append(entry)
+        self._context.texture_data = wp.array(self._textures, dtype=table.dtype, device=table.device)
+        return len(self._textures) - 1
