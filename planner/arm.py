@@ -1,6 +1,8 @@
 """The arm as a primitive's controller drives it: one action at a time, with the latest state at hand."""
 
 from collections.abc import Iterator
+from enum import Enum
+from typing import Final
 
 import numpy as np
 
@@ -13,6 +15,13 @@ from blockfactory.planner.timing import Motion
 OPEN, CLOSED = 0.0, 1.0
 _RELEASE_GAP = 0.003
 _GRIPPER_SECONDS = 0.6  # longer than any stroke takes, unless the fingers are jammed
+
+
+class Wait(Enum):
+    WAIT = "a controller's answer while it has no action yet; its world stands still"
+
+
+WAIT: Final = Wait.WAIT
 
 
 class Arm:

@@ -1,10 +1,11 @@
 """Carries out a plan in closed loop: checks each primitive, and replans when the world has departed."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Generator, Iterator, Sequence
+from concurrent.futures import Future
 from dataclasses import dataclass, replace
 
-from blockfactory.planner.arm import CLOSED, Arm
+from blockfactory.planner.arm import CLOSED, WAIT, Arm, Wait
 from blockfactory.planner.geometry import Array
 from blockfactory.planner.kinematics import Grip, grip_of
 from blockfactory.planner.motion import plan_rise
@@ -12,7 +13,7 @@ from blockfactory.planner.predicates import Goal
 from blockfactory.planner.primitive import Primitive, Step
 from blockfactory.planner.robot import Robot
 from blockfactory.planner.scene import Scene, State
-from blockfactory.planner.search import NoPlan, find_plan
+from blockfactory.planner.search import NoPlan, Plan, find_plan
 from blockfactory.planner.world import World
 
 MAX_REPLANS = 4
@@ -30,40 +31,59 @@ class Executed:
     worked: bool
 
 
+def plan_or_reason(world: World, goal: Goal, primitives: Sequence[Primitive]) -> Plan | str:
+    try:
+        return find_plan(world, goal, primitives)
+    except NoPlan as reason:
+        return f"no plan: {reason}"
+
+
 class Demonstrator:
     """A controller that solves one problem. When it gives up, `failure` says why."""
 
     def __init__(
-        self, robot: Robot, scene: Scene, goal: Goal, primitives: Sequence[Primitive], fps: int
+        self,
+        robot: Robot,
+        scene: Scene,
+        goal: Goal,
+        primitives: Sequence[Primitive],
+        fps: int,
+        plan: Plan | None = None,
+        replan: Callable[[World, Goal, Sequence[Primitive]], Future[Plan | str]] | None = None,
     ) -> None:
+        """`plan` is one made ahead. `replan` runs `plan_or_reason` elsewhere; meanwhile the answer is WAIT."""
         self.executed: list[Executed] = []
         self.failure: str | None = None
-        self._robot, self._scene, self._goal, self._primitives, self._fps = (
-            robot,
-            scene,
-            goal,
-            primitives,
-            fps,
-        )
+        self._robot, self._scene, self._goal = robot, scene, goal
+        self._primitives, self._fps, self._replan = primitives, fps, replan
+        self._actions = self._solve(plan)
         self._frame = 0
 
-    def act(self, state: State) -> Array | None:
+    def act(self, state: State) -> Array | Wait | None:
         """The next action, or None when there is nothing more to do."""
         if self._frame == 0:
             self._arm = Arm(self._robot, self._fps, state)
-            self._actions = self._solve()
         self._arm.state = state
-        try:
-            action = next(self._actions, None)
-        except NoPlan as reason:
-            self.failure = f"no plan: {reason}"
-            return None
-        self._frame += 1
+        action = next(self._actions, None)
+        self._frame += action is not WAIT
         return action
 
-    def _solve(self) -> Iterator[Array]:
-        for _ in range(1 + MAX_REPLANS):
-            plan = find_plan(self._observe(), self._goal, self._primitives)
+    def _search(self) -> Generator[Wait, None, Plan | str]:
+        if self._replan is None:
+            return plan_or_reason(self._observe(), self._goal, self._primitives)
+        future = self._replan(self._observe(), self._goal, self._primitives)
+        while not future.done():
+            yield WAIT
+        return future.result()
+
+    def _solve(self, first: Plan | None) -> Iterator[Array | Wait]:
+        for replans in range(1 + MAX_REPLANS):
+            if replans and self._is_solved():
+                return
+            plan = first if first and not replans else (yield from self._search())
+            if isinstance(plan, str):
+                self.failure = plan
+                return
             if not plan:
                 return
             for planned in plan:
@@ -78,9 +98,12 @@ class Demonstrator:
                 if not worked or planned is plan[-1]:
                     yield from self._withdraw()
                     break
-        arrangement = self._observe().arrangement
-        if not all(predicate.holds(arrangement) for predicate in self._goal):
+        if not self._is_solved():
             self.failure = f"still unsolved after {MAX_REPLANS} replans"
+
+    def _is_solved(self) -> bool:
+        world = self._observe()
+        return world.held is None and all(predicate.holds(world.arrangement) for predicate in self._goal)
 
     def _observe(self) -> World:
         """Motions start from the last command, not from the arm that trails it, so targets never jump."""

@@ -1,6 +1,7 @@
 """The one description of the robot that the planner, physics and the renderer all read."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache
 from importlib.metadata import distribution
@@ -59,6 +60,10 @@ class Robot:
     rest: Array  # the arm's posture that inverse kinematics starts from
     spare: Array  # 1 for the arm's joints that inverse kinematics keeps near the posture
     swing: Array  # how far that posture turns each joint for each radian of the grip's bearing from the base
+
+    def __reduce__(self) -> tuple[Callable[[], "Robot"], tuple[()]]:
+        """A plan that comes from another process refers to this process's description, not to a copy."""
+        return panda, ()
 
     @property
     def action_names(self) -> list[str]:

@@ -2,16 +2,26 @@
 
 from collections import Counter, deque
 from collections.abc import Iterable, Iterator
+from concurrent.futures import Executor, Future
 from dataclasses import asdict, dataclass
+from functools import partial
+from itertools import islice
+from queue import SimpleQueue
+from typing import Any
 
 import numpy as np
 
 from blockfactory.build.order import Order
+from blockfactory.build.processes import Inline
 from blockfactory.episode import Trajectory
 from blockfactory.errors import BlockfactoryError
-from blockfactory.planner.demonstrator import Demonstrator
+from blockfactory.planner.demonstrator import Demonstrator, Executed, plan_or_reason
+from blockfactory.planner.geometry import Array
 from blockfactory.planner.predicates import goal_to_json
 from blockfactory.planner.robot import panda
+from blockfactory.planner.scene import State
+from blockfactory.planner.search import Plan
+from blockfactory.planner.world import World
 from blockfactory.sim.backend import Backend
 from blockfactory.sim.runner import Job, Rollout, run
 from blockfactory.skills.primitives import PRIMITIVES
@@ -38,55 +48,122 @@ class _Attempt:
         )
 
 
-def simulate(orders: Iterable[Order], backend: Backend) -> Iterator[tuple[Order, Trajectory]]:
-    """Yields each order's trajectory when it is done. The orders share the back end's frame rate."""
-    fresh = map(_Attempt, orders)
-    retries: deque[_Attempt] = deque()
-    running: dict[Job[Demonstrator], tuple[_Attempt, Problem]] = {}
-
-    def next_job() -> Job[Demonstrator] | None:
-        while attempt := retries.popleft() if retries else next(fresh, None):
-            try:
-                problem = attempt.order.problem(len(attempt.failures))
-            except NoProblem as reason:
-                retries.append(attempt.next(f"no scene: {reason}"))
-                continue
-            fps = attempt.order.fps
-            demonstrator = Demonstrator(panda(), problem.scene, problem.goal, PRIMITIVES, fps)
-            job = Job(problem.scene, demonstrator, _MAX_SECONDS * fps)
-            running[job] = attempt, problem
-            return job
-        return None
-
-    for rollout in run(backend, next_job):
-        attempt, problem = running.pop(rollout.job)
-        result = _judged(attempt, problem, rollout)
-        if isinstance(result, str):
-            retries.append(attempt.next(result))
-        else:
-            yield attempt.order, result
+@dataclass(frozen=True)
+class _Planned:
+    problem: Problem
+    plan: Plan
 
 
-def _judged(attempt: _Attempt, problem: Problem, rollout: Rollout[Demonstrator]) -> Trajectory | str:
+def simulate(
+    orders: Iterable[Order], backend: Backend, pool: Executor | None = None
+) -> Iterator[tuple[Order, Trajectory]]:
+    """Yields each order's trajectory when it is done. The orders share the back end's frame rate.
+
+    Searching and judging go to `pool`, ahead of the worlds and behind them; the loop here only steps.
+    """
+    line = _Line(iter(orders), pool or Inline(), 2 * backend.worlds)
+    while line.advance(block=True):
+        for rollout in run(backend, line.next_job):
+            line.judge(rollout)
+            yield from line.finished()
+        yield from line.finished()
+
+
+class _Line:
+    """The attempts that are being planned, ready for a world, running, or being judged."""
+
+    def __init__(self, orders: Iterator[Order], pool: Executor, ahead: int) -> None:
+        self._orders, self._pool, self._ahead = orders, pool, ahead
+        self._results: SimpleQueue[tuple[_Attempt, Future[Any]]] = SimpleQueue()
+        self._in_pool = 0
+        self._ready: deque[tuple[_Attempt, _Planned]] = deque()
+        self._running: dict[Job[Demonstrator], tuple[_Attempt, Problem]] = {}
+        self._finished: list[tuple[Order, Trajectory]] = []
+
+    def advance(self, block: bool) -> bool:
+        """Takes in the pool's results and keeps it busy. False when no attempt is left outside the worlds."""
+        for order in islice(self._orders, max(0, self._ahead - self._in_pool - len(self._ready))):
+            self._submit(_Attempt(order), _plan)
+        while not self._results.empty() or (
+            block and self._in_pool and not self._ready and not self._finished
+        ):
+            attempt, future = self._results.get()
+            self._in_pool -= 1
+            match future.result():
+                case str(cause):
+                    self._submit(attempt.next(cause), _plan)
+                case _Planned() as planned:
+                    self._ready.append((attempt, planned))
+                case trajectory:
+                    self._finished.append((attempt.order, trajectory))
+        return bool(self._in_pool or self._ready or self._finished)
+
+    def next_job(self) -> Job[Demonstrator] | None:
+        self.advance(block=False)
+        if not self._ready:
+            return None
+        attempt, planned = self._ready.popleft()
+        scene, goal, fps = planned.problem.scene, planned.problem.goal, attempt.order.fps
+        replan = partial(self._pool.submit, plan_or_reason)
+        job = Job(
+            scene,
+            Demonstrator(panda(), scene, goal, PRIMITIVES, fps, planned.plan, replan),
+            _MAX_SECONDS * fps,
+        )
+        self._running[job] = attempt, planned.problem
+        return job
+
+    def judge(self, rollout: Rollout[Demonstrator]) -> None:
+        attempt, problem = self._running.pop(rollout.job)
+        demonstrator = rollout.job.controller
+        if cause := rollout.failure or demonstrator.failure:
+            self._submit(attempt.next(cause), _plan)
+            return
+        joints = np.array([state.joints for state in rollout.states])
+        poses = np.array([state.block_poses for state in rollout.states])
+        self._submit(
+            attempt, _judged, problem, demonstrator.executed, joints, poses, np.array(rollout.actions)
+        )
+
+    def finished(self) -> list[tuple[Order, Trajectory]]:
+        self.advance(block=False)
+        finished, self._finished = self._finished, []
+        return finished
+
+    def _submit(self, attempt: _Attempt, task: Any, *arguments: Any) -> None:
+        self._in_pool += 1
+        future = self._pool.submit(task, attempt, *arguments)
+        future.add_done_callback(lambda done: self._results.put((attempt, done)))
+
+
+def _plan(attempt: _Attempt) -> _Planned | str:
+    """A problem and its plan, or the cause of failure."""
+    try:
+        problem = attempt.order.problem(len(attempt.failures))
+    except NoProblem as reason:
+        return f"no scene: {reason}"
+    plan = plan_or_reason(World.at_start(panda(), problem.scene), problem.goal, PRIMITIVES)
+    if isinstance(plan, str):
+        return plan
+    return _Planned(problem, plan) if plan else "solved from the start"
+
+
+def _judged(
+    attempt: _Attempt, problem: Problem, executed: list[Executed], joints: Array, poses: Array, actions: Array
+) -> Trajectory | str:
     """The trajectory, or the cause of its failure."""
-    demonstrator = rollout.job.controller
-    if cause := rollout.failure or demonstrator.failure:
-        return cause
-    if not rollout.actions:
-        return "solved from the start"
-    moved = {step.block for step in demonstrator.executed}
-    judge = Judge(panda(), problem.scene, problem.goal, attempt.order.fps, moved)
-    rewards, successes = judge.score(rollout.states)
+    judge = Judge(panda(), problem.scene, problem.goal, attempt.order.fps, {step.block for step in executed})
+    rewards, successes = judge.score(list(map(State, joints, poses)))
     return judge.objection or Trajectory(
         key=attempt.order.episode_key(len(attempt.failures)),
         scene=problem.scene,
         instruction=problem.instruction,
         goal=goal_to_json(problem.goal),
-        plan=[asdict(step) for step in demonstrator.executed],
+        plan=[asdict(step) for step in executed],
         failures=attempt.failures,
-        joints=np.array([state.joints for state in rollout.states]),
-        block_poses=np.array([state.block_poses for state in rollout.states]),
-        actions=np.array(rollout.actions),
+        joints=joints,
+        block_poses=poses,
+        actions=actions,
         rewards=rewards,
         successes=successes,
     )

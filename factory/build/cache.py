@@ -1,5 +1,6 @@
 """Trajectories and clips on disk, each in a file named for its key."""
 
+import hashlib
 import json
 import os
 import uuid
@@ -45,12 +46,16 @@ class Cache:
         arrays = {name: getattr(trajectory, name) for name in _ARRAYS}
         self._write(key, about=np.frombuffer(text.encode(), np.uint8), **arrays)
 
-    def clip(self, key: str) -> Clip | None:
-        arrays = self._read(key, ("mp4", "histogram"))
-        return None if arrays is None else Clip(arrays["mp4"].tobytes(), arrays["histogram"])
+    def clip(self, key: str, trajectory: Trajectory) -> Clip | None:
+        """Only if it shows this very trajectory: a GPU that simulates a lost one again may give another."""
+        arrays = self._read(key, ("mp4", "histogram", "shows"))
+        if arrays is None or not np.array_equal(arrays["shows"], _checksum(trajectory)):
+            return None
+        return Clip(arrays["mp4"].tobytes(), arrays["histogram"])
 
-    def store_clip(self, key: str, clip: Clip) -> None:
-        self._write(key, mp4=np.frombuffer(clip.mp4, np.uint8), histogram=clip.histogram)
+    def store_clip(self, key: str, clip: Clip, trajectory: Trajectory) -> None:
+        mp4 = np.frombuffer(clip.mp4, np.uint8)
+        self._write(key, mp4=mp4, histogram=clip.histogram, shows=_checksum(trajectory))
 
     def _path(self, key: str) -> Path:
         return self.root / _LAYOUT / key[:2] / f"{key}.npz"
@@ -80,3 +85,8 @@ class Cache:
                 f"cannot write to the cache in {self.root}: {error.strerror}."
                 " Set BLOCKFACTORY_CACHE to use another folder."
             ) from error
+
+
+def _checksum(trajectory: Trajectory) -> Array:
+    states = trajectory.joints.tobytes() + trajectory.block_poses.tobytes()
+    return np.frombuffer(hashlib.sha256(states).digest(), np.uint8)

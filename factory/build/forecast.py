@@ -3,16 +3,17 @@
 import tempfile
 import time
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from statistics import fmean
+from typing import Any
 
+from blockfactory.build.batches import Crew
 from blockfactory.build.cache import Cache
 from blockfactory.build.making import is_cached, make_episode, make_trajectory
 from blockfactory.build.order import Order, orders
-from blockfactory.build.pipeline import require_installed
+from blockfactory.build.processes import available_cores
 from blockfactory.build.schedule import counts
-from blockfactory.build.workers import available_cores
 from blockfactory.dataset.writer import write_dataset
 from blockfactory.recipe.model import Recipe
 
@@ -35,12 +36,12 @@ class Forecast:
     workers: int
     frames: int
     bytes: int
-    seconds: float
+    seconds: float | None  # unknown where starting an engine to find out would take minutes
 
 
 def forecast(recipe: Recipe, workers: int | None = None) -> Forecast:
     """Costs are measured here and now, on a few episodes. Neither the cache nor any dataset changes."""
-    require_installed(recipe)
+    crew = Crew.for_recipe(recipe, workers)
     cache, samples = Cache(), list[Order]()
     simulated, filmed = Counter[tuple[str, str]](), Counter[tuple[str, str]]()
     for order in orders(recipe):
@@ -59,16 +60,16 @@ def forecast(recipe: Recipe, workers: int | None = None) -> Forecast:
         for cell in recipe.cells()
         for key in [(cell.entry, cell.region)]
     ]
-    cost = _measure(recipe, samples)
-    workers = min(workers or available_cores(), recipe.episodes)
+    # Lengths and sizes differ little among back ends and renderers, so the default ones stand in for all.
+    usual: dict[str, Any] = {"backend": Recipe.model_fields["backend"].default, "renderer": "embedded"}
+    cost, workers = _measure(recipe, [replace(order, **usual) for order in samples]), crew.workers
     work = (recipe.episodes - simulated.total()) * cost.simulate + (
         recipe.episodes - filmed.total()
     ) * cost.film
     assemble = recipe.episodes * cost.assemble
     seconds = max(assemble, (work + assemble) / min(workers, available_cores()))
-    return Forecast(
-        cells, workers, round(recipe.episodes * cost.frames), round(recipe.episodes * cost.bytes), seconds
-    )
+    frames, size = round(recipe.episodes * cost.frames), round(recipe.episodes * cost.bytes)
+    return Forecast(cells, workers, frames, size, None if crew.physics else seconds)
 
 
 @dataclass(frozen=True)

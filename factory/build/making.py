@@ -2,16 +2,16 @@
 
 import time
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import cache as once
 
 from blockfactory.build.cache import Cache
 from blockfactory.build.order import Order
-from blockfactory.episode import Episode, Trajectory
+from blockfactory.episode import Clip, Episode, Trajectory
 from blockfactory.planner.robot import panda
-from blockfactory.render.renderer import make_renderer
+from blockfactory.render.renderer import Renderer, make_renderer
 from blockfactory.sim.backend import make_backend
 
 # Each process sets up once. They import their heavy libraries late, so a build from the cache loads none.
@@ -44,26 +44,38 @@ def is_cached(order: Order, cache: Cache) -> bool:
 def make_episode(order: Order, cache: Cache) -> tuple[Episode, Effort]:
     effort = Effort()
     trajectory = cache.trajectory(order.key)
-    # Clips count only together with the trajectory that they show.
-    clips = {
-        name: clip for name in order.cameras if trajectory and (clip := cache.clip(order.clip_key(name)))
-    }
     if trajectory is None:
         with effort.stage("simulate"):
             trajectory = make_trajectory(order)
             cache.store_trajectory(order.key, trajectory)
         effort.simulated = 1
-    if missing := {name: camera for name, camera in order.cameras.items() if name not in clips}:
-        from blockfactory.render.film import film
-
+    clips = cached_clips(order, trajectory, cache)
+    if len(clips) < len(order.cameras):
         with effort.stage("film"):
-            for name, clip in film(
-                renderer_for(order.renderer), trajectory, missing, order.fps, order.codec
-            ).items():
-                cache.store_clip(order.clip_key(name), clip)
-                clips[name] = clip
+            clips |= film_missing(order, trajectory, clips, cache, renderer_for(order.renderer))
         effort.rendered = 1
     return Episode(order.entry, order.skill.name, order.region, trajectory, clips), effort
+
+
+def cached_clips(order: Order, trajectory: Trajectory, cache: Cache) -> dict[str, Clip]:
+    return {name: clip for name in order.cameras if (clip := cache.clip(order.clip_key(name), trajectory))}
+
+
+def film_missing(
+    order: Order,
+    trajectory: Trajectory,
+    present: Container[str],
+    cache: Cache,
+    renderer: Renderer,
+    batch: int | None = None,
+) -> dict[str, Clip]:
+    from blockfactory.render.film import film
+
+    missing = {name: camera for name, camera in order.cameras.items() if name not in present}
+    clips = film(renderer, trajectory, missing, order.fps, order.codec, batch=batch)
+    for name, clip in clips.items():
+        cache.store_clip(order.clip_key(name), clip, trajectory)
+    return clips
 
 
 def make_trajectory(order: Order) -> Trajectory:

@@ -5,8 +5,9 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Literal
 
+from blockfactory.build.provenance import filming_fingerprint, simulation_fingerprint
 from blockfactory.build.schedule import schedule
-from blockfactory.fingerprint import digest, filming_fingerprint, simulation_fingerprint
+from blockfactory.fingerprint import digest
 from blockfactory.recipe.model import Camera, Recipe
 from blockfactory.skills.domain import Domain
 from blockfactory.skills.skill import Problem, Skill, Streams
@@ -37,14 +38,20 @@ class Order:
     def key(self) -> str:
         """Names the whole run of attempts, and so the trajectory that ends it."""
         settings = self.skill.name, self.skill.model_dump(mode="json"), self.domain.model_dump(mode="json")
-        return digest(self._place, settings, self.fps, self.backend, simulation_fingerprint(type(self.skill)))
+        return digest(
+            self._place,
+            settings,
+            self.fps,
+            self.backend,
+            simulation_fingerprint(type(self.skill), self.backend),
+        )
 
     def episode_key(self, attempt: int) -> str:
         return digest(self.key, attempt)
 
     def clip_key(self, camera: str) -> str:
         settings = camera, self.cameras[camera].model_dump(mode="json"), self.renderer, self.codec
-        return digest(self.key, settings, filming_fingerprint())
+        return digest(self.key, settings, filming_fingerprint(self.renderer))
 
     @property
     def _place(self) -> tuple[int, str, str, str, int]:

@@ -1,22 +1,22 @@
 """From a recipe to a verified dataset on disk."""
 
 import time
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
 
+from blockfactory.build.batches import Crew, Progress, fill_cache
 from blockfactory.build.cache import Cache
-from blockfactory.build.making import Effort
 from blockfactory.build.order import orders
 from blockfactory.build.provenance import provenance
-from blockfactory.build.workers import available_cores, make_all
+from blockfactory.build.workers import make_all
 from blockfactory.dataset.staging import staged
 from blockfactory.dataset.summary import Summary
 from blockfactory.dataset.verify import verify_files
 from blockfactory.dataset.writer import write_dataset
 from blockfactory.episode import Episode
-from blockfactory.errors import BlockfactoryError, InputError
+from blockfactory.errors import BlockfactoryError
 from blockfactory.recipe.model import Recipe
 
 
@@ -30,16 +30,21 @@ class BuildReport:
 
 
 def build(
-    recipe: Recipe, out: str | Path, workers: int | None = None, on_episode: Callable[[], None] = lambda: None
+    recipe: Recipe,
+    out: str | Path,
+    workers: int | None = None,
+    *,
+    device: str | None = None,
+    envs: int | None = None,
 ) -> BuildReport:
     """Builds the dataset, checks its files, and only then lets it appear at `out`."""
-    began = time.perf_counter()
-    require_installed(recipe)
-    if workers is not None and workers < 1:
-        raise InputError(f"workers must be at least 1, not {workers}")
-    workers = min(workers or available_cores(), recipe.episodes)
-    effort = Effort()
-    with staged(Path(out)) as folder, closing(make_all(orders(recipe), Cache(), workers)) as made:
+    return build_with(Crew.for_recipe(recipe, workers, device, envs), recipe, Path(out), lambda stage: None)
+
+
+def build_with(crew: Crew, recipe: Recipe, out: Path, progress: Progress) -> BuildReport:
+    began, cache = time.perf_counter(), Cache()
+    with staged(out) as folder, closing(make_all(orders(recipe), cache, crew.workers)) as made:
+        effort = fill_cache(recipe, lambda: orders(recipe), crew, cache, progress)
 
         def episodes() -> Iterator[Episode]:
             for episode, its_effort in made:
@@ -47,7 +52,7 @@ def build(
                 # The writer works while this generator is suspended.
                 with effort.stage("assemble"):
                     yield episode
-                on_episode()
+                progress("Building")
 
         summary = write_dataset(folder, recipe, episodes(), provenance(recipe))
         with effort.stage("verify"):
@@ -56,10 +61,3 @@ def build(
     return BuildReport(
         summary, effort.simulated, effort.rendered, time.perf_counter() - began, effort.cpu_seconds
     )
-
-
-def require_installed(recipe: Recipe) -> None:
-    if (recipe.backend, recipe.renderer) != ("mujoco", "embedded"):
-        raise InputError(
-            "Isaac Lab is not part of this version; use `backend: mujoco` and `renderer: embedded`"
-        )

@@ -1,22 +1,72 @@
-"""What a dataset records about the software that made it."""
+"""Fingerprints of each stage's source and libraries, and what a dataset records about its software."""
 
+import inspect
 import platform
 import sys
+from functools import cache
+from importlib.metadata import version
+from pathlib import Path
 from typing import Any
 
-from blockfactory.fingerprint import filming_fingerprint, simulation_fingerprint, tool_versions
+import blockfactory.planner
+import blockfactory.skills
+from blockfactory.fingerprint import fingerprint
 from blockfactory.recipe.model import Recipe
+from blockfactory.render.renderer import RENDERERS
+from blockfactory.sim.backend import BACKENDS
+from blockfactory.sim.engines import Kind
+from blockfactory.skills.registry import skills
+from blockfactory.skills.skill import Skill
+
+_FACTORY = Path(__file__).parent.parent
+_PLANNER = Path(blockfactory.planner.__file__).parent
+_SKILLS = Path(blockfactory.skills.__file__).parent
+_EVERY_STAGE = ("example-robot-data", "llvmlite", "numba", "numpy")
+
+
+@cache
+def simulation_fingerprint(skill: type[Skill], backend: str) -> str:
+    """Covers the skill's own source and what all skills share, but not the other skills."""
+    of_any_skill = {Path(inspect.getfile(other)) for other in skills().values()}
+    shared = [path for path in sorted(_SKILLS.rglob("*.py")) if path not in of_any_skill]
+    own = [Path(inspect.getfile(base)) for base in skill.__mro__ if issubclass(base, Skill)]
+    physics = [*_sources("sim", BACKENDS[backend]), _FACTORY / "build" / "attempts.py"]
+    sources = [*sorted(_PLANNER.glob("*.py")), *shared, *own, *physics]
+    return fingerprint(sources, (*_EVERY_STAGE, *BACKENDS[backend].libraries))
+
+
+@cache
+def filming_fingerprint(renderer: str) -> str:
+    drawing = [path for path in _sources("render", RENDERERS[renderer]) if path.name != "preview.py"]
+    robot = [_PLANNER / f"{name}.py" for name in ("geometry", "kinematics", "robot", "scene")]
+    return fingerprint([*drawing, *robot], (*_EVERY_STAGE, *RENDERERS[renderer].libraries))
 
 
 def provenance(recipe: Recipe) -> dict[str, Any]:
-    """Where two of these are equal, so are the bytes that the recipe gives."""
-    skills = {cell.skill.name: type(cell.skill) for cell in recipe.cells()}
+    libraries = {*_EVERY_STAGE, *BACKENDS[recipe.backend].libraries, *RENDERERS[recipe.renderer].libraries}
     return {
-        # The C library's sines and cosines reach the last bit of every trajectory.
-        "platform": "-".join(filter(None, [sys.platform, platform.machine(), *platform.libc_ver()])),
-        "versions": tool_versions(),
-        "fingerprints": {
-            "simulate": {name: simulation_fingerprint(skills[name]) for name in sorted(skills)},
-            "film": filming_fingerprint(),
-        },
+        "platform": _platform(),
+        "versions": {name: version(name) for name in sorted({"blockfactory", "pyarrow", *libraries})},
+        "fingerprints": {"simulate": _by_skill(recipe), "film": filming_fingerprint(recipe.renderer)},
     }
+
+
+def same_physics(recorded: dict[str, Any], recipe: Recipe) -> bool:
+    """Whether a dataset with this provenance was simulated as it would be here. Its renderer may be missing."""
+    fingerprints = recorded.get("fingerprints")
+    simulated = fingerprints.get("simulate") if isinstance(fingerprints, dict) else None
+    return (recorded.get("platform"), simulated) == (_platform(), _by_skill(recipe))
+
+
+def _platform() -> str:
+    # The C library's sines and cosines reach the last bit of every trajectory.
+    return "-".join(filter(None, [sys.platform, platform.machine(), *platform.libc_ver()]))
+
+
+def _by_skill(recipe: Recipe) -> dict[str, str]:
+    used = {cell.skill.name: type(cell.skill) for cell in recipe.cells()}
+    return {name: simulation_fingerprint(used[name], recipe.backend) for name in sorted(used)}
+
+
+def _sources(stage: str, kind: Kind) -> list[Path]:
+    return [path for folder in (stage, *kind.folders) for path in sorted((_FACTORY / folder).glob("*.py"))]

@@ -6,20 +6,22 @@ from pathlib import Path
 
 import numpy as np
 
-from blockfactory.build.provenance import provenance
+from blockfactory.build.batches import most_blocks
+from blockfactory.build.provenance import same_physics
 from blockfactory.dataset.reader import StoredEpisode, read_build, read_episodes, read_recipe
 from blockfactory.planner.geometry import Array
 from blockfactory.planner.predicates import goal_from_json
 from blockfactory.planner.robot import panda
 from blockfactory.planner.scene import State
-from blockfactory.sim.backend import make_backend
+from blockfactory.sim.backend import BACKENDS, make_backend
+from blockfactory.sim.engines import Engine, engines_for
 from blockfactory.sim.runner import Job, Rollout, run
 from blockfactory.skills.success import Judge
 
 
 @dataclass
 class ReplayReport:
-    must_be_exact: bool  # the same platform and software built the dataset
+    must_be_exact: bool  # the back end is exact, and the same platform and physics built the dataset
     episodes: int = 0
     exact: int = 0
     block_drift: float = 0.0  # the largest difference in any block's position, in metres
@@ -36,11 +38,20 @@ class _Playback:
         return next(self._actions, None)
 
 
-def replay(folder: Path, on_episode: Callable[[], None] = lambda: None) -> ReplayReport:
+def replay(
+    folder: Path,
+    on_episode: Callable[[], None] = lambda: None,
+    device: str | None = None,
+    envs: int | None = None,
+) -> ReplayReport:
     recipe = read_recipe(folder)
-    report = ReplayReport(must_be_exact=read_build(folder).provenance == provenance(recipe))
+    engines = engines_for(recipe.backend, BACKENDS[recipe.backend], device, envs)
+    engine = engines[0] if engines else Engine(recipe.backend)
+    worlds = min(engine.worlds, recipe.episodes)
+    backend = make_backend(engine.name, panda(), recipe.fps, worlds, most_blocks(recipe), engine.device)
+    report = ReplayReport(must_be_exact=backend.exact and same_physics(read_build(folder).provenance, recipe))
     jobs = (Job(episode.scene, _Playback(episode), episode.frames) for episode in read_episodes(folder))
-    for rollout in run(make_backend(recipe.backend, panda(), recipe.fps), lambda: next(jobs, None)):
+    for rollout in run(backend, lambda: next(jobs, None)):
         index = rollout.job.controller.episode.index
         report.faults += [f"episode {index}: {fault}" for fault in _compare(rollout, recipe.fps, report)]
         report.episodes += 1

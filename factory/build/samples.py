@@ -6,10 +6,10 @@ from functools import partial
 from itertools import islice
 from pathlib import Path
 
+from blockfactory.build.batches import Crew, fill_cache
 from blockfactory.build.cache import Cache
 from blockfactory.build.order import orders
-from blockfactory.build.pipeline import require_installed
-from blockfactory.build.workers import available_cores, make_all
+from blockfactory.build.workers import make_all
 from blockfactory.dataset.reader import read_episodes, read_frames
 from blockfactory.recipe.model import Recipe
 from blockfactory.render.encode import decode_clip
@@ -20,10 +20,11 @@ _LOOK_AHEAD = 500  # episodes searched for the rarer entries
 
 def of_recipe(recipe: Recipe, count: int) -> list[PreviewEpisode]:
     """They are the build's own episodes, so a build finds them in the cache."""
-    require_installed(recipe)
     chosen = _varied(enumerate(orders(recipe)), lambda item: item[1].entry, count)
-    workers = min(available_cores(), len(chosen))
-    with closing(make_all((order for _, order in chosen), Cache(), workers)) as made:
+    crew = Crew.for_recipe(recipe.model_copy(update={"episodes": len(chosen)}))
+    todo, cache = [order for _, order in chosen], Cache()
+    fill_cache(recipe, lambda: todo, crew, cache, lambda stage: None)
+    with closing(make_all(todo, cache, crew.workers)) as made:
         return [
             PreviewEpisode(
                 _caption(index, episode.entry, episode.region),

@@ -4,6 +4,7 @@ import io
 import os
 import signal
 import sys
+from contextlib import redirect_stdout
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -33,8 +34,18 @@ Overrides = Annotated[
         "--set", metavar="KEY=VALUE", help="Changes a key, as in skills.stack.levels=4. Repeatable."
     ),
 ]
-Backend = Annotated[str | None, typer.Option(help="The physics back end, in place of the recipe's.")]
+Backend = Annotated[str | None, typer.Option(help="mujoco or isaaclab, in place of the recipe's.")]
 Workers = Annotated[int | None, typer.Option(min=1, help="Worker processes.  [default: one for each core]")]
+Renderer = Annotated[str | None, typer.Option(help="embedded or isaaclab.  [default: the back end's own]")]
+Device = Annotated[
+    str | None,
+    typer.Option(
+        help="For Isaac Lab: cpu, cuda, or a list such as cuda:0,cuda:2.  [default: all GPUs, or cpu]"
+    ),
+]
+Envs = Annotated[
+    int | None, typer.Option(min=1, max=16384, help="Worlds that run side by side on each device.")
+]
 Json = Annotated[bool, typer.Option("--json", help="Prints one JSON object.")]
 
 
@@ -45,18 +56,29 @@ def build(
     episodes: Episodes = None,
     overrides: Overrides = None,
     backend: Backend = None,
+    renderer: Renderer = None,
     workers: Workers = None,
+    device: Device = None,
+    envs: Envs = None,
     as_json: Json = False,
 ) -> None:
     """Make a dataset."""
-    from blockfactory.build import pipeline
+    from blockfactory.build.batches import Crew
+    from blockfactory.build.pipeline import build_with
     from blockfactory.cli import reports, terminal
     from blockfactory.recipe.load import recipe_name
 
-    recipe = _load(source, overrides, episodes, backend)
+    recipe = _load(source, overrides, episodes, backend, renderer)
     out = out or Path("out", recipe_name(source))
-    with terminal.progress("Building", recipe.episodes) as advance:
-        report = pipeline.build(recipe, out, workers, advance)
+    crew = Crew.for_recipe(recipe, workers, device, envs)
+    for stage, engines in (("Physics", crew.physics), ("Cameras", crew.cameras)):
+        for engine in dict.fromkeys(engines):
+            print(
+                f"{stage}: {engine.name} on {engine.device}, {engine.worlds} world(s) at once",
+                file=sys.stderr,
+            )
+    with terminal.progress(recipe.episodes) as advance:
+        report = build_with(crew, recipe, out, advance)
     terminal.show(reports.built(recipe, out, report), as_json)
 
 
@@ -66,6 +88,7 @@ def plan(
     episodes: Episodes = None,
     overrides: Overrides = None,
     backend: Backend = None,
+    renderer: Renderer = None,
     workers: Workers = None,
     as_json: Json = False,
 ) -> None:
@@ -73,7 +96,7 @@ def plan(
     from blockfactory.build.forecast import forecast
     from blockfactory.cli import reports, terminal
 
-    recipe = _load(source, overrides, episodes, backend)
+    recipe = _load(source, overrides, episodes, backend, renderer)
     terminal.show(reports.planned(forecast(recipe, workers)), as_json)
 
 
@@ -122,6 +145,8 @@ def verify(
     replay: Annotated[
         bool, typer.Option("--replay", help="Also simulates the stored actions again.")
     ] = False,
+    device: Device = None,
+    envs: Envs = None,
     as_json: Json = False,
 ) -> None:
     """Check a dataset."""
@@ -133,8 +158,9 @@ def verify(
     if replay and not faults:
         from blockfactory.build.replay import replay as replay_dataset
 
-        with terminal.progress("Replaying", read_recipe(folder).episodes) as advance:
-            replayed = replay_dataset(folder, advance)
+        # What a simulator prints must not spoil `--json`.
+        with terminal.progress(read_recipe(folder).episodes) as advance, redirect_stdout(sys.stderr):
+            replayed = replay_dataset(folder, lambda: advance("Replaying"), device, envs)
         faults = replayed.faults
     terminal.show(reports.verified(folder, faults, replayed), as_json)
     raise typer.Exit(1 if faults else 0)
@@ -160,11 +186,16 @@ def schema(
 
 
 def _load(
-    source: str, overrides: list[str] | None, episodes: int | None = None, backend: str | None = None
+    source: str,
+    overrides: list[str] | None,
+    episodes: int | None = None,
+    backend: str | None = None,
+    renderer: str | None = None,
 ) -> "Recipe":
     from blockfactory.recipe.load import load_recipe
 
-    flags = [f"{key}={value}" for key, value in (("episodes", episodes), ("backend", backend)) if value]
+    given = {"episodes": episodes, "backend": backend, "renderer": renderer}
+    flags = [f"{key}={value}" for key, value in given.items() if value]
     return load_recipe(source, [*(overrides or ()), *flags])
 
 

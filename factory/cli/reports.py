@@ -77,6 +77,9 @@ def planned(forecast: "Forecast") -> Result:
         ]
         for c in cells
     )
+    took = "in a time that depends on the device"
+    if forecast.seconds is not None:
+        took = f"in {_duration(forecast.seconds)} with {forecast.workers} worker(s)"
     return Result(
         data,
         [
@@ -86,8 +89,7 @@ def planned(forecast: "Forecast") -> Result:
                 rows,
             ),
             f"\n{episodes} episodes: {to_simulate} to simulate and {to_render} to render.",
-            f"About {forecast.frames} frames and {decimal(forecast.bytes)},"
-            f" in {_duration(forecast.seconds)} with {forecast.workers} worker(s).",
+            f"About {forecast.frames} frames and {decimal(forecast.bytes)}, {took}.",
         ],
     )
 
@@ -102,7 +104,7 @@ def verified(folder: Path, faults: list[str], replayed: "ReplayReport | None") -
             why = (
                 ""
                 if replayed.must_be_exact
-                else " Another platform or version built it, so drift is expected."
+                else " It need not be exact: only MuJoCo is, on the platform and version that built it."
             )
             blocks, joints = replayed.block_drift * 1000, replayed.joint_drift
             parts.append(f"Blocks drift by up to {blocks:.3g} mm, and joints by {joints:.3g} rad.{why}")

@@ -1,6 +1,7 @@
 """Results go to stdout, as tables or as JSON; progress goes to stderr."""
 
 import json
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -8,7 +9,7 @@ from typing import Any
 
 from rich import box
 from rich.console import Console, RenderableType
-from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeRemainingColumn
+from rich.progress import BarColumn, MofNCompleteColumn, Progress, TaskID, TimeRemainingColumn
 from rich.table import Table
 
 _LOG_WIDTH = 120
@@ -42,19 +43,24 @@ def table(labels: Sequence[str], figures: Sequence[str], rows: Iterable[Sequence
 
 
 @contextmanager
-def progress(label: str, total: int) -> Iterator[Callable[[], None]]:
-    """Gives a function to call for each episode. A log gets a line for each tenth in place of the bar."""
+def progress(total: int) -> Iterator[Callable[[str], None]]:
+    """Gives a function to call with a stage's name for each episode. A log gets lines in place of bars."""
     console = _console(stderr=True)
-    columns = label, BarColumn(), MofNCompleteColumn(), TimeRemainingColumn()
-    with Progress(*columns, console=console, refresh_per_second=4, disable=not console.is_terminal) as bar:
-        task, done = bar.add_task(label, total=total), 0
+    columns = "{task.description}", BarColumn(), MofNCompleteColumn(), TimeRemainingColumn()
+    with Progress(*columns, console=console, refresh_per_second=4, disable=not console.is_terminal) as bars:
+        # Until the first episode is through, a bar pulses: a first start compiles for a while.
+        starting = bars.add_task("Starting", total=None)
+        tasks: dict[str, TaskID] = {}
+        done = Counter[str]()
 
-        def advance() -> None:
-            nonlocal done
-            done += 1
-            bar.advance(task)
-            if not console.is_terminal and done * 10 // total > (done - 1) * 10 // total:
-                console.print(f"{label} {done}/{total}")
+        def advance(stage: str) -> None:
+            if stage not in tasks:
+                bars.update(starting, visible=False)
+                tasks[stage] = bars.add_task(stage, total=total)
+            done[stage] += 1
+            bars.advance(tasks[stage])
+            if not console.is_terminal and done[stage] * 10 // total > (done[stage] - 1) * 10 // total:
+                console.print(f"{stage} {done[stage]}/{total}")
 
         yield advance
 

@@ -20,14 +20,15 @@ def film(
     fps: int,
     codec: Codec,
     look: Look | None = None,
+    batch: int | None = None,
 ) -> dict[str, Clip]:
-    """Frame i of each clip shows `trajectory.state(i)`."""
+    """Frame i of each clip shows `trajectory.state(i)`. `batch` is how many states to render at once."""
     if not cameras:
         return {}
     scene, look = trajectory.scene, look or Look()
     views = [place_camera(name, scene, camera.width, camera.height) for name, camera in cameras.items()]
     encoders = [ClipEncoder(view.width, view.height, fps, codec) for view in views]
-    batch = max(1, _BATCH_PIXELS // sum(view.width * view.height for view in views))
+    batch = batch or max(1, _BATCH_PIXELS // sum(view.width * view.height for view in views))
     for start in range(0, trajectory.frames, batch):
         states = [trajectory.state(frame) for frame in range(start, min(start + batch, trajectory.frames))]
         pictures = renderer.render([Shot(scene, state, look, view) for state in states for view in views])

@@ -9,6 +9,16 @@ from blockfactory.planner.geometry import Array
 from blockfactory.planner.scene import Scene, State
 from blockfactory.render.camera import Pinhole
 from blockfactory.render.look import Look
+from blockfactory.sim.engines import Kind
+from blockfactory.sim.isaac import runtime
+
+_LIBRARIES = ("av", "font-fredoka-one", "pillow", "pycollada")
+RENDERERS = {
+    "embedded": Kind(_LIBRARIES),
+    "isaaclab": Kind(
+        (*_LIBRARIES, *runtime.LIBRARIES), ("render/isaac", "sim/isaac"), (4, 64), runtime.require_extra
+    ),
+}
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,9 +41,14 @@ class Renderer(Protocol):
         ...
 
 
-def make_renderer(name: str) -> Renderer:
+def make_renderer(name: str, worlds: int = 1, device: str = "cpu") -> Renderer:
     if name == "embedded":
         from blockfactory.render.embedded import EmbeddedRenderer
 
         return EmbeddedRenderer()
-    raise InputError(f"There is no renderer named {name!r}. The only renderer is embedded.")
+    if name == "isaaclab":
+        runtime.start()
+        from blockfactory.render.isaac.renderer import IsaacRenderer
+
+        return IsaacRenderer(device, worlds)
+    raise InputError(f"There is no renderer named {name!r}. The renderers are {' and '.join(RENDERERS)}.")

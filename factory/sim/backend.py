@@ -5,11 +5,18 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Protocol
 
-from blockfactory.errors import InputError
 from blockfactory.planner.geometry import Array
 from blockfactory.planner.robot import Robot
-from blockfactory.planner.scene import Scene
+from blockfactory.planner.scene import MAX_BLOCKS, Scene
+from blockfactory.sim.engines import Kind
+from blockfactory.sim.isaac import runtime
 
+BACKENDS = {
+    "mujoco": Kind(("mujoco",)),
+    "isaaclab": Kind(
+        (*runtime.LIBRARIES, "mujoco", "mujoco-warp"), ("sim/isaac",), (32, 512), runtime.require_extra
+    ),
+}
 _LONGEST_STEP = 0.005  # seconds; grasps and towers are steady up to this
 
 
@@ -28,6 +35,7 @@ class Backend(Protocol):
 
     worlds: int
     action_size: int
+    exact: bool  # whether, on one platform, the same actions always give the same bits
 
     def reset(self, scenes: Mapping[int, Scene]) -> None:
         """Fills the chosen worlds anew, at rest."""
@@ -50,9 +58,15 @@ def substeps(fps: int) -> int:
     return math.ceil(1 / (fps * _LONGEST_STEP) - 1e-9)
 
 
-def make_backend(name: str, robot: Robot, fps: int, worlds: int = 1) -> Backend:
-    if name != "mujoco":
-        raise InputError(f"the back end {name!r} is not part of this version; it has `mujoco`")
-    from blockfactory.sim.mujoco_backend import MujocoBackend
+def make_backend(
+    name: str, robot: Robot, fps: int, worlds: int = 1, blocks: int = MAX_BLOCKS, device: str = "cpu"
+) -> Backend:
+    """`blocks` is the most that any scene will have."""
+    if name == "mujoco":
+        from blockfactory.sim.mujoco_backend import MujocoBackend
 
-    return MujocoBackend(robot, fps, worlds)
+        return MujocoBackend(robot, fps, worlds)
+    runtime.start()
+    from blockfactory.sim.isaac.backend import IsaacBackend
+
+    return IsaacBackend(robot, fps, worlds, blocks, device)

@@ -15,6 +15,8 @@ _XYZW = [0, 1, 2, 4, 5, 6, 3]  # MuJoCo puts w first
 
 
 class MujocoBackend:
+    exact = True
+
     def __init__(self, robot: Robot, fps: int, worlds: int) -> None:
         self.worlds = worlds
         self.action_size = len(robot.action_names)

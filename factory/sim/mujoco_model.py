@@ -6,14 +6,11 @@ import numpy as np
 from blockfactory.planner.geometry import Array
 from blockfactory.planner.robot import Robot
 from blockfactory.planner.scene import TABLE, TABLE_THICKNESS, Scene
+from blockfactory.sim import contacts
 
 # The robot touches everything but itself.
 _ROBOT_CONTACT = {"contype": 1, "conaffinity": 0}
 _WORLD_CONTACT = {"contype": 1, "conaffinity": 1}
-_FINGER_FRICTION = 1.0
-# The larger friction of two geoms counts, so with this one a block's own value always does.
-_NO_FRICTION = 0.01
-_FLOOR_DEPTH = 0.75
 
 
 def build_model(robot: Robot, scene: Scene, timestep: float) -> mujoco.MjModel:
@@ -23,14 +20,13 @@ def build_model(robot: Robot, scene: Scene, timestep: float) -> mujoco.MjModel:
     spec.compiler.usethread = False
     spec.option.timestep = timestep
     spec.option.integrator = mujoco.mjtIntegrator.mjINT_IMPLICITFAST
-    # With MuJoCo's default, softer contacts, held blocks swing and towers drift.
     spec.option.cone = mujoco.mjtCone.mjCONE_ELLIPTIC
-    spec.option.impratio = 10
+    spec.option.impratio = contacts.IMPEDANCE_RATIO
     # A block at rest is not stepped until something touches it, which halves the cost of physics.
     spec.option.enableflags |= mujoco.mjtEnableBit.mjENBL_SLEEP
-    spec.default.geom.solref = (0.01, 1)
-    spec.default.geom.solimp[:3] = (0.95, 0.99, 0.001)
-    spec.default.geom.friction[0] = _NO_FRICTION
+    spec.default.geom.solref = (contacts.TIME_CONSTANT, 1)
+    spec.default.geom.solimp[:3] = contacts.IMPEDANCE
+    spec.default.geom.friction[0] = contacts.NO_FRICTION
     _add_robot(spec, robot)
     _add_scene(spec, scene)
     return spec.compile()
@@ -53,7 +49,7 @@ def _add_robot(spec: mujoco.MjSpec, robot: Robot) -> None:
             else:
                 geom.type, geom.size = mujoco.mjtGeom.mjGEOM_BOX, np.asarray(shape.size) / 2
             if link.parent == robot.hand:
-                geom.friction[0], geom.priority = _FINGER_FRICTION, 1
+                geom.friction[0], geom.priority = contacts.FINGER_FRICTION, 1
         if link.joint != "fixed":
             kind = mujoco.mjtJoint.mjJNT_HINGE if link.joint == "revolute" else mujoco.mjtJoint.mjJNT_SLIDE
             limits = robot.lower[joint], robot.upper[joint]
@@ -71,7 +67,7 @@ def _add_scene(spec: mujoco.MjSpec, scene: Scene) -> None:
     half = np.array([np.ptp(TABLE.x), np.ptp(TABLE.y), TABLE_THICKNESS]) / 2
     world.add_geom(type=box, size=half, pos=(*TABLE.centre, scene.table_height - half[2]), **_WORLD_CONTACT)
     world.add_geom(
-        type=mujoco.mjtGeom.mjGEOM_PLANE, size=(0, 0, 1), pos=(0, 0, -_FLOOR_DEPTH), **_WORLD_CONTACT
+        type=mujoco.mjtGeom.mjGEOM_PLANE, size=(0, 0, 1), pos=(0, 0, -contacts.FLOOR_DEPTH), **_WORLD_CONTACT
     )
     for block in scene.blocks:
         body = world.add_body(pos=block.pose[:3], quat=(block.pose[6], *block.pose[3:6]))

@@ -1,19 +1,23 @@
 """Runs controllers in the worlds of a back end, and refills each world when its episode ends."""
 
+import time
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from typing import Protocol
 
 import numpy as np
 
+from blockfactory.planner.arm import WAIT, Wait
 from blockfactory.planner.geometry import Array
 from blockfactory.planner.scene import Scene, State
 from blockfactory.sim.backend import Backend
 
+_PATIENCE = 0.002  # seconds between asking, when every world waits
+
 
 class Controller(Protocol):
-    def act(self, state: State) -> Array | None:
-        """The action for this frame, or None to end the episode."""
+    def act(self, state: State) -> Array | Wait | None:
+        """The action for this frame, WAIT to be asked again with the same state, or None to end the episode."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,19 +64,23 @@ def run[C: Controller](backend: Backend, next_job: Callable[[], Job[C] | None]) 
             action = _advance(rollout, state, readings.diverged[world])
             if action is None:
                 yield running.pop(world)
-            else:
+            elif action is not WAIT:
                 actions[world], active[world] = action, True
-        backend.step(actions, active)
+        if active.any():
+            backend.step(actions, active)
+        elif running:
+            time.sleep(_PATIENCE)
 
 
-def _advance[C: Controller](rollout: Rollout[C], state: State, diverged: bool) -> Array | None:
-    rollout.states.append(State(state.joints.copy(), state.block_poses.copy()))
+def _advance[C: Controller](rollout: Rollout[C], state: State, diverged: bool) -> Array | Wait | None:
+    if len(rollout.states) == len(rollout.actions):
+        rollout.states.append(State(state.joints.copy(), state.block_poses.copy()))
     if diverged:
         rollout.failure = "the simulation diverged"
         return None
     action = rollout.job.controller.act(rollout.states[-1])
-    if action is None:
-        return None
+    if action is None or action is WAIT:
+        return action
     if len(rollout.actions) == rollout.job.max_frames:
         rollout.failure = "out of steps"
         return None

@@ -24,9 +24,11 @@ _RUNAWAY = 1e3  # metres or radians a second; MuJoCo Warp has no check of its ow
 class IsaacBackend:
     """A frame costs one copy to the device, in `step`, and one back, in `read`."""
 
+    exact = False
+
     def __init__(self, robot: Robot, fps: int, worlds: int, blocks: int, device: str) -> None:
         self.worlds, self.action_size = worlds, len(robot.action_names)
-        self._robot, self._device, self._substeps = robot, device, substeps(fps)
+        self._robot, self.device, self._substeps = robot, device, substeps(fps)
         self._frame_time = 1 / fps
         self._simulation = open_simulation(device, 1 / (fps * self._substeps), physics_settings(blocks))
         self._scene = InteractiveScene(scene_settings(robot, worlds, blocks))
@@ -43,20 +45,22 @@ class IsaacBackend:
         self._cpu_graph: Any = None
 
     def reset(self, scenes: Mapping[int, Scene]) -> None:
-        chosen = torch.tensor(list(scenes), device=self._device)
+        chosen = torch.tensor(list(scenes), device=self.device)
         self._slots.fill(chosen, list(scenes.values()))
         self._counts[list(scenes)] = [len(scene.blocks) for scene in scenes.values()]
-        joints = self._tensor(self._robot.joint_targets(np.array([[*s.arm_start, 0] for s in scenes.values()])))
+        joints = self._tensor(
+            self._robot.joint_targets(np.array([[*s.arm_start, 0] for s in scenes.values()]))
+        )
         self._arm.write_joint_state_to_sim_index(position=joints, velocity=joints * 0, env_ids=chosen)
         self._targets[chosen] = joints
         self._simulation.forward()
         self._scene.update(self._frame_time)
 
     def step(self, actions: Array, active: Array, forces: Array | None = None) -> None:
-        if not active.any():
-            return
         pushes = np.zeros((self.worlds, 0)) if forces is None else forces[:, : self._body_forces.shape[1]]
-        sent = self._tensor(np.column_stack([active, self._robot.joint_targets(actions), pushes.reshape(self.worlds, -1)]))
+        sent = self._tensor(
+            np.column_stack([active, self._robot.joint_targets(actions), pushes.reshape(self.worlds, -1)])
+        )
         moves, targets, pushed = sent[:, :1] > 0, *sent[:, 1:].tensor_split([self._targets.shape[1]], dim=1)
         targets = torch.where(moves, targets, self._targets)
         before = [part.clone() for part in self._state]
@@ -76,19 +80,26 @@ class IsaacBackend:
     def read(self) -> Readings:
         arm, count = self._arm.data, self._targets.shape[1]
         speed = self._state[1].abs().amax(dim=1, keepdim=True)
-        parts = [speed, arm.joint_pos.torch, arm.joint_vel.torch, self._blocks.data.body_link_pose_w.torch.flatten(1)]
+        parts = [
+            speed,
+            arm.joint_pos.torch,
+            arm.joint_vel.torch,
+            self._blocks.data.body_link_pose_w.torch.flatten(1),
+        ]
         values = torch.cat(parts, dim=1).cpu().numpy().astype(float)
         speeds, joints, velocities, poses = np.split(values, [1, 1 + count, 1 + 2 * count], axis=1)
         diverged = ~np.isfinite(values).all(axis=1) | (speeds[:, 0] > _RUNAWAY)
         return Readings(joints, velocities, self._in_slots(poses.reshape(self.worlds, -1, 7)), diverged)
 
     def contact_forces(self) -> Array:
-        links, blocks = np.split(self._scene["touch"].data.net_forces_w.torch.cpu().numpy(), [len(self._robot.links)], 1)
+        links, blocks = np.split(
+            self._scene["touch"].data.net_forces_w.torch.cpu().numpy(), [len(self._robot.links)], 1
+        )
         return np.concatenate([links, self._in_slots(blocks)], axis=1)
 
     def _advance(self, first: bool) -> None:
         """On a GPU, Isaac Lab replays a graph by itself. On the CPU it does not, and most time goes to launches."""
-        if first or self._device != "cpu":
+        if first or self.device != "cpu":
             self._simulation.step(render=False)  # also takes up the changes of a refill
             return
         if self._cpu_graph is None:
@@ -104,4 +115,4 @@ class IsaacBackend:
         return result
 
     def _tensor(self, values: Array) -> torch.Tensor:
-        return torch.as_tensor(values, dtype=torch.float32, device=self._device)
+        return torch.as_tensor(values, dtype=torch.float32, device=self.device)

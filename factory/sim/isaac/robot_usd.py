@@ -47,7 +47,9 @@ def author_robot(stage: Usd.Stage, robot: Robot) -> None:
         _add_mass(body.GetPrim(), link)
         for number, shape in enumerate(link.collisions):
             collider = _add_collider(stage, f"{ROOT}/{link.name}/collider_{number}", shape)
-            collider.CreateAttribute("mjc:priority", Sdf.ValueTypeNames.Int).Set(int(link.parent == robot.hand))
+            collider.CreateAttribute("mjc:priority", Sdf.ValueTypeNames.Int).Set(
+                int(link.parent == robot.hand)
+            )
         _add_joint(stage, robot, link, None if link.joint == "fixed" else next(limits))
 
 

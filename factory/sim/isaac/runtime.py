@@ -1,18 +1,14 @@
-"""Starts Isaac Lab without Isaac Sim, and turns its failures into messages that say what to do."""
+"""Starts Isaac Lab without Isaac Sim."""
 
 import logging
 import os
 import warnings
-from collections.abc import Iterator
-from contextlib import contextmanager
 from importlib.util import find_spec
 from typing import Any
 
-from blockfactory.errors import BlockfactoryError, InputError
-from blockfactory.planner.compiled import prepared_dir
+from blockfactory.errors import InputError
 
-_OUT_OF_MEMORY = ("out of memory", "failed to allocate")
-_BAD_DRIVER = ("driver", "no kernel image", "invalid device", "cuda-capable")
+LIBRARIES = ("isaaclab", "newton", "torch", "warp-lang")
 
 
 def require_extra() -> None:
@@ -25,6 +21,8 @@ def require_extra() -> None:
 
 def start() -> None:
     """Imports Isaac Lab, which must come before any import of `pxr`."""
+    from blockfactory.planner.compiled import prepared_dir
+
     require_extra()
     os.environ.setdefault("WARP_CACHE_PATH", str(prepared_dir() / "warp"))
     warnings.filterwarnings("ignore", module=r"(isaaclab|newton|warp).*")
@@ -44,23 +42,3 @@ def open_simulation(device: str, timestep: float, physics: Any) -> Any:
         device=device, dt=timestep, physics=physics, logging_level="ERROR", save_logs_to_file=False
     )
     return SimulationContext(settings)
-
-
-@contextmanager
-def explained(device: str, worlds: int) -> Iterator[None]:
-    """Torch and Warp report trouble with a GPU as plain errors, which differ only in their text."""
-    try:
-        yield
-    except (RuntimeError, MemoryError, ValueError) as error:
-        text = str(error).strip().partition("\n")[0]
-        if isinstance(error, MemoryError) or any(sign in text.lower() for sign in _OUT_OF_MEMORY):
-            raise BlockfactoryError(
-                f"{device} has too little free memory for {worlds} worlds ({text}). Try --envs"
-                f" {max(1, worlds // 2)}, or stop other programs that use it. Finished episodes are cached."
-            ) from error
-        if device != "cpu" and any(sign in text.lower() for sign in _BAD_DRIVER):
-            raise BlockfactoryError(
-                f"{device} cannot be used ({text}). Check that `nvidia-smi` works and shows CUDA 13 or"
-                " later, or use --device cpu."
-            ) from error
-        raise

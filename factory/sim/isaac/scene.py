@@ -73,7 +73,9 @@ def scene_settings(robot: Robot, worlds: int, slots: int) -> InteractiveSceneCfg
 def _fixture(name: str, size: tuple[float, float, float], height: float) -> AssetBaseCfg:
     return AssetBaseCfg(
         prim_path=f"{{ENV_REGEX_NS}}/{name}",
-        spawn=spawners.CuboidCfg(size=tuple(map(float, size)), collision_props=spawners.UsdPhysicsCollisionCfg()),
+        spawn=spawners.CuboidCfg(
+            size=tuple(map(float, size)), collision_props=spawners.UsdPhysicsCollisionCfg()
+        ),
         init_state=AssetBaseCfg.InitialStateCfg(pos=(*TABLE.centre, height)),
     )
 

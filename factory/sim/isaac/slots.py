@@ -30,8 +30,14 @@ class Slots:
         self._shapes = matching(model.shape_label, r"/block_\d+/")
         self._bodies = matching(model.body_label, r"/block_\d+$")
         self._tables = matching(model.shape_label, "/table/")[:, 0]
-        self._half_sizes, self._friction = wp.to_torch(model.shape_scale), wp.to_torch(model.shape_material_mu)
-        self._placements, self._hovering = wp.to_torch(model.shape_transform), wp.to_torch(model.mujoco.gravcomp)
+        self._half_sizes, self._friction = (
+            wp.to_torch(model.shape_scale),
+            wp.to_torch(model.shape_material_mu),
+        )
+        self._placements, self._hovering = (
+            wp.to_torch(model.shape_transform),
+            wp.to_torch(model.mujoco.gravcomp),
+        )
         self._is_block = torch.zeros(model.shape_count, dtype=torch.bool, device=device)
         self._is_block[self._shapes] = True
         self._broad_phase = BroadPhase(worlds)

@@ -1,0 +1,138 @@
+"""Fills the cache ahead of assembly, for the back ends and renderers that need large batches."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
+from contextlib import nullcontext
+from dataclasses import dataclass, replace
+from functools import partial
+
+from blockfactory.build.cache import Cache
+from blockfactory.build.making import Effort, cached_clips, film_missing
+from blockfactory.build.order import Order
+from blockfactory.build.processes import Inline, available_cores, process_pool
+from blockfactory.build.stages import Work, run_stage
+from blockfactory.errors import InputError
+from blockfactory.planner.geometry import Array
+from blockfactory.planner.robot import panda
+from blockfactory.recipe.model import Recipe
+from blockfactory.render.renderer import RENDERERS, Shot, make_renderer
+from blockfactory.sim.backend import BACKENDS, make_backend
+from blockfactory.sim.engines import Engine, engines_for
+
+type Progress = Callable[[str], None]  # called with the stage's name for each episode that it has passed
+
+
+@dataclass(frozen=True)
+class Crew:
+    """Who does a build's work. A stage without engines is left to the workers, an episode at a time."""
+
+    workers: int
+    physics: list[Engine]
+    cameras: list[Engine]
+
+    @classmethod
+    def for_recipe(
+        cls, recipe: Recipe, workers: int | None = None, device: str | None = None, envs: int | None = None
+    ) -> "Crew":
+        for name, value in (("workers", workers), ("envs", envs)):
+            if value is not None and value < 1:
+                raise InputError(f"{name} must be at least 1, not {value}")
+        workers = min(workers or available_cores(), recipe.episodes)
+        physics = engines_for(recipe.backend, BACKENDS[recipe.backend], device, envs)
+        cameras = engines_for(recipe.renderer, RENDERERS[recipe.renderer], device, envs)
+        if device not in (None, "cpu") and not physics + cameras:
+            raise InputError(
+                f"{recipe.backend} and the {recipe.renderer} renderer run on the CPU alone, not {device}"
+            )
+        if not physics and envs and not cameras:
+            physics = [Engine(recipe.backend, worlds=envs)]
+        elif not physics and cameras:
+            physics = [Engine(recipe.backend)] * workers
+        physics = [replace(each, worlds=min(each.worlds, recipe.episodes)) for each in physics]
+        return cls(workers, physics, cameras)
+
+
+def fill_cache(
+    recipe: Recipe, orders: Callable[[], Iterable[Order]], crew: Crew, cache: Cache, progress: Progress
+) -> Effort:
+    effort = Effort()
+
+    def run(
+        label: str, stage: str, work: Work, engines: list[Engine], is_done: Callable[[Order], bool]
+    ) -> int:
+        count = 0
+
+        def missing() -> Iterator[Order]:
+            nonlocal count
+            for order in orders():
+                if is_done(order):
+                    progress(label)
+                else:
+                    count += 1
+                    yield order
+
+        effort.cpu_seconds.update({stage: run_stage(work, engines, missing(), partial(progress, label))})
+        return count
+
+    def is_filmed(order: Order) -> bool:
+        trajectory = cache.trajectory(order.key)
+        return trajectory is not None and len(cached_clips(order, trajectory, cache)) == len(order.cameras)
+
+    if crew.physics:
+        work = partial(
+            _simulate, recipe.fps, most_blocks(recipe), max(1, crew.workers // len(crew.physics)), cache
+        )
+        effort.simulated = run(
+            "Simulating", "simulate", work, crew.physics, lambda o: bool(cache.trajectory(o.key))
+        )
+    if crew.cameras:
+        work = partial(_film, max(1, crew.workers // len(crew.cameras)), cache)
+        effort.rendered = run("Filming", "film", work, crew.cameras, is_filmed)
+    return effort
+
+
+def most_blocks(recipe: Recipe) -> int:
+    return max(cell.skill.most_blocks + cell.domain.distractors[1] for cell in recipe.cells())
+
+
+def _simulate(
+    fps: int, blocks: int, planners: int, cache: Cache, engine: Engine, orders: Iterator[Order]
+) -> Iterator[None]:
+    from blockfactory.build.attempts import simulate
+
+    backend = make_backend(engine.name, panda(), fps, engine.worlds, blocks, engine.device)
+    with process_pool(planners) if engine.worlds > 1 else nullcontext(Inline()) as pool:
+        for order, trajectory in simulate(orders, backend, pool):
+            yield cache.store_trajectory(order.key, trajectory)
+
+
+class _SharedRenderer:
+    """Keeps a renderer to one thread, so that several others can film with it and encode meanwhile."""
+
+    def __init__(self, engine: Engine) -> None:
+        self._thread = ThreadPoolExecutor(1)
+        self._renderer = self._thread.submit(
+            make_renderer, engine.name, engine.worlds, engine.device
+        ).result()
+
+    def render(self, shots: Sequence[Shot]) -> Sequence[Array]:
+        return self._thread.submit(self._renderer.render, shots).result()
+
+
+def _film(encoders: int, cache: Cache, engine: Engine, orders: Iterator[Order]) -> Iterator[None]:
+    renderer = _SharedRenderer(engine)
+
+    def film_one(order: Order) -> None:
+        if trajectory := cache.trajectory(order.key):
+            film_missing(
+                order, trajectory, cached_clips(order, trajectory, cache), cache, renderer, engine.worlds
+            )
+
+    threads = ThreadPoolExecutor(encoders + 1)
+    running: set[Future[None]] = set()
+    for order in orders:
+        running.add(threads.submit(film_one, order))
+        if len(running) > encoders:
+            done, running = wait(running, return_when=FIRST_COMPLETED)
+            yield from (future.result() for future in done)
+    yield from (future.result() for future in running)

@@ -1,0 +1,75 @@
+"""Child processes that leave Ctrl-C to their parent and never outlive it."""
+
+import multiprocessing
+import os
+import signal
+import threading
+from collections.abc import Callable, Iterator
+from concurrent.futures import Executor, Future, ProcessPoolExecutor
+from concurrent.futures.process import BrokenProcessPool
+from contextlib import contextmanager
+from typing import Any
+
+from blockfactory.errors import BlockfactoryError
+
+# Spawned, since a fork would copy the state of threads and, with a GPU, of its driver.
+SPAWN = multiprocessing.get_context("spawn")
+WORKER_DIED = (
+    "a worker process died, perhaps for lack of memory. Finished episodes are cached:"
+    " run the same command again, with fewer --workers or --envs if need be."
+)
+
+
+def available_cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+@contextmanager
+def interrupts_blocked() -> Iterator[None]:
+    """A process that starts in here inherits the mask, and so ignores Ctrl-C from its first instant."""
+    before = signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT})
+    try:
+        yield
+    finally:
+        signal.pthread_sigmask(signal.SIG_SETMASK, before)
+
+
+def end_with_parent() -> None:
+    """Call it in a child: it exits when its parent does, even one that is killed."""
+
+    def watch() -> None:
+        if parent := multiprocessing.parent_process():
+            parent.join()
+            os._exit(1)
+
+    threading.Thread(target=watch, daemon=True).start()
+
+
+class _Pool(ProcessPoolExecutor):
+    def submit(self, fn: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Future[Any]:
+        with interrupts_blocked():  # the pool starts a process only when it has work for one
+            return super().submit(fn, *args, **kwargs)
+
+
+@contextmanager
+def process_pool(workers: int) -> Iterator[Executor]:
+    """Leaving stops the workers at once: they hold nothing that is not in the cache."""
+    others = set(multiprocessing.active_children())
+    pool = _Pool(workers, SPAWN, initializer=end_with_parent)
+    try:
+        yield pool
+    except BrokenProcessPool as error:
+        raise BlockfactoryError(WORKER_DIED) from error
+    finally:
+        for process in set(multiprocessing.active_children()) - others:
+            process.terminate()
+        pool.shutdown()
+
+
+class Inline(Executor):
+    """Does each task at once, in this process."""
+
+    def submit(self, fn: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Future[Any]:
+        future: Future[Any] = Future()
+        future.set_result(fn(*args, **kwargs))
+        return future

@@ -1,0 +1,97 @@
+"""Where a physics back end or a renderer runs, and with how many worlds."""
+
+import re
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+
+from blockfactory.errors import BlockfactoryError, InputError
+
+_OUT_OF_MEMORY = ("out of memory", "failed to allocate")
+_BAD_DRIVER = ("driver", "no kernel image", "invalid device", "cuda-capable")
+
+
+@dataclass(frozen=True)
+class Engine:
+    """One process's share of a stage."""
+
+    name: str
+    device: str = "cpu"
+    worlds: int = 1
+
+
+@dataclass(frozen=True)
+class Kind:
+    """What a build must know of a back end or a renderer without loading it."""
+
+    libraries: tuple[str, ...]  # whose versions its results depend on
+    folders: tuple[str, ...] = ()  # with source of its own, besides that of its stage
+    # Its default worlds on the CPU and on a GPU; None if it is so light that each worker has its own.
+    worlds: tuple[int, int] | None = None
+    require: Callable[[], None] = lambda: None  # raises if it is not installed
+
+
+def engines_for(name: str, kind: Kind, device: str | None, worlds: int | None) -> list[Engine]:
+    """One for each device; none for a light kind."""
+    kind.require()
+    if kind.worlds is None:
+        return []
+    return [Engine(name, each, worlds or kind.worlds[each != "cpu"]) for each in devices(device)]
+
+
+def devices(asked: str | None) -> list[str]:
+    """From `cpu`, `cuda` for every GPU, or a list such as `cuda:0,cuda:2`. The default is GPUs if there are any."""
+    names = list(dict.fromkeys(name.strip() for name in (asked or "").lower().split(",")))
+    if (
+        asked
+        and names not in (["cpu"], ["cuda"])
+        and not all(re.fullmatch(r"cuda:\d{1,3}", n) for n in names)
+    ):
+        raise InputError(f"--device is cpu, cuda, or a list such as cuda:0,cuda:2; it cannot be {asked!r}")
+    if names == ["cpu"]:
+        return names
+    gpus = [f"cuda:{index}" for index in range(_usable_gpus())]
+    if not gpus and (asked or _gpus_hidden_by_driver()):
+        raise BlockfactoryError(
+            "no GPU can be used. Check that `nvidia-smi` lists one and shows CUDA 13 or later, and update the"
+            " NVIDIA driver if not; or use --device cpu."
+        )
+    if not asked or names == ["cuda"]:
+        return gpus or ["cpu"]
+    if missing := [name for name in names if name not in gpus]:
+        raise InputError(f"there is no {missing[0]}; the GPUs are {', '.join(gpus)}")
+    return names
+
+
+def _usable_gpus() -> int:
+    import torch
+
+    return torch.cuda.device_count() if torch.cuda.is_available() else 0
+
+
+def _gpus_hidden_by_driver() -> bool:
+    """Torch counts GPUs through the management library, which also sees those that its CUDA cannot use."""
+    import torch
+
+    return torch.cuda.device_count() > 0
+
+
+@contextmanager
+def explained(engine: Engine) -> Iterator[None]:
+    """Torch and Warp report trouble with a GPU as plain errors, which differ only in their text."""
+    device, worlds = engine.device, engine.worlds
+    try:
+        yield
+    except (RuntimeError, MemoryError, ValueError) as error:
+        text = str(error).strip().partition("\n")[0]
+        if isinstance(error, MemoryError) or any(sign in text.lower() for sign in _OUT_OF_MEMORY):
+            raise BlockfactoryError(
+                f"{device} has too little free memory for {worlds} worlds ({text}). Try --envs"
+                f" {max(1, worlds // 2)}, or stop other programs that use it. Finished episodes are cached."
+            ) from error
+        if device != "cpu" and any(sign in text.lower() for sign in _BAD_DRIVER):
+            raise BlockfactoryError(
+                f"{device} cannot be used ({text}). Check that `nvidia-smi` works and shows CUDA 13 or"
+                " later, or use --device cpu."
+            ) from error
+        raise
