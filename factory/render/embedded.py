@@ -14,7 +14,7 @@ from blockfactory.render.camera import Pinhole
 from blockfactory.render.faces import MAX_FACES, find_faces
 from blockfactory.render.lanes import LANES
 from blockfactory.render.meshes import load_meshes
-from blockfactory.render.records import FACE, TILE_CONTENT, VIEW
+from blockfactory.render.records import FACE, TABLE_TILE, TILE_CONTENT, VIEW
 from blockfactory.render.renderer import Shot
 from blockfactory.render.robot_shadow import cast_shadow, empty_map
 from blockfactory.render.table_top import ROW_VALUES, paint_table
@@ -25,6 +25,7 @@ from blockfactory.render.vectors import SAMPLE_OFFSETS, SAMPLES, TILE, aligned
 from blockfactory.render.view import aim, draw_robot
 
 _MESH_ERROR = 0.5  # pixels by which a simplified link may leave its full mesh, at the worst point
+_CAMERAS_REMEMBERED = 8
 _BASE = np.eye(4)
 
 
@@ -44,6 +45,7 @@ class EmbeddedRenderer:
         self._setup, self._scratch = aligned(SETUP_ROWS * LANES, np.float32), np.zeros((9, 4), np.float32)
         self._make_room(0)
         self._staged: Shot | None = None
+        self._tables: dict[tuple[object, ...], tuple[Array, Array]] = {}
 
     def render(self, shots: Sequence[Shot]) -> list[Array]:
         pictures = []
@@ -89,6 +91,7 @@ class EmbeddedRenderer:
             stage.boxes(shot.look, shot.scene, self._glyphs),
         )
         self._staged = shot
+        self._tables.clear()
         return True
 
     def _pose(self, shot: Shot, poses: Array) -> None:
@@ -125,15 +128,25 @@ class EmbeddedRenderer:
         """Memory that is never touched costs nothing, and the robot touches few tiles."""
         self._room, samples = tiles, (tiles + 1) * SAMPLES * LANES
         self._depths, self._codes = aligned(samples, np.float32), aligned(samples, np.int32)
-        self._table_top, self._row = (
-            aligned(tiles * LANES, np.int32),
-            aligned(tiles * ROW_VALUES * LANES, np.float32),
-        )
+        self._row = aligned(tiles * ROW_VALUES * LANES, np.float32)
+
+    def _table_top(self, camera: Pinhole, tiles: Array) -> tuple[Array, Array]:
+        """The camera's TABLE_TILE records and pixels, as far as they still hold from its last picture."""
+        key = camera.link, camera.mount.tobytes(), camera.focal, camera.width, camera.height
+        if key not in self._tables:
+            if len(self._tables) == _CAMERAS_REMEMBERED:
+                self._tables.clear()
+            self._tables[key] = np.zeros(tiles.shape, TABLE_TILE), aligned(tiles.size * LANES, np.int32)
+        known, painted = self._tables[key]
+        if camera.link is not None:
+            known.view(np.uint8).fill(0)
+        return known, painted
 
     def _shade(self, camera: Pinhole, tiles: Array) -> Array:
         picture = np.empty((TILE * tiles.shape[0], TILE * tiles.shape[1], 3), np.uint8)
+        known, painted = self._table_top(camera, tiles)
         paint_table(
-            tiles, self._faces, self._boxes, self._light, self._shadow, self._wood, self._row, self._table_top
+            tiles, self._faces, self._boxes, self._light, self._shadow, self._wood, self._row, known, painted
         )
         shade_tiles(
             tiles,
@@ -147,7 +160,7 @@ class EmbeddedRenderer:
             self._glyphs.texels,
             self._depths,
             self._codes,
-            self._table_top,
+            painted,
             picture,
         )
         return np.ascontiguousarray(picture[: camera.height, : camera.width])

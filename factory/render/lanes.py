@@ -189,6 +189,19 @@ def pick(_: Any, value: Any, lane: Any) -> Any:
 
 
 @intrinsic
+def extremes(_: Any, value: Any) -> Any:
+    """The least and the greatest of the integers."""
+    pair = types.UniTuple(types.int32, 2)
+
+    def build(b: Any, x: Any) -> Any:
+        return cgutils.pack_array(
+            b, [_call(b, f"llvm.vector.reduce.s{end}.v16i32", _I32, x) for end in ("min", "max")]
+        )
+
+    return _emit(pair, (value,), (_INTS,), build)
+
+
+@intrinsic
 def lowest_bit(_: Any, number: Any) -> Any:
     """The position of a scalar's lowest bit that is set."""
     false = ir.IntType(1)(0)
@@ -207,6 +220,17 @@ def load(_: Any, array: Any, index: Any) -> Any:
         return b.load(_address(b, start, at), align=1)
 
     return _emit(_held_in(array), (array, index), (array, types.int64), build)
+
+
+@intrinsic
+def prefetch(_: Any, array: Any, index: Any) -> Any:
+    """Asks for an element that will soon be read. It may lie outside the array."""
+
+    def build(b: Any, start: Any, at: Any) -> None:
+        address = b.bitcast(b.gep(start, [at]), _I8.as_pointer())
+        _call(b, "llvm.prefetch.p0", ir.VoidType(), address, _I32(0), _I32(3), _I32(1))
+
+    return _emit(types.void, (array, index), (array, types.int64), build)
 
 
 @intrinsic

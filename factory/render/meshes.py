@@ -34,7 +34,7 @@ class Part(NamedTuple):
 class Meshes(NamedTuple):
     groups: Array  # float32 [groups, 21, lanes]: three corners, their three normals, and the colour
     spans: Array  # [links, levels, 2]: the first group, and the one after the last
-    spheres: Array  # [links, 4]: the centre and radius of a ball that holds the link
+    bounds: Array  # [links, 2, 3]: the centre and half edges of a box that holds the link
     tolerances: Array  # [levels]
 
 
@@ -69,20 +69,20 @@ def load_meshes(robot: Robot) -> Meshes:
     )
     groups = aligned(arrays["groups"].size, np.float32).reshape(arrays["groups"].shape)
     groups[:] = arrays["groups"]
-    return Meshes(groups, arrays["spans"], arrays["spheres"], np.array(TOLERANCES))
+    return Meshes(groups, arrays["spans"], arrays["bounds"], np.array(TOLERANCES))
 
 
 def _prepare(robot: Robot) -> dict[str, Array]:
-    levels, spheres = [], []
+    levels, bounds = [], []
     for link in robot.links:
         parts = read_parts(link)
         levels += _levels(parts)
         points = np.concatenate([part.corners for part in parts]).reshape(-1, 3)
-        centre = (points.min(axis=0) + points.max(axis=0)) / 2
-        spheres.append([*centre, np.sqrt(((points - centre) ** 2).sum(axis=1).max()) + 2 * TOLERANCES[-1]])
+        low, high = points.min(axis=0), points.max(axis=0)
+        bounds.append([(low + high) / 2, (high - low) / 2 + 2 * TOLERANCES[-1]])
     ends = np.cumsum([0, *map(len, levels)])
     spans = np.stack([ends[:-1], ends[1:]], axis=1).reshape(len(robot.links), -1, 2)
-    return {"groups": np.concatenate(levels), "spans": spans, "spheres": np.array(spheres)}
+    return {"groups": np.concatenate(levels), "spans": spans, "bounds": np.array(bounds)}
 
 
 def _levels(parts: list[Part]) -> list[Array]:

@@ -72,6 +72,13 @@ VIEW = _layout(
     rows=_INT,
 )
 
+# What is known of a tile of the table top, which a camera that stands still keeps for its next picture.
+TABLE_TILE = _layout(
+    texels=(np.int16, 4),  # the part of the shadow map that it lies on
+    plain=np.bool_,  # its pixels were painted, and with no shadow
+    due=np.bool_,  # it is being painted
+)
+
 TILE_CONTENT = _layout(
     faces=np.int64,  # a bit for each face that may show
     filler=np.int64,  # the bit of one that covers the whole tile

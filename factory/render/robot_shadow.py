@@ -22,6 +22,7 @@ from blockfactory.render.lanes import (
     load,
     lowest_bit,
     most,
+    prefetch,
     store,
     where,
 )
@@ -46,18 +47,18 @@ _BLUR = np.array([0, 1, 4, 6, 4, 1, 0])
 
 
 class ShadowMap(NamedTuple):
-    heights: Array
+    heights: Array  # room to draw in; empty between uses
     soft: Array  # the blurred shadow on the table, in the quads that `blend_quad` reads
     triples: Array  # three heights in a row, in 10 bits each, so that one read fetches them
-    blurred: Array  # room to blur in
-    rows: Array  # each row's half-open span of texels in use
+    blurred: Array  # room to blur in; likewise
+    rows: Array  # each row's half-open span of texels in use, then the span that it had before
 
 
 def empty_map() -> ShadowMap:
     heights = aligned(MAP_SIDE**2, np.float32)
     heights[:] = _NOTHING
     soft, triples, blurred = (aligned(MAP_SIDE**2, np.int32) for _ in range(3))
-    return ShadowMap(heights, soft, triples, blurred, np.tile(np.array([MAP_SIDE, 0]), (MAP_SIDE, 1)))
+    return ShadowMap(heights, soft, triples, blurred, np.tile(np.array([MAP_SIDE, 0] * 2), (MAP_SIDE, 1)))
 
 
 @kernel(**INLINE)
@@ -73,16 +74,14 @@ def cast_shadow(
     groups: Array, spans: Array, poses: Array, lights: Array, shadow: ShadowMap, setup: Array
 ) -> None:
     """Replaces the map with that of links at these poses. `spans` has each link's range of groups."""
-    heights, soft, triples, blurred, rows = shadow
+    heights, rows = shadow.heights, shadow.rows
     for row in range(MAP_SIDE):
-        for at in range(row * MAP_SIDE + (rows[row, 0] & -LANES), row * MAP_SIDE + rows[row, 1], LANES):
-            store(heights, at, _NOTHING)
-            store(soft, at, 0)
-            store(triples, at, 0)
-            store(blurred, at, 0)
+        rows[row, 2], rows[row, 3] = rows[row, 0], rows[row, 1]
         rows[row, 0], rows[row, 1] = MAP_SIDE, 0
     for link in range(len(poses)):
         for index in range(spans[link, 0], spans[link, 1]):
+            for row in range(9):
+                prefetch(groups[index], (groups.shape[1] + row) * LANES)
             turned_away = _set_up(groups[index], poses[link], lights[0], setup)
             while turned_away:
                 _fill(setup, lowest_bit(turned_away), heights, rows)
@@ -151,27 +150,39 @@ def _widen(rows: Array) -> None:
 
 
 @kernel(**INLINE)
+def _runs(rows: Array, row: int, span: int) -> range:
+    """Where each run of lanes starts in one of a row's two spans."""
+    return range(row * MAP_SIDE + (rows[row, span] & -LANES), row * MAP_SIDE + rows[row, span + 1], LANES)
+
+
+@kernel(**INLINE)
 def _filter(shadow: ShadowMap, table_height: float) -> None:
+    """One sweep down the map, which uses and empties each row while it is in the CPU's nearest cache."""
     heights, soft, triples, blurred, rows = shadow
-    for row in range(MAP_SIDE):
-        for at in range(row * MAP_SIDE + (rows[row, 0] & -LANES), row * MAP_SIDE + rows[row, 1], LANES):
+    for row in range(6, MAP_SIDE):
+        for at in _runs(rows, row, 2):
+            store(soft, at, 0)
+            store(triples, at, 0)
+        for at in _runs(rows, row, 0):
             # Two sums at once: this texel's, and that of the one to its right.
-            total = ints(0)
+            total, steps = ints(0), ints(0)
             for k in range(6):
                 total += where(load(heights, at + k - 2) > table_height, _BLUR[k + 1] | _BLUR[k] << 16, 0)
-            store(blurred, at, total)
-            steps = ints(0)
             for k in range(3):
                 step = (load(heights, at + k - 1) - LOWEST) * (1 / HEIGHT_STEP)
                 steps |= ints(least(most(step, 0.0), 1023.0)) << 10 * k
+            store(blurred, at, total)
             store(triples, at, steps)
-    for row in range(MAP_SIDE):
-        for at in range(row * MAP_SIDE + (rows[row, 0] & -LANES), row * MAP_SIDE + rows[row, 1], LANES):
+        for at in _runs(rows, row, 0):
+            store(heights, at, _NOTHING)
+        for at in _runs(rows, row - 3, 0):
             upper, lower = ints(0), ints(0)
             for k in range(6):
                 pair = load(blurred, at + (k - 2) * MAP_SIDE)
                 upper, lower = upper + pair * _BLUR[k + 1], lower + pair * _BLUR[k]
             store(soft, at, _as_bytes(upper) | _as_bytes(lower) << 16)
+        for at in _runs(rows, row - 5, 0):
+            store(blurred, at, 0)
 
 
 @kernel(**INLINE)

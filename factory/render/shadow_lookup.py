@@ -1,7 +1,8 @@
 """How much of the sun the robot lets through, read from its shadow map."""
 
 from blockfactory.planner.compiled import kernel
-from blockfactory.render.lanes import INLINE, LANES, Lanes, floats, gather, ints, least, most, pick
+from blockfactory.planner.geometry import Array
+from blockfactory.render.lanes import INLINE, Lanes, extremes, floats, gather, ints, least, most
 from blockfactory.render.mipmaps import blend_quad
 from blockfactory.render.records import Record
 from blockfactory.render.robot_shadow import (
@@ -14,7 +15,7 @@ from blockfactory.render.robot_shadow import (
     ShadowMap,
     on_map,
 )
-from blockfactory.render.vectors import TILE, Triple, saturate
+from blockfactory.render.vectors import Triple, saturate
 
 _BIAS, _FADE = 0.0005, 0.004  # a surface is shaded by what is this much higher, fading in over that much
 
@@ -28,21 +29,31 @@ def _texel(x: Lanes, y: Lanes) -> tuple[Lanes, Lanes, Lanes, Lanes]:
 
 
 @kernel(**INLINE)
-def _corner_range(values: Lanes) -> tuple[int, int]:
-    a, b, c, d = pick(values, 0), pick(values, TILE - 1), pick(values, LANES - TILE), pick(values, LANES - 1)
-    return int(min(min(a, b), min(c, d))), int(max(max(a, b), max(c, d)))
+def _table_texel(x: Lanes, y: Lanes) -> tuple[Lanes, Lanes, Lanes, Lanes]:
+    return _texel((x - FIRST_X) * (1 / TEXEL), (y - FIRST_Y) * (1 / TEXEL))
+
+
+@kernel(**INLINE)
+def find_texels(x: Lanes, y: Lanes, texels: Array) -> None:
+    """Writes the first and last column and row of the map that lie under a tile of the table top."""
+    column, row, _, _ = _table_texel(x, y)
+    texels[0], texels[1] = extremes(column)
+    texels[2], texels[3] = extremes(row)
+
+
+@kernel(**INLINE)
+def may_be_shaded(shadow: ShadowMap, texels: Array) -> bool:
+    """Most tiles are clear of the shadow, and asking the rows is cheaper than reading the map."""
+    found = False
+    for row in range(texels[2], texels[3] + 1):
+        found |= (shadow.rows[row, 0] <= texels[1]) & (texels[0] < shadow.rows[row, 1])
+    return found
 
 
 @kernel(**INLINE)
 def sun_on_table(shadow: ShadowMap, x: Lanes, y: Lanes) -> Lanes:
-    """For a tile's points on the table top."""
-    column, row, right, down = _texel((x - FIRST_X) * (1 / TEXEL), (y - FIRST_Y) * (1 / TEXEL))
-    (first, last), (top, bottom) = _corner_range(column), _corner_range(row)
-    # Most tiles are clear of the shadow, and asking the rows is cheaper than reading the map.
-    for number in range(top, bottom + 1):
-        if shadow.rows[number, 0] <= last and first < shadow.rows[number, 1]:
-            return 1.0 - blend_quad(gather(shadow.soft, row * MAP_SIDE + column), right, down)
-    return floats(1.0)
+    column, row, right, down = _table_texel(x, y)
+    return 1.0 - blend_quad(gather(shadow.soft, row * MAP_SIDE + column), right, down)
 
 
 @kernel(**INLINE)

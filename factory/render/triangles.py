@@ -22,6 +22,7 @@ from blockfactory.render.lanes import (
     load,
     lowest_bit,
     most,
+    prefetch,
     store,
     where,
 )
@@ -69,6 +70,8 @@ def draw_link(
     view, projection, frame = views[0], scratch[:3], scratch[3:]
     _into_link_frame(pose, view, lights[0], projection, frame)
     for index in range(len(groups)):
+        for row in range(groups.shape[1]):
+            prefetch(groups[index], (groups.shape[1] + row) * LANES)
         visible = _set_up(groups[index], projection, frame, view, offsets, setup)
         while visible:
             used = _fill(setup, lowest_bit(visible), tiles, depths, codes, used)

@@ -1,6 +1,5 @@
 """Points a camera, and draws the links that it sees at the detail that it needs."""
 
-import math
 from typing import Any
 
 import numpy as np
@@ -11,7 +10,7 @@ from blockfactory.render.lanes import HOT, INLINE
 from blockfactory.render.meshes import Meshes
 from blockfactory.render.records import FLOOR_HEIGHT, WALL_X, Record
 from blockfactory.render.triangles import draw_link
-from blockfactory.render.vectors import TILE, dot, transform
+from blockfactory.render.vectors import TILE, Triple, dot, transform
 
 _NEAREST = 0.05  # no camera is taken to be closer to a link than this, when choosing its detail
 
@@ -39,11 +38,14 @@ def aim(views: Array, carrier: Array, mount: Array, focal: float, width: int, he
 
 
 @kernel(**INLINE)
-def _in_view(view: Record, centre: tuple[float, float, float], radius: float) -> bool:
-    seen = transform(view.projection, centre)
+def _in_view(view: Record, pose: Array, seen: Triple, half: Array) -> bool:
+    """Whether a box with its centre seen there reaches inside each of the picture's four sides."""
     for axis, size in ((0, view.columns * TILE), (1, view.rows * TILE)):
-        reach = radius * math.sqrt(view.focal**2 + (size / 2 + TILE) ** 2)
-        if seen[axis] < -reach or seen[axis] - size * seen[2] > reach:
+        first, last = seen[axis], size * seen[2] - seen[axis]
+        for k in range(3):
+            along, ahead = dot(view.projection[axis], pose[:3, k]), dot(view.projection[2], pose[:3, k])
+            first, last = first + half[k] * abs(along), last + half[k] * abs(size * ahead - along)
+        if min(first, last) < 0:
             return False
     return True
 
@@ -63,13 +65,13 @@ def draw_robot(
     scratch: Array,
 ) -> None:
     """Each link gets the coarsest level that is within `error` pixels of its full mesh."""
-    groups, spans, spheres, tolerances = meshes
+    groups, spans, bounds, tolerances = meshes
     view = views[0]
     used: Any = np.int64(1)  # a bare 1 would have `draw_link` compiled twice
     for link in range(len(poses)):
-        centre, radius = transform(poses[link], spheres[link]), spheres[link, 3]
-        if _in_view(view, centre, radius):
-            depth = max(transform(view.projection, centre)[2] - radius / 2, _NEAREST)
+        seen, half = transform(view.projection, transform(poses[link], bounds[link, 0])), bounds[link, 1]
+        if _in_view(view, poses[link], seen, half):
+            depth = max(seen[2] - max(half[0], half[1], half[2]) / 2, _NEAREST)
             level = len(tolerances) - 1
             while tolerances[level] * view.focal > error * depth:
                 level -= 1

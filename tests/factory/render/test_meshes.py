@@ -27,7 +27,7 @@ def test_each_level_keeps_its_tolerance_with_fewer_triangles(link):
     for tolerance, (first, last) in list(zip(TOLERANCES, meshes.spans[link], strict=True))[1:]:
         level = meshes.groups[first:last, :9].transpose(0, 2, 1).reshape(-1, 3, 3).astype(float)
         assert distances(vertices, level).max() <= tolerance + 1e-6
-        assert (np.linalg.norm(level - meshes.spheres[link, :3], axis=2) <= meshes.spheres[link, 3]).all()
+        assert (np.abs(level - meshes.bounds[link, 0]) <= meshes.bounds[link, 1]).all()
 
 
 @pytest.mark.parametrize("link", [3, 7, 8])

@@ -158,6 +158,17 @@ def test_a_picture_depends_on_its_shot_alone():
         assert np.array_equal(other.render([shots[number]])[0], together[number])
 
 
+def test_what_a_still_camera_keeps_between_pictures_changes_none():
+    scene = scattered(4, table_height=0.01)
+    trajectory = stacking(scene, 30)
+    shots = [
+        shot_of(scene, name, state=trajectory.state(n)) for n in range(30) for name in ("front", "wrist")
+    ]
+    for shot, picture in zip(shots, embedded().render(shots), strict=True):
+        # An equal scene that is another object starts afresh.
+        assert np.array_equal(embedded().render([replace(shot, scene=replace(scene))])[0], picture)
+
+
 @pytest.mark.parametrize("size", [(16, 16), (18, 2048), (2048, 16), (2046, 2048)])
 @pytest.mark.parametrize("camera", ["front", "wrist"])
 def test_extreme_sizes(camera, size):
