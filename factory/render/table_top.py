@@ -26,7 +26,7 @@ def paint_table(
     known: Array,
     painted: Array,
 ) -> None:
-    """Writes the pixels of each tile that may show the table top, tile after tile, unless they are there already.
+    """Writes the pixels of each tile that may show the table top, unless they are there already.
 
     A row takes several short loops, since a CPU overlaps the waits of those and not of one long loop.
     """
