@@ -19,7 +19,7 @@ _PLANNER = Path(blockfactory.planner.__file__).parent
 _SKILLS = Path(blockfactory.skills.__file__).parent
 _EVERY_STAGE = ("example-robot-data", "llvmlite", "numba", "numpy")
 _SIMULATION = (*_EVERY_STAGE, "mujoco")
-_FILMING = (*_EVERY_STAGE, "av", "fast-simplification", "font-fredoka-one", "pillow", "pycollada")
+_FILMING = (*_EVERY_STAGE, "av", "font-fredoka-one", "pillow", "pycollada")
 
 
 def digest(*parts: Any) -> str:
