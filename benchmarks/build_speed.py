@@ -3,7 +3,6 @@
 import argparse
 import json
 import os
-import resource
 import subprocess
 import sys
 import tempfile
@@ -14,20 +13,15 @@ NEEDED = 12  # times real time
 CORES = 2
 
 
-def timed_build(recipe: str, *options: str) -> tuple[dict, float, float]:
-    """The build's report, its wall seconds, and the CPU seconds of all its processes."""
+def timed_build(recipe: str, *options: str) -> tuple[dict, float]:
+    """The build's report, and its wall seconds."""
     with tempfile.TemporaryDirectory() as scratch:
         command = [Path(sys.executable).with_name("blockfactory"), "build", recipe, *options]
         command += ["--out", f"{scratch}/dataset", "--workers", str(CORES), "--json"]
         environment = os.environ | {"BLOCKFACTORY_CACHE": f"{scratch}/cache"}
-        began, cpu = time.perf_counter(), children_cpu()
+        began = time.perf_counter()
         output = subprocess.check_output(command, env=environment)
-        return json.loads(output), time.perf_counter() - began, children_cpu() - cpu
-
-
-def children_cpu() -> float:
-    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
-    return usage.ru_utime + usage.ru_stime
+        return json.loads(output), time.perf_counter() - began
 
 
 def main() -> int:
@@ -37,7 +31,8 @@ def main() -> int:
     if hasattr(os, "sched_setaffinity"):
         os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[:CORES])
     timed_build(recipe, "--episodes", "1")  # compiles the kernels, if need be
-    report, wall, cpu = timed_build(recipe)
+    report, wall = timed_build(recipe)
+    cpu = CORES * wall
 
     factor = report["dataset_seconds"] / wall
     print(
@@ -47,7 +42,7 @@ def main() -> int:
     print(f"{report['episodes'] / wall * 60:.0f} episodes a minute\n")
     print(f"{'stage':<20}{'CPU s':>8}{'ms a frame':>12}")
     stages = report["cpu_seconds"] | {
-        "start-up and rest": cpu - sum(report["cpu_seconds"].values()),
+        "start-up and idle": cpu - sum(report["cpu_seconds"].values()),
         "all": cpu,
     }
     for stage, seconds in stages.items():

@@ -69,7 +69,7 @@ def _scatter(workspace: Rectangle, radii: list[float], streams: Streams) -> list
     for _ in range(_LAYOUT_TRIES):
         centres: list[list[float]] = []
         for radius in radii:
-            for point in streams["workspace"].uniform(low, high, (_SPOT_TRIES, 2)).tolist():
+            for point in map(np.ndarray.tolist, streams["workspace"].uniform(low, high, (_SPOT_TRIES, 2))):
                 if all(
                     flat_distance(point, c) >= radius + r + _GAP for c, r in zip(centres, radii, strict=False)
                 ):

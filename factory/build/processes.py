@@ -3,17 +3,22 @@
 import multiprocessing
 import os
 import signal
+import sys
 import threading
 from collections.abc import Callable, Iterator
 from concurrent.futures import Executor, Future, ProcessPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from multiprocessing import forkserver, resource_tracker
+from multiprocessing.context import BaseContext
 from typing import Any
 
 from blockfactory.errors import BlockfactoryError
 
 # Spawned, since a fork would copy the state of threads and, with a GPU, of its driver.
 SPAWN = multiprocessing.get_context("spawn")
+_for_workers: BaseContext = SPAWN
+_WORKERS_IMPORTS = ("build.attempts", "build.making", "render.embedded", "render.film", "sim.mujoco_backend")
 WORKER_DIED = (
     "a worker process died, perhaps for lack of memory. Finished episodes are cached:"
     " run the same command again, with fewer --workers or --envs if need be."
@@ -32,6 +37,20 @@ def interrupts_blocked() -> Iterator[None]:
         yield
     finally:
         signal.pthread_sigmask(signal.SIG_SETMASK, before)
+
+
+def preload_workers() -> None:
+    """Has another process do the workers' imports, once for all and while this one does its own.
+
+    It takes over multiprocessing's one fork server, so it is for the command line and not for a library.
+    """
+    global _for_workers
+    if sys.platform == "linux":
+        forkserver.set_forkserver_preload([f"blockfactory.{name}" for name in _WORKERS_IMPORTS])
+        resource_tracker.ensure_running()  # first, since it undoes the signal mask
+        with suppress(OSError), interrupts_blocked():
+            forkserver.ensure_running()
+            _for_workers = multiprocessing.get_context("forkserver")
 
 
 def end_with_parent() -> None:
@@ -55,7 +74,7 @@ class _Pool(ProcessPoolExecutor):
 def process_pool(workers: int) -> Iterator[Executor]:
     """Leaving stops the workers at once: they hold nothing that is not in the cache."""
     others = set(multiprocessing.active_children())
-    pool = _Pool(workers, SPAWN, initializer=end_with_parent)
+    pool = _Pool(workers, _for_workers, initializer=end_with_parent)
     try:
         yield pool
     except BrokenProcessPool as error:

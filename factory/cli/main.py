@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from blockfactory.build.processes import preload_workers
 from blockfactory.errors import BlockfactoryError, InputError
 from blockfactory.skills.errors import BadPlugin
 
@@ -63,6 +64,8 @@ def build(
     as_json: Json = False,
 ) -> None:
     """Make a dataset."""
+    if workers != 1:
+        preload_workers()
     from blockfactory.build.batches import Crew
     from blockfactory.build.pipeline import build_with
     from blockfactory.cli import reports, terminal

@@ -1,6 +1,7 @@
 """Results go to stdout, as tables or as JSON; progress goes to stderr."""
 
 import json
+import threading
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
@@ -13,6 +14,8 @@ from rich.progress import BarColumn, MofNCompleteColumn, Progress, TaskID, TimeR
 from rich.table import Table
 
 _LOG_WIDTH = 120
+_SLOW_START = 12  # seconds
+_WHY_SLOW = "The first run on a machine compiles kernels: about a minute, or several for Isaac Lab."
 
 
 @dataclass(frozen=True)
@@ -48,13 +51,13 @@ def progress(total: int) -> Iterator[Callable[[str], None]]:
     console = _console(stderr=True)
     columns = "{task.description}", BarColumn(), MofNCompleteColumn(), TimeRemainingColumn()
     with Progress(*columns, console=console, refresh_per_second=4, disable=not console.is_terminal) as bars:
-        # Until the first episode is through, a bar pulses: a first start compiles for a while.
         starting = bars.add_task("Starting", total=None)
         tasks: dict[str, TaskID] = {}
         done = Counter[str]()
 
         def advance(stage: str) -> None:
             if stage not in tasks:
+                note.cancel()
                 bars.update(starting, visible=False)
                 tasks[stage] = bars.add_task(stage, total=total)
             done[stage] += 1
@@ -62,7 +65,12 @@ def progress(total: int) -> Iterator[Callable[[str], None]]:
             if not console.is_terminal and done[stage] * 10 // total > (done[stage] - 1) * 10 // total:
                 console.print(f"{stage} {done[stage]}/{total}")
 
-        yield advance
+        note = threading.Timer(_SLOW_START, console.print, [_WHY_SLOW])
+        note.start()
+        try:
+            yield advance
+        finally:
+            note.cancel()
 
 
 def _console(stderr: bool = False) -> Console:

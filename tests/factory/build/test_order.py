@@ -29,7 +29,6 @@ def first_stack(*overrides):
         ("cameras.front.width=64", {"clip"}),
         ("video.codec=av1", {"clip"}),
         ("fps=30", {"trajectory", "clip"}),
-        ("backend=isaaclab", {"trajectory", "clip"}),
         ("domain.friction=0.4", {"trajectory", "clip"}),
         ("skills.stack.levels=5", {"places", "trajectory", "clip"}),
         ("seed=1", {"places", "trajectory", "clip"}),
@@ -56,9 +55,9 @@ def test_fingerprints_follow_the_source_of_their_own_stage(tmp_path):
     for name in ("planner", "skills"):
         shutil.copytree(ROOT / name, package / name)
     script = (
-        "from blockfactory.fingerprint import *\n"
-        "print(*(simulation_fingerprint(skills()[name]) for name in ('stack', 'move')))\n"
-        "print(filming_fingerprint())"
+        "from blockfactory.build.provenance import *\n"
+        "print(*(simulation_fingerprint(skills()[name], 'mujoco') for name in ('stack', 'move')))\n"
+        "print(filming_fingerprint('embedded'))"
     )
 
     def fingerprints():
@@ -71,6 +70,7 @@ def test_fingerprints_follow_the_source_of_their_own_stage(tmp_path):
         "sim/mujoco_model.py": [True, True, False],
         "render/encode.py": [False, False, True],
         "planner/robot.py": [True, True, True],
+        "sim/isaac/slots.py": [False, False, False],
         "dataset/writer.py": [False, False, False],
     }.items():
         with (package / file).open("a") as source:
