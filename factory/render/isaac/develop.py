@@ -1,7 +1,7 @@
 """Makes pictures of a camera's samples, on its device.
 
 The Warp renderer has one white sun and a fixed, dim sky. So it supplies each sample's paint, normal and
-shadow, and this kernel lights them as a `Look` says, adds the room behind, and averages them.
+shadow, and this kernel lights them as the embedded renderer would, adds the room, and averages them.
 """
 
 from typing import Any
@@ -11,15 +11,17 @@ import warp as wp
 from blockfactory.render.records import FLOOR_HEIGHT, WALL_X
 
 SAMPLES = 2  # along each side of a pixel
-OUTPUTS = ("albedo", "normals", "rgb_hdr")
+OUTPUTS = ("albedo", "normals", "rgb_hdr", "semantic_segmentation")
 LIGHTS = ("direction", "sun", "sky", "wall", "floor")  # the fields of `stage.lighting` that a world needs
 
 _DIRECTION, _SUN, _SKY, _WALL, _FLOOR = range(len(LIGHTS))
+_NOTHING, _ROBOT = 0, 2  # Isaac Lab's labels for a miss and for the first class
 _LIT = 0.65  # the renderer leaves 0.3 of the sun in a shadow
 
 # Warp reads annotations when it compiles, and its array types are values.
 _Bytes: Any = wp.array4d(dtype=wp.uint8)
 _Vectors: Any = wp.array3d(dtype=wp.vec3)
+_Labels: Any = wp.array4d(dtype=wp.int32)
 _Lights: Any = wp.array2d(dtype=wp.vec3)
 _Poses: Any = wp.array(dtype=wp.transform)
 _Indices: Any = wp.array(dtype=wp.int32)
@@ -44,26 +46,32 @@ def develop(
     albedo: _Bytes,
     normals: _Vectors,
     shaded: _Vectors,
+    labels: _Labels,
     lights: _Lights,
     cameras: _Poses,
     focal: float,
     worlds: _Indices,
     pictures: _Bytes,
 ) -> None:
-    picture, row, column = wp.tid()
+    picture, row, column = wp.tid()  # type: ignore[misc, unused-ignore]
     world, total = worlds[picture], wp.vec3()
     for sample in range(SAMPLES * SAMPLES):
         y, x = row * SAMPLES + sample // SAMPLES, column * SAMPLES + sample % SAMPLES
-        texel = albedo[world, y, x]
-        if texel[3] == wp.uint8(0):
-            right, down = float(2 * x + 1 - albedo.shape[2]), float(2 * y + 1 - albedo.shape[1])
-            ray = wp.transform_vector(cameras[world], wp.vec3(right, down, 2.0 * focal) / (2.0 * focal))
+        right, down = float(2 * x + 1 - albedo.shape[2]), float(2 * y + 1 - albedo.shape[1])
+        ray = wp.transform_vector(cameras[world], wp.vec3(right, down, 2.0 * focal) / (2.0 * focal))
+        label = labels[world, y, x, 0]
+        if label == _NOTHING:
             eye = wp.transform_get_translation(cameras[world])
             total += _room(eye, ray, lights[world, _WALL], lights[world, _FLOOR])
         else:
-            paint, normal = wp.vec3(float(texel[0]), float(texel[1]), float(texel[2])), normals[world, y, x]
+            texel, normal = albedo[world, y, x], normals[world, y, x]
+            paint = wp.vec3(float(texel[0]), float(texel[1]), float(texel[2]))
             sun = _sun_share(paint, shaded[world, y, x], wp.dot(normal, lights[world, _DIRECTION]))
             sky = wp.dot(normal, wp.vec3(0.15, 0.03, 0.11)) + 0.89
+            if label == _ROBOT:
+                # White links would burn out, and merge with each other unless their outlines darken.
+                sun *= 0.8
+                sky *= 0.72 + 0.28 * wp.max(-wp.dot(normal, wp.normalize(ray)), 0.0)
             lit = wp.cw_mul(paint, lights[world, _SKY] * sky + lights[world, _SUN] * sun)
             total += wp.min(lit, wp.vec3(255.0))
     for channel in range(3):

@@ -50,7 +50,10 @@ class Worlds:
         self._simulation = open_simulation(device, _TICK, NewtonCfg(solver_cfg=XPBDSolverCfg()))
         # A captured graph would keep the textures and the sun that it started with, and save one launch.
         tracing = NewtonWarpRendererCfg(
-            enable_shadows=True, enable_ambient_lighting=False, use_cuda_graph=False
+            enable_shadows=True,
+            enable_ambient_lighting=False,
+            use_cuda_graph=False,
+            colorize_semantic_segmentation=False,
         )
         self._scene = InteractiveScene(_scene_settings(robot, lenses, tracing, count))
         self._simulation.reset()
@@ -105,8 +108,8 @@ class Worlds:
         if len(worlds):
             camera.set_world_poses(poses[:, :3], poses[:, 3:], convention="ros")
             camera.update(_TICK)
-            albedo, normals, shaded = (camera.data.output[name].warp for name in OUTPUTS)
-            samples = [albedo, normals.view(wp.vec3), shaded.view(wp.vec3)]
+            albedo, normals, shaded, labels = (camera.data.output[name].warp for name in OUTPUTS)
+            samples = [albedo, normals.view(wp.vec3), shaded.view(wp.vec3), labels]
             setting = [
                 wp.from_torch(lights, wp.vec3),
                 wp.from_torch(poses, wp.transform),
@@ -129,7 +132,10 @@ def _scene_settings(
     parts = {
         f"part_{number:02}": RigidObjectCfg(
             prim_path=f"{{ENV_REGEX_NS}}/part_{number:02}",
-            spawn=spawners.UsdFileCfg(usd_path=str(folder / f"{name}.usdc")),
+            spawn=spawners.UsdFileCfg(
+                usd_path=str(folder / f"{name}.usdc"),
+                semantic_tags=[("class", "robot")] if number < len(robot.links) else None,
+            ),
         )
         for number, name in enumerate(names)
     }

@@ -1,0 +1,245 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from PIL import Image
+
+from blockfactory.errors import BlockfactoryError, InputError
+from blockfactory.planner.scene import MAX_BLOCKS, State
+from blockfactory.recipe.model import Camera
+from blockfactory.render.camera import Pinhole
+from blockfactory.render.encode import decode_clip
+from blockfactory.render.film import film
+from blockfactory.render.textures import draw_glyph
+from blockfactory.sim.isaac import runtime
+from support.filming import (
+    LOOK,
+    block,
+    embedded,
+    links_of,
+    luma,
+    psnr,
+    scattered,
+    scene_of,
+    shot_of,
+    stacking,
+    state_of,
+    tumbled,
+)
+
+pytest.importorskip("isaaclab")
+
+WORLDS = 3
+SIZES = {"front": (96, 80), "wrist": (80, 64)}
+CLOSE_UP = 48
+INNER = np.s_[6:-6, 6:-6]
+# Each face's normal, and where its glyph's top points.
+FACES = [
+    ((1, 0, 0), (0, 0, 1)),
+    ((-1, 0, 0), (0, 0, 1)),
+    ((0, 1, 0), (0, 0, 1)),
+    ((0, -1, 0), (0, 0, 1)),
+    ((0, 0, 1), (-1, 0, 0)),
+    ((0, 0, -1), (1, 0, 0)),
+]
+
+
+def view(scene, camera, state=None, look=LOOK):
+    return shot_of(scene, camera, SIZES[camera], state, look)
+
+
+def both_views(scene, state=None, look=LOOK):
+    state = state or state_of(scene)
+    return [view(scene, camera, state, look) for camera in SIZES]
+
+
+def close_up(cube, face):
+    """A 4 cm face just fills the picture."""
+    (normal, up), mount = np.array(FACES[face]), np.eye(4)
+    mount[:3] = np.transpose([np.cross(up, normal), -up, -normal, cube.pose[:3] + 0.12 * normal])
+    return replace(shot_of(scene_of(cube)), camera=Pinhole(CLOSE_UP, CLOSE_UP, CLOSE_UP * 2.5, mount))
+
+
+def likeness(first, second):
+    return np.corrcoef(first.ravel(), second.ravel())[0, 1]
+
+
+def printed(glyph):
+    return np.asarray(Image.fromarray(draw_glyph(glyph)).resize((CLOSE_UP,) * 2, Image.Resampling.BOX))[INNER]
+
+
+def seen_centre(renderer, shot):
+    """Of the only block: between two pictures, it alone grows bluer, in its paint, ink and wood."""
+    shots = [
+        replace(
+            shot,
+            scene=replace(shot.scene, blocks=(replace(shot.scene.blocks[0], color=color),)),
+            look=replace(LOOK, block_wood=(0, 0, blue)),
+        )
+        for color, blue in (("yellow", 30), ("blue", 230))
+    ]
+    first, second = (picture[..., 2].astype(float) for picture in renderer.render(shots))
+    cover = np.clip((second - first) / 120, 0, 1)
+    assert cover.sum() > 5
+    rows, columns = np.indices(cover.shape) + 0.5
+    return np.array([np.average(columns, weights=cover), np.average(rows, weights=cover)])
+
+
+def expected_centre(shot):
+    return shot.camera.project(shot.state.block_poses[0, :3], links_of(shot.state))[:2]
+
+
+@pytest.fixture(scope="module")
+def isaac():
+    runtime.start()
+    from blockfactory.render.isaac.renderer import IsaacRenderer
+
+    renderer, cube = IsaacRenderer("cpu", WORLDS), block(0.5, 0.0)
+    renderer.render([*both_views(scene_of(cube)), close_up(cube, 0)])
+    return renderer
+
+
+@pytest.fixture(params=["embedded", "isaac"])
+def renderer(request):
+    return embedded() if request.param == "embedded" else request.getfixturevalue("isaac")
+
+
+@pytest.mark.parametrize("camera", SIZES)
+@pytest.mark.parametrize(("x", "y", "table"), [(0.45, -0.16, -0.02), (0.5, 0.02, 0.0), (0.6, 0.2, 0.02)])
+def test_a_blocks_centre_is_within_a_pixel_of_the_camera_model(renderer, camera, x, y, table):
+    shot = view(scene_of(block(x, y, table + 0.02, yaw=y * 4), table_height=table), camera)
+    assert np.linalg.norm(seen_centre(renderer, shot) - expected_centre(shot)) < 1
+
+
+def test_the_wrist_camera_moves_with_the_hand(renderer):
+    scene = scene_of(block(0.52, 0.0))
+    grips = [(0.45, -0.08, 0.2, 0.0), (0.45, 0.08, 0.2, 0.0), (0.4, 0.0, 0.25, 0.3)]
+    shots = [view(scene, "wrist", state_of(scene, grip)) for grip in grips]
+    centres = np.array([seen_centre(renderer, shot) for shot in shots])
+    assert np.linalg.norm(centres - [expected_centre(shot) for shot in shots], axis=1).max() < 1
+    assert np.linalg.norm(np.diff(centres, axis=0), axis=1).min() > 5
+
+
+@pytest.mark.parametrize(("color", "faces", "ink"), [("black", "FGJLPR", 1), ("yellow", "RPLJGF", -1)])
+def test_each_face_shows_its_letter_upright_and_unmirrored(renderer, color, faces, ink):
+    cube = replace(block(0.65, 0.3, 0.2, color=color), faces=tuple(faces))
+    for letter, picture in zip(faces, renderer.render([close_up(cube, k) for k in range(6)]), strict=True):
+        seen, glyph = ink * luma(picture)[INNER], printed(letter)
+        wrong = [np.rot90(glyph, turns) for turns in (1, 2, 3)] + [np.rot90(glyph.T, n) for n in range(4)]
+        wrong += [printed(other) for other in faces if other != letter]
+        assert likeness(seen, glyph) > max(0.95, *(likeness(seen, other) + 0.05 for other in wrong))
+
+
+def test_a_cuboids_letter_is_not_stretched(renderer):
+    cuboid = replace(block(0.65, 0.3, 0.2, color="black", letter="R"), size=(0.04, 0.07, 0.04))
+    assert likeness(luma(renderer.render([close_up(cuboid, 0)])[0])[INNER], printed("R")) > 0.95
+
+
+def test_worlds_show_different_scenes_side_by_side(renderer):
+    """There are more scenes than worlds, and the last has a sun of its own."""
+    dusk = replace(LOOK, sky=(0.5, 0.4, 0.4), table=(90, 120, 90), wall=(200, 150, 120))
+    low_sun = replace(LOOK, sun_direction=(0.3, 0.8, 0.5))
+    shots = [
+        *both_views(scattered(1, MAX_BLOCKS, 0.02)),
+        *both_views(scattered(2, 3), look=dusk),
+        *both_views(tumbled(3, -0.02)),
+        view(scene_of(), "wrist"),
+        *both_views(scattered(4), look=low_sun),
+    ]
+    together = renderer.render(shots)
+    assert len({picture.tobytes() for picture in together}) == len(shots)
+    for shot, picture, reference in zip(shots, together, embedded().render(shots), strict=True):
+        assert picture.dtype == np.uint8
+        np.testing.assert_array_equal(picture, renderer.render([shot])[0])
+        assert np.abs(picture.astype(int) - reference).mean() < 7
+
+
+def test_a_reused_world_keeps_nothing_of_its_last_scene(renderer):
+    sparse = both_views(scattered(5, 2, -0.02))
+    before = renderer.render(sparse)
+    kept = [picture.copy() for picture in before]
+    crowded = scattered(6, MAX_BLOCKS, 0.02)
+    look = replace(LOOK, sun_direction=(0.0, 0.5, 0.8), table=(40, 40, 90), stand=(200, 30, 30))
+    renderer.render(both_views(crowded, state_of(crowded, (0.5, 0.1, 0.2, 0.5), 0.01), look))
+    for original, first, again in zip(kept, before, renderer.render(sparse), strict=True):
+        np.testing.assert_array_equal(first, original)
+        np.testing.assert_array_equal(again, original)
+
+
+def test_a_shadow_falls_away_from_the_sun(renderer):
+    scene, sides = scene_of(block(0.55, 0.0, size=0.08)), np.array([-1, 1])
+    shots = [view(scene, "front", look=replace(LOOK, sun_direction=(0.0, 0.7 * s, 0.7))) for s in sides]
+    spots = shots[0].camera.project([(0.55, 0.08 * s, 0.0) for s in sides], None).astype(int)
+    from_left, from_right = (luma(picture)[spots[:, 1], spots[:, 0]] for picture in renderer.render(shots))
+    assert from_left[1] < 0.8 * from_right[1]
+    assert from_right[0] < 0.8 * from_left[0]
+
+
+def test_one_state_can_be_seen_from_two_places_through_one_lens(renderer):
+    shot = view(scattered(7), "front")
+    mount = shot.camera.mount.copy()
+    mount[1, 3] += 0.1
+    moved = replace(shot, camera=replace(shot.camera, mount=mount))
+    first, second = renderer.render([shot, moved])
+    np.testing.assert_array_equal(second, renderer.render([moved])[0])
+    assert psnr(first, second) < 25
+
+
+def test_bad_shots_are_refused(renderer):
+    shot = view(scattered(8, 2), "front")
+    joints, poses = shot.state.joints, shot.state.block_poses
+    for state in (State(joints * np.nan, poses), State(joints, poses * np.nan), State(joints, poses[:1])):
+        with pytest.raises(BlockfactoryError, match="finite"):
+            renderer.render([replace(shot, state=state)])
+    with pytest.raises(InputError, match="16 blocks"):
+        renderer.render([view(scene_of(*[block(0.5, 0.0)] * (MAX_BLOCKS + 1)), "front")])
+    assert renderer.render([]) == []
+
+
+def test_isaac_films_a_trajectory_as_the_embedded_renderer_does(isaac):
+    trajectory = stacking(scattered(9), frames=5)
+    cameras = {name: Camera(width=width, height=height) for name, (width, height) in SIZES.items()}
+    clips, references = (film(each, trajectory, cameras, 20, "h264") for each in (isaac, embedded()))
+    for name in cameras:
+        frames, expected = (np.array(list(decode_clip(each[name].mp4))) for each in (clips, references))
+        scores = np.array([[psnr(frame, other) for other in expected] for frame in frames])
+        assert scores.argmax(axis=1).tolist() == list(range(5))
+        assert scores.diagonal().min() > 23
+
+
+def test_newton_still_keeps_textures_where_live_textures_looks(isaac):
+    import newton
+    import warp as wp
+
+    from blockfactory.sim.isaac.private import LiveTextures
+
+    builder = newton.ModelBuilder()
+    builder.begin_world()
+    builder.add_shape_box(-1, hx=0.5, hy=0.5, hz=0.5, color=(1.0, 1.0, 1.0))
+    builder.end_world()
+    sensor = newton.sensors.SensorTiledCamera(builder.finalize("cpu"))
+    assert not [name for name in dir(sensor) + dir(sensor.utils) if "texture" in name and name[0] != "_"], (
+        "Newton may now have a public way to change textures"
+    )
+    textures = LiveTextures(sensor)
+    assert textures.of_shapes.tolist() == [-1]
+    assert [textures.add(np.full((2, size, 4), 255, np.uint8)) for size in (2, 4)] == [0, 1]
+    textures.of_shapes[0] = 1
+    context = sensor._SensorTiledCamera__render_context
+    assert wp.to_torch(context.shape_texture_ids).tolist() == [1]
+    assert set(context.texture_data.dtype.vars) == {"texture", "repeat"}
+    assert len(context.texture_data) == 2
+
+
+def test_isaac_builds_its_scene_again_only_for_a_new_lens(isaac):
+    from isaaclab.sim import SimulationContext
+
+    scene, simulation = scattered(10), SimulationContext.instance()
+    known = view(scene, "wrist")
+    (before,) = isaac.render([known])
+    assert SimulationContext.instance() is simulation
+    odd = shot_of(scene, "front", (45, 31))
+    after, picture = isaac.render([known, odd])
+    assert SimulationContext.instance() is not simulation
+    np.testing.assert_array_equal(after, before)
+    assert psnr(picture, embedded().render([odd])[0]) > 23
