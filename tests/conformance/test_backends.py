@@ -1,10 +1,19 @@
 """What every back end must do."""
 
+from dataclasses import replace
+
+import mujoco
 import numpy as np
 import pytest
 
+from blockfactory.planner.demonstrator import Demonstrator
+from blockfactory.planner.kinematics import link_poses
+from blockfactory.planner.predicates import On, OnTable
 from blockfactory.planner.robot import panda
 from blockfactory.sim.backend import make_backend
+from blockfactory.sim.runner import Job, run
+from blockfactory.skills.primitives import PRIMITIVES
+from blockfactory.skills.success import Judge
 from support.tabletop import FPS, cube, scene_of
 
 LINKS = len(panda().links)
@@ -14,11 +23,58 @@ STAY = np.array([[*LOW.arm_start, 0]] * 2, np.float32)
 BOTH = np.array([True, True])
 
 
-@pytest.fixture(params=["mujoco"])
-def backend(request):
-    backend = make_backend(request.param, panda(), FPS, worlds=2)
-    backend.reset({0: LOW, 1: HIGH})
-    return backend
+@pytest.fixture(scope="module", params=["mujoco", pytest.param("isaaclab", marks=pytest.mark.isaac)])
+def started(request):
+    return make_backend(request.param, panda(), FPS, worlds=2, blocks=3)
+
+
+@pytest.fixture
+def backend(started):
+    started.reset({0: LOW, 1: HIGH})
+    return started
+
+
+def simulated_link_positions(backend, world):
+    if backend.exact:
+        model, data = backend._filled[world]
+        mujoco.mj_kinematics(model, data)
+        return data.xpos[1 : 1 + LINKS]
+    return backend._arm.data.body_link_pose_w.torch[world, :, :3].cpu().numpy()
+
+
+def test_forward_kinematics_agrees_with_the_planners(backend):
+    robot, random = panda(), np.random.default_rng(0)
+    for _ in range(5):
+        angles = random.uniform(robot.lower[:7], robot.upper[:7])
+        backend.reset({1: replace(HIGH, arm_start=tuple(angles))})
+        expected = link_poses(robot, np.array([[*angles, 0.04, 0.04]]))[0, :, :3, 3]
+        np.testing.assert_allclose(simulated_link_positions(backend, 1), expected, atol=1e-4)
+
+
+def test_grasps_hold_and_towers_stand(backend):
+    goal = (OnTable(0), On(1, 0))
+    scenes = [
+        scene_of(cube(0.5, 0, height, size=0.05), cube(0.42, 0.15, height, 0.5, size), table_height=height)
+        for size, height in ((0.03, -0.02), (0.06, 0.02))
+    ]
+    jobs = iter(Job(scene, Demonstrator(panda(), scene, goal, PRIMITIVES, FPS), 200) for scene in scenes)
+    rollouts = list(run(backend, lambda: next(jobs, None)))
+    assert len(rollouts) == 2
+    for rollout in rollouts:
+        judge = Judge(panda(), rollout.job.scene, goal, FPS, moved={1})
+        judge.score(rollout.states)
+        assert judge.objection is None and len(rollout.job.controller.executed) == 2
+        base, top = rollout.states[-1].block_poses
+        assert np.linalg.norm(top[:2] - base[:2]) < 0.003
+
+
+def test_a_large_block_rests_on_the_corner_of_another(backend):
+    """Their centres are further apart than the bounds of smaller blocks would reach."""
+    upper = cube(0.53, 0.03, 0.07, size=0.07)
+    backend.reset({1: scene_of(cube(0.5, 0, size=0.07), upper)})
+    for _ in range(4):
+        backend.step(STAY, BOTH)
+    assert backend.read().block_poses[1, 1] == pytest.approx(upper.pose, abs=3e-3)
 
 
 def test_blocks_of_mixed_sizes_rest_on_tables_of_mixed_heights(backend):
@@ -56,6 +112,23 @@ def test_a_world_that_waits_gains_no_time(backend):
     ).all()
 
 
+def test_waiting_and_refills_elsewhere_change_nothing(backend):
+    """World 1 does what world 0 did before, with a pause in the middle of a slide."""
+    forces = np.zeros_like(backend.contact_forces())
+    forces[:, LINKS, 0] = 0.1
+    ends = []
+    for pause in (False, True):
+        backend.reset({0: LOW, 1: LOW})
+        for frame in range(4):
+            if pause and frame == 2:
+                backend.reset({0: HIGH})
+                backend.step(STAY, np.array([True, False]))
+            backend.step(STAY + np.float32(0.02 * frame), BOTH, forces)
+        readings = backend.read()
+        ends.append(np.append(readings.joints[int(pause)], readings.block_poses[int(pause)]))
+    np.testing.assert_allclose(*ends, atol=1e-6)
+
+
 def test_a_refilled_world_keeps_nothing_of_its_last_episode(backend):
     for _ in range(5):
         backend.step(STAY + np.float32(0.2), BOTH, np.ones_like(backend.contact_forces()))
@@ -70,7 +143,10 @@ def test_a_refilled_world_keeps_nothing_of_its_last_episode(backend):
 def test_a_breakdown_is_reported_for_its_world_alone(backend, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     forces = np.zeros_like(backend.contact_forces())
-    forces[1, LINKS] = 1e30
+    forces[1, LINKS] = 1e12
     backend.step(STAY, BOTH, forces)
     assert backend.read().diverged.tolist() == [False, True]
     assert not list(tmp_path.iterdir())
+    backend.reset({1: HIGH})
+    backend.step(STAY, BOTH)
+    assert not backend.read().diverged.any()

@@ -13,7 +13,7 @@ from blockfactory.planner.geometry import Array
 from blockfactory.planner.robot import Robot
 from blockfactory.planner.scene import MAX_BLOCKS, Scene
 from blockfactory.sim.backend import Readings, substeps
-from blockfactory.sim.isaac.private import warm_start
+from blockfactory.sim.isaac.private import collide_boxes_analytically, warm_start
 from blockfactory.sim.isaac.runtime import open_simulation
 from blockfactory.sim.isaac.scene import physics_settings, scene_settings
 from blockfactory.sim.isaac.slots import Slots
@@ -33,6 +33,7 @@ class IsaacBackend:
         self._simulation = open_simulation(device, 1 / (fps * self._substeps), physics_settings(blocks))
         self._scene = InteractiveScene(scene_settings(robot, worlds, blocks))
         self._simulation.reset()
+        collide_boxes_analytically()
         self._arm, self._blocks = self._scene["robot"], self._scene["blocks"]
         self._slots = Slots(robot, self._blocks, worlds, device)
         self._counts = np.zeros(worlds, int)

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+import mujoco_warp
 import torch
 import warp as wp
 from isaaclab_newton.physics import NewtonManager
@@ -31,6 +32,14 @@ class BroadPhase:
         chosen = resized[self._shapes]
         self._boxes[:, :, 1][chosen] = half_sizes[self._shapes[chosen]]
         self._radii[chosen] = half_sizes[self._shapes[chosen]].norm(dim=-1)
+
+
+def collide_boxes_analytically() -> None:
+    """Neither Isaac Lab nor Newton offers this switch of MuJoCo Warp. Call it before the first step.
+
+    The general routine for convex shapes gives a slightly tilted block too few contacts, and it spins for ever.
+    """
+    _solver().mjw_model.opt.disableflags |= mujoco_warp.DisableBit.NATIVECCD
 
 
 def warm_start() -> torch.Tensor:

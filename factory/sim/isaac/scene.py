@@ -30,8 +30,6 @@ def physics_settings(slots: int) -> NewtonCfg:
         integrator="implicitfast",
         cone="elliptic",
         impratio=contacts.IMPEDANCE_RATIO,
-        # Otherwise two boxes touch at a single point, and a resting block rocks and spins.
-        enable_multiccd=True,
         nconmax=most_contacts,
         njmax=3 * most_contacts,
     )

@@ -7,28 +7,19 @@ import shutil
 import signal
 import subprocess
 import sys
-import time
 from pathlib import Path
 
 import pytest
 from PIL import Image
 
 import blockfactory
+from support.program import PROGRAM, is_gone, run, wait_until
 from support.tabletop import files_of
-
-PROGRAM = Path(sys.executable).with_name("blockfactory")
 
 
 @pytest.fixture(autouse=True)
 def _elsewhere(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-
-
-def run(*arguments, code=0):
-    result = subprocess.run([PROGRAM, *map(str, arguments)], capture_output=True, text=True)
-    assert result.returncode == code, result.stderr
-    assert "Traceback" not in result.stderr
-    return result
 
 
 def test_build_reports_in_json_and_in_a_table(smoke_dataset, empty_cache):
@@ -132,19 +123,6 @@ def test_the_manuals_example_of_a_skill_works_as_a_plug_in(monkeypatch, tmp_path
 
     entry_points.write_text("[blockfactory.skills]\nswap = my_skills:Missing\n")
     assert "my_skills:Missing does not load" in run("list", code=1).stderr
-
-
-def wait_until(condition):
-    for _ in range(3000):
-        if condition():
-            return
-        time.sleep(0.1)
-    pytest.fail("it never happened")
-
-
-def is_gone(group):
-    states = subprocess.check_output(["ps", "-A", "-o", "pgid=,stat="], text=True).splitlines()
-    return not any(line.split()[0] == str(group) and "Z" not in line for line in states)
 
 
 @pytest.mark.parametrize(

@@ -1,0 +1,50 @@
+"""The real-time factor of `stack_heavy` in Isaac Lab, without and with cameras. Start-up is included."""
+
+import argparse
+import os
+import tempfile
+import time
+from dataclasses import replace
+from pathlib import Path
+
+from blockfactory import BlockfactoryError, load_recipe
+from blockfactory.build.batches import Crew, fill_cache
+from blockfactory.build.cache import Cache
+from blockfactory.build.order import orders
+from blockfactory.build.pipeline import build_with
+from blockfactory.cli.terminal import progress
+
+
+def timed_build(episodes: int, device: str, envs: int | None) -> tuple[Crew, float, float, float]:
+    """From an empty cache: the crew, seconds of dataset, and wall seconds to simulate and for the whole."""
+    recipe = load_recipe("stack_heavy", ["backend=isaaclab", f"episodes={episodes}"])
+    crew = Crew.for_recipe(recipe, device=device, envs=envs)
+    with tempfile.TemporaryDirectory() as scratch, progress(episodes) as advance:
+        os.environ["BLOCKFACTORY_CACHE"] = f"{scratch}/cache"
+        began = time.perf_counter()
+        fill_cache(recipe, lambda: orders(recipe), replace(crew, cameras=[]), Cache(), advance)
+        simulated = time.perf_counter() - began
+        report = build_with(replace(crew, physics=[]), recipe, Path(scratch, "dataset"), advance)
+    return crew, report.summary.frames / recipe.fps, simulated, simulated + report.seconds
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--device", default="cuda")
+    parser.add_argument("--envs", type=int)
+    parser.add_argument("--episodes", type=int, default=2048)
+    arguments = parser.parse_args()
+    timed_build(1, arguments.device, arguments.envs)  # compiles the kernels, if need be
+    crew, duration, simulated, whole = timed_build(arguments.episodes, arguments.device, arguments.envs)
+    print(f"{arguments.episodes} episodes, {duration:.0f} s of data, {crew.workers} workers")
+    for engine in crew.physics:
+        print(f"{engine.device}: {engine.worlds} worlds")
+    print(f"without cameras: {simulated:.0f} s, {duration / simulated:.2f}x real time")
+    print(f"with cameras, encoding and export: {whole:.0f} s, {duration / whole:.2f}x real time")
+
+
+if __name__ == "__main__":
+    try:
+        main()
+    except BlockfactoryError as error:
+        raise SystemExit(f"error: {error}") from None

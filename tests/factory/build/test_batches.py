@@ -1,0 +1,65 @@
+"""The path that Isaac Lab takes, run with MuJoCo, whose results must not depend on it."""
+
+import os
+from concurrent.futures import Future
+
+import numpy as np
+import pytest
+
+from blockfactory import BlockfactoryError, build_dataset, load_recipe
+from blockfactory.build.batches import Crew
+from blockfactory.build.pipeline import build_with
+from blockfactory.planner.demonstrator import Demonstrator, plan_or_reason
+from blockfactory.planner.predicates import At
+from blockfactory.planner.robot import panda
+from blockfactory.sim.engines import Engine
+from blockfactory.sim.runner import Job
+from blockfactory.skills.primitives import PRIMITIVES
+from support.tabletop import FPS, cube, demonstrate, files_of, run_one, scene_of
+
+
+def test_batched_stages_on_several_engines_give_the_same_bytes(smoke_dataset, empty_cache, tmp_path):
+    crew = Crew(2, [Engine("mujoco", worlds=2), Engine("mujoco")], [Engine("embedded", worlds=7)])
+    for expected in (4, 0):
+        stages = []
+        report = build_with(crew, load_recipe("smoke"), tmp_path / "out", stages.append)
+        assert (report.simulated, report.rendered) == (expected, expected)
+        assert stages == ["Simulating"] * 4 + ["Filming"] * 4 + ["Building"] * 4
+        assert files_of(tmp_path / "out") == files_of(smoke_dataset)
+
+
+def test_an_engines_failure_reaches_the_user(empty_cache, tmp_path):
+    empty_cache.write_text("a file, not a folder")
+    with pytest.raises(BlockfactoryError, match="BLOCKFACTORY_CACHE"):
+        build_dataset(load_recipe("smoke"), tmp_path / "out", workers=1, envs=2)
+
+
+class Fatal(Engine):
+    def __reduce__(self):
+        return os._exit, (9,)
+
+
+def test_an_engine_that_dies_is_reported(empty_cache, tmp_path):
+    with pytest.raises(BlockfactoryError, match="worker process died"):
+        build_with(Crew(1, [Fatal("mujoco")], []), load_recipe("smoke"), tmp_path / "out", print)
+
+
+class Slow(Future):
+    asked = 0
+
+    def done(self):
+        self.asked += 1
+        return self.asked > 5
+
+
+def test_a_world_that_waits_for_its_plan_gains_no_time():
+    scene, goal, future = scene_of(cube(0.5, 0)), (At(0, 0.5, 0.2),), Slow()
+
+    def replan(*arguments):
+        future.set_result(plan_or_reason(*arguments))
+        return future
+
+    waited = run_one(Job(scene, Demonstrator(panda(), scene, goal, PRIMITIVES, FPS, replan=replan), 200))
+    direct, _ = demonstrate(scene, goal)
+    assert future.asked == 6 and waited.job.controller.executed == direct.job.controller.executed
+    assert np.array_equal([s.joints for s in waited.states], [s.joints for s in direct.states])
