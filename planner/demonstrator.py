@@ -51,7 +51,7 @@ class Demonstrator:
         plan: Plan | None = None,
         replan: Callable[[World, Goal, Sequence[Primitive]], Future[Plan | str]] | None = None,
     ) -> None:
-        """`plan` is one made ahead. `replan` runs `plan_or_reason` elsewhere; meanwhile the answer is WAIT."""
+        """`plan` is one made ahead. `replan` runs `plan_or_reason` elsewhere, while `act` answers WAIT."""
         self.executed: list[Executed] = []
         self.failure: str | None = None
         self._robot, self._scene, self._goal = robot, scene, goal

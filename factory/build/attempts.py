@@ -4,7 +4,6 @@ from collections import Counter, deque
 from collections.abc import Iterable, Iterator
 from concurrent.futures import Executor, Future
 from dataclasses import asdict, dataclass
-from functools import partial
 from itertools import islice
 from queue import SimpleQueue
 from typing import Any
@@ -104,10 +103,9 @@ class _Line:
             return None
         attempt, planned = self._ready.popleft()
         scene, goal, fps = planned.problem.scene, planned.problem.goal, attempt.order.fps
-        replan = partial(self._pool.submit, plan_or_reason)
         job = Job(
             scene,
-            Demonstrator(panda(), scene, goal, PRIMITIVES, fps, planned.plan, replan),
+            Demonstrator(panda(), scene, goal, PRIMITIVES, fps, planned.plan, self._replan),
             _MAX_SECONDS * fps,
         )
         self._running[job] = attempt, planned.problem
@@ -129,6 +127,9 @@ class _Line:
         self.advance(block=False)
         finished, self._finished = self._finished, []
         return finished
+
+    def _replan(self, *situation: Any) -> Future[Plan | str]:
+        return self._pool.submit(plan_or_reason, *situation)
 
     def _submit(self, attempt: _Attempt, task: Any, *arguments: Any) -> None:
         self._in_pool += 1

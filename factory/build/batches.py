@@ -39,7 +39,11 @@ class Crew:
                 raise InputError(f"{name} must be at least 1, not {value}")
         workers = min(workers or available_cores(), recipe.episodes)
         physics = engines_for(recipe.backend, BACKENDS[recipe.backend], device, envs)
-        cameras = engines_for(recipe.renderer, RENDERERS[recipe.renderer], device, envs)
+        # A batch of pictures comes from one episode, so `envs` only ever lowers the cameras' worlds.
+        cameras = engines_for(recipe.renderer, RENDERERS[recipe.renderer], device, None)
+        cameras = [replace(each, worlds=min(each.worlds, envs or each.worlds)) for each in cameras]
+        if [each.device for each in cameras] == ["cpu"]:
+            cameras *= workers  # each draws on one core
         if device not in (None, "cpu") and not physics + cameras:
             raise InputError(
                 f"{recipe.backend} and the {recipe.renderer} renderer run on the CPU alone, not {device}"
@@ -103,7 +107,8 @@ def _simulate(
     backend = make_backend(engine.name, panda(), fps, engine.worlds, blocks, engine.device)
     with process_pool(planners) if engine.worlds > 1 else nullcontext(Inline()) as pool:
         for order, trajectory in simulate(orders, backend, pool):
-            yield cache.store_trajectory(order.key, trajectory)
+            cache.store_trajectory(order.key, trajectory)
+            yield
 
 
 class _SharedRenderer:

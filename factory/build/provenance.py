@@ -52,7 +52,7 @@ def provenance(recipe: Recipe) -> dict[str, Any]:
 
 
 def same_physics(recorded: dict[str, Any], recipe: Recipe) -> bool:
-    """Whether a dataset with this provenance was simulated as it would be here. Its renderer may be missing."""
+    """Whether a dataset with this provenance was simulated as it would be here, whatever filmed it."""
     fingerprints = recorded.get("fingerprints")
     simulated = fingerprints.get("simulate") if isinstance(fingerprints, dict) else None
     return (recorded.get("platform"), simulated) == (_platform(), _by_skill(recipe))

@@ -14,7 +14,7 @@ from blockfactory.planner.predicates import goal_from_json
 from blockfactory.planner.robot import panda
 from blockfactory.planner.scene import State
 from blockfactory.sim.backend import BACKENDS, make_backend
-from blockfactory.sim.engines import Engine, engines_for
+from blockfactory.sim.engines import Engine, engines_for, explained
 from blockfactory.sim.runner import Job, Rollout, run
 from blockfactory.skills.success import Judge
 
@@ -47,15 +47,18 @@ def replay(
     recipe = read_recipe(folder)
     engines = engines_for(recipe.backend, BACKENDS[recipe.backend], device, envs)
     engine = engines[0] if engines else Engine(recipe.backend)
-    worlds = min(engine.worlds, recipe.episodes)
-    backend = make_backend(engine.name, panda(), recipe.fps, worlds, most_blocks(recipe), engine.device)
-    report = ReplayReport(must_be_exact=backend.exact and same_physics(read_build(folder).provenance, recipe))
-    jobs = (Job(episode.scene, _Playback(episode), episode.frames) for episode in read_episodes(folder))
-    for rollout in run(backend, lambda: next(jobs, None)):
-        index = rollout.job.controller.episode.index
-        report.faults += [f"episode {index}: {fault}" for fault in _compare(rollout, recipe.fps, report)]
-        report.episodes += 1
-        on_episode()
+    with explained(engine):
+        worlds = min(engine.worlds, recipe.episodes)
+        backend = make_backend(engine.name, panda(), recipe.fps, worlds, most_blocks(recipe), engine.device)
+        report = ReplayReport(
+            must_be_exact=backend.exact and same_physics(read_build(folder).provenance, recipe)
+        )
+        jobs = (Job(episode.scene, _Playback(episode), episode.frames) for episode in read_episodes(folder))
+        for rollout in run(backend, lambda: next(jobs, None)):
+            index = rollout.job.controller.episode.index
+            report.faults += [f"episode {index}: {fault}" for fault in _compare(rollout, recipe.fps, report)]
+            report.episodes += 1
+            on_episode()
     return report
 
 

@@ -80,6 +80,11 @@ def build(
                 f"{stage}: {engine.name} on {engine.device}, {engine.worlds} world(s) at once",
                 file=sys.stderr,
             )
+    if any(engine.device == "cpu" for engine in crew.cameras):
+        print(
+            "On a CPU these take minutes an episode; --renderer embedded takes a second.",
+            file=sys.stderr,
+        )
     with terminal.progress(recipe.episodes) as advance:
         report = build_with(crew, recipe, out, advance)
     terminal.show(reports.built(recipe, out, report), as_json)

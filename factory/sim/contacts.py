@@ -1,4 +1,4 @@
-"""The contact settings of every back end. With MuJoCo's softer defaults, held blocks swing and towers drift."""
+"""Contact settings for every back end. With softer ones, held blocks swing and towers drift."""
 
 TIME_CONSTANT = 0.01  # seconds: the first number of `solref`
 IMPEDANCE = (0.95, 0.99, 0.001)  # `solimp`

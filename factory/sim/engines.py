@@ -40,7 +40,7 @@ def engines_for(name: str, kind: Kind, device: str | None, worlds: int | None) -
 
 
 def devices(asked: str | None) -> list[str]:
-    """From `cpu`, `cuda` for every GPU, or a list such as `cuda:0,cuda:2`. The default is GPUs if there are any."""
+    """From `cpu`, `cuda` for every GPU, or a list such as `cuda:0,cuda:2`; by default, GPUs if any."""
     names = list(dict.fromkeys(name.strip() for name in (asked or "").lower().split(",")))
     if (
         asked

@@ -17,7 +17,7 @@ _PATIENCE = 0.002  # seconds between asking, when every world waits
 
 class Controller(Protocol):
     def act(self, state: State) -> Array | Wait | None:
-        """The action for this frame, WAIT to be asked again with the same state, or None to end the episode."""
+        """This frame's action, WAIT to be asked again with the same state, or None to end the episode."""
 
 
 @dataclass(frozen=True, eq=False)

@@ -19,7 +19,7 @@ SMALL = [
 
 
 def built(out, *options):
-    result = run("build", *SMALL, "--device", "cpu", "--out", out, "--json", *options)
+    result = run("build", *SMALL, "--device", "cpu", "--workers", "1", "--out", out, "--json", *options)
     report = json.loads(result.stdout)
     return report["simulated"], report["rendered"], result.stderr
 

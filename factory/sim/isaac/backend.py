@@ -13,7 +13,7 @@ from blockfactory.planner.geometry import Array
 from blockfactory.planner.robot import Robot
 from blockfactory.planner.scene import MAX_BLOCKS, Scene
 from blockfactory.sim.backend import Readings, substeps
-from blockfactory.sim.isaac.private import collide_boxes_analytically, warm_start
+from blockfactory.sim.isaac.private import warm_start
 from blockfactory.sim.isaac.runtime import open_simulation
 from blockfactory.sim.isaac.scene import physics_settings, scene_settings
 from blockfactory.sim.isaac.slots import Slots
@@ -33,7 +33,6 @@ class IsaacBackend:
         self._simulation = open_simulation(device, 1 / (fps * self._substeps), physics_settings(blocks))
         self._scene = InteractiveScene(scene_settings(robot, worlds, blocks))
         self._simulation.reset()
-        collide_boxes_analytically()
         self._arm, self._blocks = self._scene["robot"], self._scene["blocks"]
         self._slots = Slots(robot, self._blocks, worlds, device)
         self._counts = np.zeros(worlds, int)
@@ -62,7 +61,8 @@ class IsaacBackend:
         sent = self._tensor(
             np.column_stack([active, self._robot.joint_targets(actions), pushes.reshape(self.worlds, -1)])
         )
-        moves, targets, pushed = sent[:, :1] > 0, *sent[:, 1:].tensor_split([self._targets.shape[1]], dim=1)
+        flags, targets, pushed = sent.tensor_split([1, 1 + self._targets.shape[1]], dim=1)
+        moves = flags > 0
         targets = torch.where(moves, targets, self._targets)
         before = [part.clone() for part in self._state]
         for substep in range(self._substeps):
@@ -99,7 +99,7 @@ class IsaacBackend:
         return np.concatenate([links, self._in_slots(blocks)], axis=1)
 
     def _advance(self, first: bool) -> None:
-        """On a GPU, Isaac Lab replays a graph by itself. On the CPU it does not, and most time goes to launches."""
+        """Isaac Lab replays a graph on a GPU only, yet on the CPU too it saves most of the time."""
         if first or self.device != "cpu":
             self._simulation.step(render=False)  # also takes up the changes of a refill
             return

@@ -28,9 +28,12 @@ def start() -> None:
     warnings.filterwarnings("ignore", module=r"(isaaclab|newton|warp).*")
     import isaaclab  # noqa: F401
     import warp
+    from isaaclab.utils.timer import Timer
 
     warp.config.log_level = warp.LOG_ERROR
-    logging.getLogger("isaaclab").setLevel(logging.ERROR)
+    Timer.enable_display_output = False
+    for name in ("isaaclab", "isaaclab_newton"):
+        logging.getLogger(name).setLevel(logging.ERROR)
 
 
 def open_simulation(device: str, timestep: float, physics: Any) -> Any:

@@ -24,12 +24,15 @@ def parked(slot: int) -> tuple[float, float, float]:
 
 def physics_settings(slots: int) -> NewtonCfg:
     # Newton derives MuJoCo's `solref` from these: the time constant is 2 / kd, and this ke damps critically.
-    shapes = NewtonShapeCfg(ke=contacts.TIME_CONSTANT**-2, kd=2 / contacts.TIME_CONSTANT, gap=0.0)
+    shapes = NewtonShapeCfg(ke=contacts.TIME_CONSTANT**-2, kd=2 / contacts.TIME_CONSTANT, gap=0.002)
     most_contacts = 32 + 8 * slots
     solver = MJWarpSolverCfg(
         integrator="implicitfast",
         cone="elliptic",
         impratio=contacts.IMPEDANCE_RATIO,
+        # Newton finds the contacts. MuJoCo Warp's own search, in float32, leaves tilted blocks spinning on
+        # one point or flings resting ones away, and keeps stale bounds for a resized block.
+        use_mujoco_contacts=False,
         nconmax=most_contacts,
         njmax=3 * most_contacts,
     )

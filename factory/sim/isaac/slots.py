@@ -13,7 +13,6 @@ from newton import ModelFlags
 from blockfactory.planner.robot import Robot
 from blockfactory.planner.scene import TABLE_THICKNESS, Scene
 from blockfactory.sim import contacts
-from blockfactory.sim.isaac.private import BroadPhase
 from blockfactory.sim.isaac.scene import PARKED_MASS, PARKED_SIZE, parked
 
 
@@ -38,9 +37,6 @@ class Slots:
             wp.to_torch(model.shape_transform),
             wp.to_torch(model.mujoco.gravcomp),
         )
-        self._is_block = torch.zeros(model.shape_count, dtype=torch.bool, device=device)
-        self._is_block[self._shapes] = True
-        self._broad_phase = BroadPhase(worlds)
 
         fingers = "|".join(link.name for link in robot.links if link.parent == robot.hand)
         self._friction[:] = contacts.NO_FRICTION
@@ -73,7 +69,6 @@ class Slots:
         blocks.set_inertias_index(inertias=torch.diag_embed(moments).flatten(2), env_ids=worlds)
         blocks.write_body_link_pose_to_sim_index(body_poses=poses, env_ids=worlds)
         blocks.write_body_com_velocity_to_sim_index(body_velocities=poses[..., :6] * 0, env_ids=worlds)
-        self._broad_phase.fit(self._is_block, self._half_sizes)
         self._announce()
 
     def _announce(self) -> None:

@@ -27,8 +27,6 @@ from support.filming import (
     tumbled,
 )
 
-pytest.importorskip("isaaclab")
-
 WORLDS = 3
 SIZES = {"front": (96, 80), "wrist": (80, 64)}
 CLOSE_UP = 48
@@ -99,7 +97,7 @@ def isaac():
     return renderer
 
 
-@pytest.fixture(params=["embedded", "isaac"])
+@pytest.fixture(params=["embedded", pytest.param("isaac", marks=pytest.mark.isaac)])
 def renderer(request):
     return embedded() if request.param == "embedded" else request.getfixturevalue("isaac")
 
@@ -196,6 +194,7 @@ def test_bad_shots_are_refused(renderer):
     assert renderer.render([]) == []
 
 
+@pytest.mark.isaac
 def test_isaac_films_a_trajectory_as_the_embedded_renderer_does(isaac):
     trajectory = stacking(scattered(9), frames=5)
     cameras = {name: Camera(width=width, height=height) for name, (width, height) in SIZES.items()}
@@ -207,6 +206,7 @@ def test_isaac_films_a_trajectory_as_the_embedded_renderer_does(isaac):
         assert scores.diagonal().min() > 23
 
 
+@pytest.mark.isaac
 def test_newton_still_keeps_textures_where_live_textures_looks(isaac):
     import newton
     import warp as wp
@@ -231,6 +231,7 @@ def test_newton_still_keeps_textures_where_live_textures_looks(isaac):
     assert len(context.texture_data) == 2
 
 
+@pytest.mark.isaac
 def test_isaac_builds_its_scene_again_only_for_a_new_lens(isaac):
     from isaaclab.sim import SimulationContext
 
