@@ -27,6 +27,7 @@ CASES = [
     ("stack 4", "stack: {levels: 4}", 0.90),
     ("stack 5", "stack: {levels: 5}", 0.90),
 ]
+MOST_SECONDS, MOST_IDLE = 6, 5  # for the median pick-and-place; frames in a row
 # A frame is idle if no joint moves a milliradian and the gripper less than 1% of its stroke.
 STILL = np.array([1e-3] * 7 + [1e-2])
 
@@ -68,13 +69,14 @@ def main() -> int:
         for _, trajectory in simulate(orders(recipe), make_backend(recipe.backend, panda(), recipe.fps)):
             tally.add(trajectory)
         attempts = tally.kept + tally.failures.total()
-        missed |= tally.kept / attempts < needed
+        transfer = np.median(tally.transfer_frames) / recipe.fps
+        missed |= tally.kept / attempts < needed or transfer > MOST_SECONDS or tally.longest_idle > MOST_IDLE
         table.add_row(
             label,
             f"{tally.kept}/{attempts} = {tally.kept / attempts:.1%}",
             f"{needed:.0%}",
             f"{tally.cleared / tally.kept:.0%}",
-            f"{np.median(tally.transfer_frames) / recipe.fps:.2f} s",
+            f"{transfer:.2f} s",
             f"{tally.longest_idle} frames",
             f"{(time.process_time() - began) / attempts:.2f} s",
         )

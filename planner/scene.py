@@ -78,6 +78,10 @@ class Scene:
     table_height: float  # z of the table top
     workspace: Rectangle  # where the centres of blocks start and are put
     arm_start: tuple[float, ...]  # joint angles; the gripper starts open
+    table_range: tuple[float, float] = (
+        0.0,
+        0.0,
+    )  # what its height was drawn from; the front camera covers it
 
     def to_json(self) -> dict[str, Any]:
         return asdict(self)
@@ -89,7 +93,9 @@ class Scene:
             for b in data["blocks"]
         )
         workspace = Rectangle.from_json(data["workspace"])
-        return cls(blocks, data["table_height"], workspace, tuple(data["arm_start"]))
+        return cls(
+            blocks, data["table_height"], workspace, tuple(data["arm_start"]), tuple(data["table_range"])
+        )
 
 
 @dataclass(frozen=True, eq=False)

@@ -10,6 +10,7 @@ from blockfactory.planner.kinematics import solve
 from blockfactory.planner.robot import panda
 from blockfactory.planner.scene import MAX_BLOCKS, Block, Rectangle, Scene
 from blockfactory.skills.domain import Domain
+from blockfactory.skills.naming import ALIKE_WHEN_TURNED
 from blockfactory.skills.skill import NoProblem, Streams
 
 _DENSITY = 650.0  # kg/m^3, as of beech
@@ -60,7 +61,7 @@ def draw_scene(domain: Domain, streams: Streams, piles: Sequence[int], covered: 
             zip(sizes, _looks(domain, streams, needed, count), strict=True)
         )
     )
-    return Scene(blocks, table_height, workspace, _arm_start(blocks))
+    return Scene(blocks, table_height, workspace, _arm_start(blocks), domain.table_height)
 
 
 def _scatter(workspace: Rectangle, radii: list[float], streams: Streams) -> list[list[float]]:
@@ -88,15 +89,20 @@ def _scatter(workspace: Rectangle, radii: list[float], streams: Streams) -> list
 
 def _looks(domain: Domain, streams: Streams, needed: int, count: int) -> list[tuple[str, str]]:
     """A colour and a letter for each block. No block shares both with one of the first `needed`."""
-    pairs = len(domain.colors) * len(domain.letters)
+    colors = streams["colors"].permutation(domain.colors).tolist()
+    letters = streams["letters"].permutation(domain.letters).tolist()
+    if count > len(colors):
+        # Only letters tell some blocks apart, so none may look like another turned.
+        letters = [
+            letter for i, letter in enumerate(letters) if ALIKE_WHEN_TURNED.get(letter) not in letters[:i]
+        ]
+    pairs = len(colors) * len(letters)
     if pairs < min(count, needed + 1):
         raise NoProblem(
             "colors",
-            f"{len(domain.colors)} colour(s) and {len(domain.letters)} letter(s) cannot tell"
+            f"{len(domain.colors)} colour(s) and {len(letters)} distinct letter(s) cannot tell"
             f" {needed} block(s) from all others in a scene of {count}; add colors or letters",
         )
-    colors = streams["colors"].permutation(domain.colors).tolist()
-    letters = streams["letters"].permutation(domain.letters).tolist()
     # Walking the diagonals repeats neither a colour nor a letter sooner than it must, and never a pair.
     period = math.lcm(len(colors), len(letters))
     steps = (i if i < pairs else needed + (i - needed) % (pairs - needed) for i in range(count))

@@ -6,7 +6,7 @@ from blockfactory.planner.scene import Block, Scene
 from blockfactory.skills.skill import Streams
 
 # A letter on a top face can be seen from any side.
-_ALIKE_WHEN_TURNED = {"M": "W", "W": "M", "N": "Z", "Z": "N", "C": "U", "U": "C", "H": "I", "I": "H"}
+ALIKE_WHEN_TURNED = {"M": "W", "W": "M", "N": "Z", "Z": "N", "C": "U", "U": "C", "H": "I", "I": "H"}
 _BY_COLOR = ("the {color} {noun}",)
 _BY_LETTER = ("the {letter} {noun}", "the {noun} with the letter {letter}", "the {noun} marked {letter}")
 _BY_BOTH = ("the {color} {letter} {noun}", "the {color} {noun} marked {letter}")
@@ -27,7 +27,7 @@ def name_blocks(scene: Scene, streams: Streams, count: int) -> list[str]:
 
 
 def _singles_out(template: str, block: Block, others: Sequence[Block]) -> bool:
-    letters = {block.faces[0], _ALIKE_WHEN_TURNED.get(block.faces[0])}
+    letters = {block.faces[0], ALIKE_WHEN_TURNED.get(block.faces[0])}
     return not any(
         ("{color}" not in template or other.color == block.color)
         and ("{letter}" not in template or letters.intersection(other.faces))

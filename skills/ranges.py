@@ -17,6 +17,10 @@ from pydantic_core import CoreSchema, core_schema
 
 MAX_CHOICES = 64
 _DECIMAL = r"[-+]?(?:\d+(?:_\d+)*(?:\.\d*)?|\.\d+)(?:[eE][-+]?\d+)?"
+_SPAN = r"\b\w(?: *(?:-|\u2013|\.\.+) *| +(?i:to) +)\w\b"
+# Letters may run together, as in ABC, but nobody means these that way.
+_NOT_LETTERS = ("any", "auto", "default", "digits", "every", "lower", "random", "upper", "vowels")
+_SYNONYMS = {"anticlockwise": "counterclockwise", "anti-clockwise": "counterclockwise"}
 _PER_METRE = {"m": 1, "cm": 100, "mm": 1000}
 
 
@@ -95,7 +99,7 @@ def read_choice(value: Any, choices: Iterable[Any]) -> Any:
         raise Fault(f"expected one of {', '.join(by_name)}, not {shown(value)}")
     if all(type(choice) is int for choice in by_name.values()):
         value = read_number(value, whole=True)
-    text = str(value).strip()
+    text = _SYNONYMS.get(str(value).strip().casefold(), str(value).strip())
     for name in sorted(by_name, key=lambda name: name != text):
         if name.casefold() == text.casefold():
             return by_name[name]
@@ -178,10 +182,24 @@ class Choices:
 
     def _listed(self, value: Any) -> list[Any]:
         if isinstance(value, list | tuple):
-            return list(value)
+            return [choice for item in value for choice in self._span(item) or [item]]
         if not isinstance(value, str) or not self.valid or value.casefold() in ("true", "false"):
             return [value]
-        return re.findall(r"[^\s,]" if self._single_characters else r"[^\s,]+", value)
+        if value.strip().casefold() == "all":
+            return list(self.valid)
+        if not self._single_characters:
+            return re.findall(r"[^\s,]+", value)
+        parts = re.findall(rf"{_SPAN}|[^\s,]+", value)
+        if len(parts) == 1 and not self._span(parts[0]) and parts[0].casefold() not in _NOT_LETTERS:
+            return list(parts[0])
+        return self._listed(parts)
+
+    def _span(self, item: Any) -> list[str]:
+        """The characters that `A-F` or `A to F` stands for; none for anything else."""
+        if not (self._single_characters and isinstance(item, str) and re.fullmatch(_SPAN, item.strip())):
+            return []
+        first, last = item.strip()[0].upper(), item.strip()[-1].upper()
+        return [c for c in self.valid if first <= c <= last] if {first, last} <= {*self.valid} else []
 
     def _read(self, value: Any, kind: Any) -> tuple[Any, ...]:
         items = self._listed(value)
@@ -209,10 +227,12 @@ class Choices:
 
     def __get_pydantic_json_schema__(self, schema: CoreSchema, handler: GetJsonSchemaHandler) -> Any:
         item = single = {"enum": list(self.valid)} if self.valid else handler(schema)["items"]
+        if self.valid:
+            single = {"enum": [*self.valid, "all"]}
         if self._single_characters:
             characters = "".join(self.valid)
             item = {"enum": sorted(set(characters + characters.lower()))}
-            single = {"type": "string", "pattern": f"^[{''.join(item['enum'])}, ]+$"}
+            single = {"type": "string", "pattern": f"^[{''.join(item['enum'])}, -]+$"}
         several = {"type": "array", "items": item, "minItems": 1, "maxItems": MAX_CHOICES}
         return {"anyOf": [single, several | {"uniqueItems": True}]}
 

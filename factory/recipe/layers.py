@@ -57,10 +57,16 @@ def merge(below: Node | None, above: Node, keys: Keys = ()) -> Node:
         inner = (*keys, key)
         node = _spelled_out(typed, inner)
         inherited = key in result and result[key].value is not None
+        is_new_weight = keys == ("regions",) and not inherited and isinstance(typed.value, str)
+        if is_new_weight and (close := nearest(key, result.keys() - above.value.keys())):
+            fix = "To add a region, write a map such as {weight: 1}"
+            raise node.place.error(inner, f"unknown name; did you mean {close!r}? {fix}")
         if node.value is not None:
             result[key] = merge(result.get(key), node, inner)
         elif node.blank and (inherited or keys == ("cameras",)):
             fix = "write null to remove what it inherits, or delete the key to keep that"
+            if keys == ("cameras",):
+                fix = "write null to remove this camera, or {} to keep it"
             raise node.place.error(inner, f"has no value; {fix}")
         elif inherited and keys != ("cameras",):
             del result[key]
@@ -76,9 +82,13 @@ def merge(below: Node | None, above: Node, keys: Keys = ()) -> Node:
     return Node(result, above.place)
 
 
+def override_place(text: str) -> Place:
+    return Place(f"--set {text if len(text) <= 100 else text[:100] + '...'}")
+
+
 def override(below: Node, text: str) -> Node:
     """Applies one `KEY=VALUE`, whose key is dotted and whose value is YAML."""
-    place = Place(f"--set {text if len(text) <= 100 else text[:100] + '...'}")
+    place = override_place(text)
     dotted, equals, value = text.partition("=")
     keys = tuple(key.strip() for key in dotted.split("."))
     if not equals or not all(keys) or len(keys) > MAX_DEPTH:

@@ -10,7 +10,7 @@ from blockfactory import recipes
 from blockfactory.errors import InputError
 from blockfactory.recipe.document import read_document
 from blockfactory.recipe.faults import within
-from blockfactory.recipe.layers import merge, override
+from blockfactory.recipe.layers import merge, override, override_place
 from blockfactory.recipe.mixture import skills
 from blockfactory.recipe.model import VERSION, Cell, Recipe
 from blockfactory.recipe.node import Keys, Node, Place
@@ -29,31 +29,57 @@ def shipped_recipes() -> dict[str, Path]:
 
 def recipe_name(source: str | Path) -> str:
     """A folder name for the recipe's dataset: one plain word that is not hidden and not an option."""
+    if Path(source).parts[-2:] == ("meta", "recipe.yaml"):
+        return f"{recipe_name(Path(source).absolute().parents[1])}-rebuilt"
     stem = re.sub(r"\.(ya?ml|json)$", "", Path(source).name, flags=re.IGNORECASE)
     return re.sub(r"[^\w.-]+", "_", stem).strip("._-")[:50].rstrip(".") or "recipe"
 
 
 def load_recipe(source: str | Path, overrides: Sequence[str] = ()) -> Recipe:
     """Reads a shipped recipe or a file, applies `KEY=VALUE` overrides, and checks that it can be built."""
-    root = None
-    for layer in reversed(_chain(source)):
+    root, layers = None, _chain(source)
+    for layer in reversed(layers):
         root = merge(root, layer)
     assert root is not None
+    try:
+        return _buildable(root, overrides, str(source))
+    except InputError as error:
+        # A shipped recipe is sound by itself, so the fault comes with the user's changes.
+        if not str(error).startswith(str(Path(recipes.__file__).parent)) or not (overrides or layers[1:]):
+            raise
+        changed_in = (
+            "the options" if layers[0].place.source.startswith(str(Path(recipes.__file__).parent)) else source
+        )
+        inherited = str(error).removeprefix(f"{Path(recipes.__file__).parent}{os.sep}")
+        raise InputError(printable(f"{changed_in}: the changes do not go with {inherited}")) from None
+
+
+def load_stored(text: str, name: str, overrides: Sequence[str] = ()) -> Recipe:
+    """The same for a recipe that stands alone."""
+    return _buildable(_alone(text, name), overrides, name)
+
+
+def parse_recipe(text: str, name: str) -> Recipe:
+    """Reads a recipe that stands alone, as in a dataset. It opens no file and does not check feasibility."""
+    return _validate(_alone(text, name))
+
+
+def _buildable(root: Node, overrides: Sequence[str], source: str) -> Recipe:
     for text in overrides:
         root = override(root, text)
     recipe = _validate(root)
     # Spelling out defaults and merging files can take the stored form past a limit that each file kept.
     read_document(recipe.to_yaml(), Place(f"{source}, with every default spelled out"))
+    _check_takes_effect(root, [root.place.source, *(o.source for o in map(override_place, overrides))])
     _check_feasible(recipe, root)
     return recipe
 
 
-def parse_recipe(text: str, name: str) -> Recipe:
-    """Reads a recipe that stands alone, as in a dataset. It opens no file and does not check feasibility."""
+def _alone(text: str, name: str) -> Node:
     layer, parent = _layer(text, name)
     if parent:
         raise parent.place.error(["extends"], "a stored recipe cannot extend another")
-    return _validate(merge(None, layer))
+    return merge(None, layer)
 
 
 def _locate(source: str | Path, folder: Path) -> Path:
@@ -137,8 +163,29 @@ def _validate(root: Node) -> Recipe:
 def _top_level_hint(key: str) -> str:
     for parent, names in (("domain", Domain.model_fields), ("skills", skills())):
         if key in names:
-            return f"it belongs under `{parent}`, indented"
+            return f"it belongs under `{parent}`, as {parent}.{key}"
     return suggestion(key, [*Recipe.model_fields, "extends"])
+
+
+def _check_takes_effect(root: Node, typed_here: list[str]) -> None:
+    """Refuses a change to an axis of `domain` that every inherited region overrides."""
+    regions = root.find(["regions"])
+    names = list(regions.value) if regions and isinstance(regions.value, dict) else []
+    axes = [
+        ("workspace", "x"),
+        ("workspace", "y"),
+        *((axis,) for axis in Domain.model_fields if axis != "workspace"),
+    ]
+    for axis in axes:
+        typed, own = root.find(["domain", *axis]), [root.find(["regions", name, *axis]) for name in names]
+        if not (typed and typed.value and own and typed.place.source in typed_here):
+            continue
+        later = typed_here[typed_here.index(typed.place.source) :]
+        if all(node and node.value and node.place.source not in later for node in own):
+            fix = f"change it in those ({', '.join(names)}), or drop them with `regions: null`"
+            raise typed.place.error(
+                ["domain", *axis], f"has no effect, since every region sets its own; {fix}"
+            )
 
 
 def _check_feasible(recipe: Recipe, root: Node) -> None:

@@ -29,11 +29,13 @@ def _text_like(pattern: str, example: str) -> Any:
 
 
 _PART = r"(?![^/]*(?:--|\.\.))[A-Za-z0-9_](?:[A-Za-z0-9._-]{0,94}[A-Za-z0-9_])?"
-_REPO = f"^{_PART}/{_PART}$"
+REPO_PATTERN = f"^{_PART}/{_PART}$"
 _LICENSE = "^[A-Za-z0-9][A-Za-z0-9.+_-]{0,63}$"
 
 Pixels = Annotated[int, numbers(16, 2048), AfterValidator(_even), Field(json_schema_extra={"multipleOf": 2})]
-Repo = Annotated[str, _text_like(_REPO, "ORG/NAME on the Hub"), Field(json_schema_extra={"pattern": _REPO})]
+Repo = Annotated[
+    str, _text_like(REPO_PATTERN, "ORG/NAME on the Hub"), Field(json_schema_extra={"pattern": REPO_PATTERN})
+]
 License = Annotated[
     str,
     _text_like(_LICENSE, "a licence identifier such as apache-2.0"),

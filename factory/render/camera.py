@@ -90,14 +90,15 @@ def _front(scene: Scene, width: int, height: int) -> Pinhole:
 
 
 def _points_of_interest(scene: Scene) -> Array:
-    """The corners of the space that blocks can fill, and the hand at the start and above a tower."""
-    sizes = sorted((max(block.size) for block in scene.blocks), reverse=True)
-    tower = max(_TOWER * _BLOCK_SIZE, sum(sizes[:_TOWER]))
-    reach = max([_BLOCK_SIZE, *sizes]) / math.sqrt(2)
-    xs = [*_WORKSPACE.x, *scene.workspace.x, *(block.pose[0] for block in scene.blocks)]
-    ys = [*_WORKSPACE.y, *scene.workspace.y, *(block.pose[1] for block in scene.blocks)]
-    tables = [*_TABLE_HEIGHTS, scene.table_height]
-    top = max([max(tables) + tower, *(block.pose[2] + max(block.size) / 2 for block in scene.blocks)])
+    """The corners of the space that blocks can fill, and the hand at the start and above a tower.
+
+    Nothing that is drawn for a scene goes in, or the camera would move from one episode to the next.
+    Blocks above the default size take up the room that is left for the hand.
+    """
+    reach = _BLOCK_SIZE / math.sqrt(2)
+    xs, ys = [*_WORKSPACE.x, *scene.workspace.x], [*_WORKSPACE.y, *scene.workspace.y]
+    tables = [*_TABLE_HEIGHTS, *scene.table_range, scene.table_height]
+    top = max(tables) + _TOWER * _BLOCK_SIZE
     corners = itertools.product(
         (min(xs) - reach, max(xs) + reach), (min(ys) - reach, max(ys) + reach), (min(tables), top)
     )

@@ -1,3 +1,4 @@
+import math
 from dataclasses import replace
 
 import numpy as np
@@ -33,7 +34,9 @@ def test_motions_are_smooth_within_the_limits_and_never_stop(start, end):
     assert (acceleration <= panda().max_acceleration).all()
     assert (jerk <= MAX_JERK).all()
     assert velocity[[0, -1]].max() < 0.02
-    assert velocity[30:-30].max(axis=1).min() > 0.02
+    slow = velocity[30:-30].max(axis=1) <= 0.02
+    # With nowhere to go sideways the hand turns back at the top of its arch, but it does not linger there.
+    assert slow.sum() * step <= (0 if math.dist(start[:2], end[:2]) > 0.02 else 0.05)
 
 
 def test_the_hand_rises_only_as_high_as_it_must():

@@ -6,11 +6,13 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from blockfactory.build.order import orders
 from blockfactory.errors import InputError
 from blockfactory.planner.geometry import matrix
 from blockfactory.planner.scene import Rectangle
 from blockfactory.render.camera import place_camera
 from support.filming import START, block, embedded, links_of, scattered, scene_of, shot_of, state_of
+from support.recipes import parse
 
 sides = st.integers(8, 1024).map(lambda half: 2 * half)
 
@@ -39,8 +41,10 @@ def test_front_shows_a_tower_in_every_corner_and_the_hand(width, height, x, y, t
     blocks = [block(x[0], y[0], table + size / 2, size)] * 5
     scene = scene_of(*blocks, table_height=table, workspace=Rectangle(x, y))
     corners = np.array([(*corner, 1) for corner in itertools.product((-size / 2, size / 2), repeat=3)])
+    # The top of a tower of larger blocks than the default may lose a corner.
+    scales = {0.5: 1, 4.5: 1 if size <= 0.05 else (0, 0, 0, 1)}
     points = [
-        (corners @ matrix(block(*place, table + level * size, yaw=yaw).pose).T)[:, :3]
+        (corners * scales[level] @ matrix(block(*place, table + level * size, yaw=yaw).pose).T)[:, :3]
         for place in itertools.product(x, y)
         for level in (0.5, 4.5)
     ]
@@ -56,6 +60,14 @@ def test_front_shows_a_tower_in_every_corner_and_the_hand(width, height, x, y, t
 def test_front_stands_still_within_the_defaults(seed, table, x, y, count):
     scene = replace(scattered(seed, count, table), workspace=Rectangle(x, y))
     assert np.array_equal(*(place_camera("front", each, 224, 224).mount for each in (scene, scene_of())))
+
+
+def test_front_stands_still_in_a_domain_beyond_the_defaults():
+    recipe = parse(
+        "{episodes: 20, skills: [stack], domain: {block_size: [0.03, 0.07], table_height: [-0.1, 0.1]}}"
+    )
+    scenes = [order.problem(0).scene for order in orders(recipe)]
+    assert len({place_camera("front", scene, 224, 224).mount.tobytes() for scene in scenes}) == 1
 
 
 def test_front_is_tight_and_has_minus_y_on_the_left():
