@@ -1,5 +1,6 @@
 """Child processes that leave Ctrl-C to their parent and never outlive it."""
 
+import math
 import multiprocessing
 import os
 import signal
@@ -11,6 +12,7 @@ from concurrent.futures.process import BrokenProcessPool
 from contextlib import contextmanager, suppress
 from multiprocessing import forkserver, resource_tracker
 from multiprocessing.context import BaseContext
+from pathlib import Path
 from typing import Any
 
 from blockfactory.errors import BlockfactoryError
@@ -19,6 +21,7 @@ from blockfactory.errors import BlockfactoryError
 SPAWN = multiprocessing.get_context("spawn")
 _for_workers: BaseContext = SPAWN
 _WORKERS_IMPORTS = ("build.attempts", "build.making", "render.embedded", "render.film", "sim.mujoco_backend")
+_CPU_QUOTA = Path("/sys/fs/cgroup/cpu.max")
 WORKER_DIED = (
     "a worker process died, perhaps for lack of memory. Finished episodes are cached:"
     " run the same command again, with fewer --workers or --envs if need be."
@@ -26,7 +29,12 @@ WORKER_DIED = (
 
 
 def available_cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    """A container sees all of its host's cores, and is given the time of only some."""
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    with suppress(OSError, ValueError):
+        quota, period = _CPU_QUOTA.read_text().split()
+        return min(cores, math.ceil(int(quota) / int(period)))
+    return cores
 
 
 @contextmanager
@@ -39,6 +47,17 @@ def interrupts_blocked() -> Iterator[None]:
         signal.pthread_sigmask(signal.SIG_SETMASK, before)
 
 
+def start_tracker() -> None:
+    """The tracker frees the semaphores of a child that we kill. That is its job, and needs no warning."""
+    before = os.environ.get("PYTHONWARNINGS")
+    os.environ["PYTHONWARNINGS"] = ",".join(filter(None, [before, "ignore:resource_tracker"]))
+    try:
+        resource_tracker.ensure_running()
+    finally:
+        del os.environ["PYTHONWARNINGS"]
+        os.environ.update({} if before is None else {"PYTHONWARNINGS": before})
+
+
 def preload_workers() -> None:
     """Has another process do the workers' imports, once for all and while this one does its own.
 
@@ -47,7 +66,7 @@ def preload_workers() -> None:
     global _for_workers
     if sys.platform == "linux":
         forkserver.set_forkserver_preload([f"blockfactory.{name}" for name in _WORKERS_IMPORTS])
-        resource_tracker.ensure_running()  # first, since it undoes the signal mask
+        start_tracker()  # first, since it undoes the signal mask
         with suppress(OSError), interrupts_blocked():
             forkserver.ensure_running()
             _for_workers = multiprocessing.get_context("forkserver")
@@ -82,6 +101,8 @@ def process_pool(workers: int) -> Iterator[Executor]:
     finally:
         for process in set(multiprocessing.active_children()) - others:
             process.terminate()
+        # The pool would wait for ever for the rest of a result that was being sent, while this end is open.
+        pool._result_queue._writer.close()  # type: ignore[attr-defined]
         pool.shutdown()
 
 

@@ -12,7 +12,13 @@ from multiprocessing.queues import Queue
 from typing import Any
 
 from blockfactory.build.order import Order
-from blockfactory.build.processes import SPAWN, WORKER_DIED, end_with_parent, interrupts_blocked
+from blockfactory.build.processes import (
+    SPAWN,
+    WORKER_DIED,
+    end_with_parent,
+    interrupts_blocked,
+    start_tracker,
+)
 from blockfactory.errors import BlockfactoryError
 from blockfactory.sim.engines import Engine, explained
 
@@ -31,6 +37,7 @@ def run_stage(
     first = next(orders, None)
     if first is None:
         return 0.0
+    start_tracker()
     todo: Queue[Order | None] = SPAWN.Queue(_WAITING_ORDERS)
     todo.cancel_join_thread()  # after a failure nobody reads it
     processes, lines, cpu_seconds = [], [], 0.0

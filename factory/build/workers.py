@@ -20,16 +20,26 @@ def make_all(orders: Iterable[Order], cache: Cache, workers: int) -> Generator[M
     if workers == 1:
         yield from (make_episode(order, cache) for order in orders)
         return
-    pending: deque[Order | Future[Made]] = deque()
+    pending: deque[tuple[Order, Future[Effort] | None]] = deque()
 
     def oldest() -> Made:
-        item = pending.popleft()
-        return make_episode(item, cache) if isinstance(item, Order) else item.result()
+        order, future = pending.popleft()
+        in_worker = future.result() if future else Effort()
+        episode, effort = make_episode(order, cache)
+        effort.add(in_worker)
+        return episode, effort
 
     with process_pool(workers) as pool:
         for order in orders:
-            pending.append(order if is_cached(order, cache) else pool.submit(make_episode, order, cache))
+            pending.append(
+                (order, None if is_cached(order, cache) else pool.submit(_into_cache, order, cache))
+            )
             if len(pending) >= workers * _AHEAD:
                 yield oldest()
         while pending:
             yield oldest()
+
+
+def _into_cache(order: Order, cache: Cache) -> Effort:
+    """The episode is not sent back: a pool hangs if a worker dies half-way through a long message."""
+    return make_episode(order, cache)[1]

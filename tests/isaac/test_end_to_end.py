@@ -2,11 +2,12 @@ import json
 import os
 import signal
 import subprocess
+import sys
 
 import numpy as np
 import pytest
 
-from support.program import PROGRAM, is_gone, run, wait_until
+from support.program import is_gone, run, started, wait_until
 
 pytestmark = pytest.mark.isaac
 SMALL = [
@@ -43,15 +44,18 @@ def test_isaac_lab_builds_a_dataset_that_lerobot_loads_and_that_replays(empty_ca
             assert 0.7 < np.corrcoef(*pictures)[0, 1] < 1
 
 
+def test_lerobot_train_still_starts_beside_isaac_lab():
+    subprocess.run([sys.executable, "-c", "import lerobot.scripts.lerobot_train"], check=True)
+
+
 def test_isaac_labs_cameras_film_mujocos_trajectories(empty_cache, tmp_path):
     assert built(tmp_path / "out", "--renderer", "isaaclab", "--episodes", "1")[:2] == (1, 1)
     assert built(tmp_path / "out", "--episodes", "1")[:2] == (0, 1)
 
 
 def test_ctrl_c_ends_every_process_quietly(empty_cache, tmp_path):
-    command = [PROGRAM, "build", "smoke", "--backend", "isaaclab", "--device", "cpu", "--envs", "2"]
-    with subprocess.Popen(
-        command, cwd=tmp_path, stderr=subprocess.PIPE, text=True, start_new_session=True
+    with started(
+        "build", "smoke", "--backend", "isaaclab", "--device", "cpu", "--envs", "2", cwd=tmp_path
     ) as process:
         wait_until(lambda: any(empty_cache.rglob("*.npz")) or process.poll() is not None)
         os.killpg(process.pid, signal.SIGINT)

@@ -1,5 +1,6 @@
 """Runs the installed program as users do."""
 
+import signal
 import subprocess
 import sys
 import time
@@ -28,3 +29,15 @@ def wait_until(condition):
 def is_gone(group):
     states = subprocess.check_output(["ps", "-A", "-o", "pgid=,stat="], text=True).splitlines()
     return not any(line.split()[0] == str(group) and "Z" not in line for line in states)
+
+
+def started(*arguments, **options):
+    """In a group of its own, and open to Ctrl-C even if the tests run in a shell's background."""
+    return subprocess.Popen(
+        [PROGRAM, *arguments],
+        stderr=subprocess.PIPE,
+        text=True,
+        start_new_session=True,
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+        **options,
+    )
