@@ -2,10 +2,19 @@
 
 import hashlib
 import json
+import math
+import platform
+import sys
 from collections.abc import Iterable
+from functools import cache
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
+
+import numpy as np
+
+_NUMPYS = (np.sin, np.cos, np.arccos, np.arctan, np.exp)
+_C_LIBRARYS = (math.sin, math.cos, math.atan, math.exp)
 
 
 def digest(*parts: Any) -> str:
@@ -16,3 +25,16 @@ def digest(*parts: Any) -> str:
 def fingerprint(sources: Iterable[Path], libraries: Iterable[str]) -> str:
     # Read as text, so that a checkout with other line endings counts as the same.
     return digest([path.read_text("utf-8") for path in sources], {name: version(name) for name in libraries})
+
+
+@cache
+def platform_name() -> str:
+    """Trajectories are the same to the last bit wherever this is.
+
+    The C library and numpy pick their routines by the processor's features, so a sample of results ends it.
+    """
+    values = np.arange(1, 8192) / 8192
+    results = [function(values * scale) for function in _NUMPYS for scale in (0.1, 1.0)]
+    results += [np.array([function(x) for x in (values * 3).tolist()]) for function in _C_LIBRARYS]
+    sample = hashlib.sha256(np.concatenate(results).tobytes()).hexdigest()[:6]
+    return "-".join(filter(None, [sys.platform, platform.machine(), *platform.libc_ver(), sample]))

@@ -14,6 +14,7 @@ from platformdirs import user_cache_path
 
 from blockfactory.episode import Clip, Trajectory
 from blockfactory.errors import BlockfactoryError
+from blockfactory.fingerprint import platform_name
 from blockfactory.planner.geometry import Array
 from blockfactory.planner.scene import Scene
 
@@ -58,7 +59,7 @@ class Cache:
         self._write(key, mp4=mp4, histogram=clip.histogram, shows=_checksum(trajectory))
 
     def _path(self, key: str) -> Path:
-        return self.root / _LAYOUT / key[:2] / f"{key}.npz"
+        return self.root / _LAYOUT / platform_name() / key[:2] / f"{key}.npz"
 
     def _read(self, key: str, names: tuple[str, ...]) -> dict[str, Array] | None:
         try:

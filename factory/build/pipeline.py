@@ -4,13 +4,15 @@ import time
 from collections.abc import Iterator, Mapping
 from contextlib import closing
 from dataclasses import dataclass
+from itertools import islice
 from pathlib import Path
 
 from blockfactory.build.batches import Crew, Progress, fill_cache
 from blockfactory.build.cache import Cache
-from blockfactory.build.order import orders
-from blockfactory.build.provenance import provenance
+from blockfactory.build.order import Order, orders
+from blockfactory.build.provenance import continued, provenance
 from blockfactory.build.workers import make_all
+from blockfactory.dataset.reader import read_build, read_recipe
 from blockfactory.dataset.staging import staged
 from blockfactory.dataset.summary import Summary
 from blockfactory.dataset.verify import verify_files
@@ -41,10 +43,20 @@ def build(
     return build_with(Crew.for_recipe(recipe, workers, device, envs), recipe, Path(out), lambda stage: None)
 
 
-def build_with(crew: Crew, recipe: Recipe, out: Path, progress: Progress) -> BuildReport:
-    began, cache = time.perf_counter(), Cache()
-    with staged(out) as folder, closing(make_all(orders(recipe), cache, crew.workers)) as made:
-        effort = fill_cache(recipe, lambda: orders(recipe), crew, cache, progress)
+def build_with(
+    crew: Crew, recipe: Recipe, out: Path, progress: Progress, base: Path | None = None
+) -> BuildReport:
+    """`base` is a verified dataset that holds the recipe's first episodes; only the others are made."""
+    began, cache, made_with, kept = time.perf_counter(), Cache(), provenance(recipe), 0
+    if base:
+        kept = read_recipe(base).episodes
+        made_with = continued(made_with, read_build(base).provenance, kept)
+
+    def todo() -> Iterator[Order]:
+        return islice(orders(recipe), kept, None)
+
+    with staged(out) as folder, closing(make_all(todo(), cache, crew.workers)) as made:
+        effort = fill_cache(recipe, todo, crew, cache, progress)
 
         def episodes() -> Iterator[Episode]:
             for episode, its_effort in made:
@@ -54,7 +66,7 @@ def build_with(crew: Crew, recipe: Recipe, out: Path, progress: Progress) -> Bui
                     yield episode
                 progress("Building")
 
-        summary = write_dataset(folder, recipe, episodes(), provenance(recipe))
+        summary = write_dataset(folder, recipe, episodes(), made_with, base=base)
         with effort.stage("verify"):
             if faults := verify_files(folder, decode=False):
                 raise BlockfactoryError("the new dataset failed its checks:\n" + "\n".join(faults))

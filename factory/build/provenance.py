@@ -1,8 +1,6 @@
 """Fingerprints of each stage's source and libraries, and what a dataset records about its software."""
 
 import inspect
-import platform
-import sys
 from functools import cache
 from importlib.metadata import version
 from pathlib import Path
@@ -10,7 +8,7 @@ from typing import Any
 
 import blockfactory.planner
 import blockfactory.skills
-from blockfactory.fingerprint import fingerprint
+from blockfactory.fingerprint import fingerprint, platform_name
 from blockfactory.recipe.model import Recipe
 from blockfactory.render.renderer import RENDERERS
 from blockfactory.sim.backend import BACKENDS
@@ -45,22 +43,35 @@ def filming_fingerprint(renderer: str) -> str:
 def provenance(recipe: Recipe) -> dict[str, Any]:
     libraries = {*_EVERY_STAGE, *BACKENDS[recipe.backend].libraries, *RENDERERS[recipe.renderer].libraries}
     return {
-        "platform": _platform(),
+        "platform": platform_name(),
         "versions": {name: version(name) for name in sorted({"blockfactory", "pyarrow", *libraries})},
         "fingerprints": {"simulate": _by_skill(recipe), "film": filming_fingerprint(recipe.renderer)},
     }
 
 
+def continued(ours: dict[str, Any], before: dict[str, Any], episodes: int) -> dict[str, Any]:
+    """For a dataset that starts with so many episodes of another. `earlier` lists other software's runs."""
+    *earlier, last = runs(before)
+    if last != ours and all(run.get("until_episode") != episodes for run in earlier):
+        earlier.append(last | {"until_episode": episodes})
+    return ours | {"earlier": earlier} if earlier else ours
+
+
+def runs(recorded: dict[str, Any]) -> list[dict[str, Any]]:
+    """The provenance of each run of episodes, in their order. A dataset that never grew has one."""
+    earlier = recorded.get("earlier")
+    last = {key: value for key, value in recorded.items() if key != "earlier"}
+    return [*(run for run in earlier if isinstance(run, dict)), last] if isinstance(earlier, list) else [last]
+
+
 def same_physics(recorded: dict[str, Any], recipe: Recipe) -> bool:
     """Whether a dataset with this provenance was simulated as it would be here, whatever filmed it."""
-    fingerprints = recorded.get("fingerprints")
-    simulated = fingerprints.get("simulate") if isinstance(fingerprints, dict) else None
-    return (recorded.get("platform"), simulated) == (_platform(), _by_skill(recipe))
 
+    def physics(run: dict[str, Any]) -> tuple[Any, Any]:
+        fingerprints = run.get("fingerprints")
+        return run.get("platform"), fingerprints.get("simulate") if isinstance(fingerprints, dict) else None
 
-def _platform() -> str:
-    # The C library's sines and cosines reach the last bit of every trajectory.
-    return "-".join(filter(None, [sys.platform, platform.machine(), *platform.libc_ver()]))
+    return all(physics(run) == (platform_name(), _by_skill(recipe)) for run in runs(recorded))
 
 
 def _by_skill(recipe: Recipe) -> dict[str, str]:

@@ -1,6 +1,6 @@
 """Chooses a few episodes of a recipe or a dataset to look at."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Generator, Iterable
 from contextlib import closing
 from functools import partial
 from itertools import islice
@@ -8,9 +8,10 @@ from pathlib import Path
 
 from blockfactory.build.batches import Crew, fill_cache
 from blockfactory.build.cache import Cache
-from blockfactory.build.order import orders
+from blockfactory.build.order import Order, orders
 from blockfactory.build.workers import make_all
 from blockfactory.dataset.reader import read_episodes, read_frames
+from blockfactory.episode import Episode
 from blockfactory.recipe.model import Recipe
 from blockfactory.render.encode import decode_clip
 from blockfactory.render.preview import PreviewEpisode
@@ -21,10 +22,7 @@ _LOOK_AHEAD = 500  # episodes searched for the rarer entries
 def of_recipe(recipe: Recipe, count: int) -> list[PreviewEpisode]:
     """They are the build's own episodes, so a build finds them in the cache."""
     chosen = _varied(enumerate(orders(recipe)), lambda item: item[1].entry, count)
-    crew = Crew.for_recipe(recipe.model_copy(update={"episodes": len(chosen)}))
-    todo, cache = [order for _, order in chosen], Cache()
-    fill_cache(recipe, lambda: todo, crew, cache, lambda stage: None)
-    with closing(make_all(todo, cache, crew.workers)) as made:
+    with closing(make_some(recipe, [order for _, order in chosen])) as made:
         return [
             PreviewEpisode(
                 _caption(index, episode.entry, episode.region),
@@ -32,8 +30,16 @@ def of_recipe(recipe: Recipe, count: int) -> list[PreviewEpisode]:
                 episode.trajectory.frames,
                 {name: partial(decode_clip, episode.clips[name].mp4) for name in sorted(episode.clips)},
             )
-            for (index, _), (episode, _) in zip(chosen, made, strict=True)
+            for (index, _), episode in zip(chosen, made, strict=True)
         ]
+
+
+def make_some(recipe: Recipe, todo: list[Order], crew: Crew | None = None) -> Generator[Episode]:
+    """A few of the recipe's episodes, by way of the cache."""
+    crew, cache = crew or Crew.for_recipe(recipe.model_copy(update={"episodes": len(todo)})), Cache()
+    fill_cache(recipe, lambda: todo, crew, cache, lambda stage: None)
+    with closing(make_all(todo, cache, min(crew.workers, len(todo)))) as made:
+        yield from (episode for episode, _ in made)
 
 
 def of_dataset(folder: Path, count: int) -> list[PreviewEpisode]:

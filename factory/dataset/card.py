@@ -3,23 +3,21 @@
 import io
 import json
 import re
-from collections.abc import Iterable, Sequence
 from typing import Any
 
 from ruamel.yaml import YAML
 
 from blockfactory.dataset.features import CAMERA_PREFIX, Info
 from blockfactory.dataset.layout import BUILD, RECIPE
+from blockfactory.dataset.markdown import fenced, part, plain, table
 from blockfactory.dataset.summary import Summary
 from blockfactory.recipe.model import Recipe
 
+USAGE = "usage"  # the part that publishing replaces
 CONFIGS = [
     {"config_name": "default", "data_files": "data/*/*.parquet"},
     {"config_name": "episodes", "data_files": "meta/episodes/*/*.parquet"},
 ]
-
-# What Markdown, HTML, maths, emoji codes or automatic links would take as their own.
-_MARKUP = re.compile(r"[\\`*_\[\]<>#|~&$@]|:(?! )|^[-+=](?!\d)|(?<=www)\.", re.IGNORECASE)
 
 _MEANINGS = {
     "observation.state": "joint angles, and the gripper from 0 (open) to 1 (closed), before the action",
@@ -43,17 +41,23 @@ def dataset_card(recipe: Recipe, info: Info, summary: Summary) -> str:
     minutes = summary.frames / recipe.fps / 60
     blocks = [
         _front_matter(recipe),
-        f"# {_text(recipe.publish.repo or 'Block manipulation demonstrations')}",
-        *(_text(part) for part in re.split(r"\n\s*\n", recipe.description) if part.strip()),
+        f"# {plain(recipe.publish.repo or 'Block manipulation demonstrations')}",
+        *(plain(words) for words in re.split(r"\n\s*\n", recipe.description) if words.strip()),
         f"{summary.episodes:,} demonstrations by a simulated Franka Panda: {summary.frames:,} frames "
         f"({minutes:,.1f} minutes) at {recipe.fps} fps, in the LeRobot {info.codebase_version} format. "
         f"blockfactory ran each one in contact physics ({recipe.backend}), and kept it only if it met its "
         "goal. Transfer to real robots is unmeasured.",
-        "## Loading",
-        "Run these in the dataset's folder. LeRobot decodes the pictures:",
-        _fenced(_lerobot_snippet(recipe), "python"),
-        "`datasets` reads the tables, without the pictures:",
-        _fenced(_DATASETS_SNIPPET, "python"),
+        part(
+            USAGE,
+            "## Loading",
+            "Run these in the dataset's folder. LeRobot decodes the pictures:",
+            fenced(_lerobot_snippet(recipe), "python"),
+            "`datasets` reads the tables, without the pictures:",
+            fenced(_DATASETS_SNIPPET, "python"),
+            "## Rebuilding",
+            f"`{BUILD}` names the versions that made this dataset, and holds each file's hash.",
+            fenced(f"blockfactory build {RECIPE} --out ../rebuilt", "sh"),
+        ),
         "## Mixture",
         "Trainers sample frames, so a skill with long episodes weighs more than its share of episodes.",
         _mixture(recipe, summary),
@@ -67,9 +71,11 @@ def dataset_card(recipe: Recipe, info: Info, summary: Summary) -> str:
         "`privileged.*` and `label.*` are the simulator's truth, and not meant as a policy's input.",
         _features(info),
         "## Recipe",
-        _fenced(recipe.to_yaml(), "yaml"),
-        f"`{BUILD}` names the versions that made this dataset, and holds each file's hash. To rebuild it:",
-        _fenced(f"blockfactory build {RECIPE} --out ../rebuilt", "sh"),
+        fenced(recipe.to_yaml(), "yaml"),
+        "## Licence",
+        f"The dataset is under the licence {plain(recipe.publish.license)}. Its pictures show the Panda"
+        " meshes of the `example-robot-data` package (Apache-2.0), and letters in Fredoka One"
+        " (SIL Open Font License).",
     ]
     return "\n\n".join(blocks) + "\n"
 
@@ -111,14 +117,14 @@ def _mixture(recipe: Recipe, summary: Summary) -> str:
         episodes, frames = built.get((cell.entry, cell.region), (0, 0))
         counts = _share(episodes, summary.episodes), _share(frames, summary.frames)
         rows.append((cell.entry, cell.skill.name, cell.region, f"{float(cell.share):.1%}", *counts))
-    return _table(("entry", "skill", "region", "asked", "episodes", "frames"), rows)
+    return table(("entry", "skill", "region", "asked", "episodes", "frames"), rows)
 
 
 def _regions(recipe: Recipe) -> str:
     domains = {cell.region: cell.domain for cell in recipe.cells()}
     axes = {region: _flat(domains[region].model_dump(mode="json")) for region in sorted(domains)}
     rows = [(axis, *(values[axis] for values in axes.values())) for axis in next(iter(axes.values()))]
-    return _table(("axis", *axes), rows)
+    return table(("axis", *axes), rows)
 
 
 def _flat(value: Any, name: str = "") -> dict[str, str]:
@@ -140,7 +146,7 @@ def _yields(summary: Summary) -> str:
         )
         for cell in summary.cells
     ]
-    return _table(("entry", "region", "attempts", "yield", "failures"), rows)
+    return table(("entry", "region", "attempts", "yield", "failures"), rows)
 
 
 def _features(info: Info) -> str:
@@ -148,24 +154,8 @@ def _features(info: Info) -> str:
     for key, feature in info.features.items():
         meaning = "the camera's picture before the action" if feature.dtype == "video" else _MEANINGS[key]
         rows.append((key, feature.dtype, " x ".join(map(str, feature.shape)), meaning))
-    return _table(("column", "type", "shape", "content"), rows)
+    return table(("column", "type", "shape", "content"), rows)
 
 
 def _share(count: int, total: int) -> str:
     return f"{count:,} ({count / total:.1%})"
-
-
-def _table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
-    first, *others = ("| " + " | ".join(map(_text, row)) + " |" for row in (header, *rows))
-    return "\n".join([first, "|" + " --- |" * len(header), *others])
-
-
-def _text(words: str) -> str:
-    """One line of Markdown that shows these words and does nothing else."""
-    line = _MARKUP.sub(r"\\\g<0>", " ".join(words.split()))
-    return re.sub(r"^(\d+)([.)])(?= |$)", r"\1\\\2", line)  # nor does it start a numbered list
-
-
-def _fenced(code: str, language: str) -> str:
-    fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", code))])
-    return f"{fence}{language}\n{code.rstrip()}\n{fence}"

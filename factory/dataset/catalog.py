@@ -1,6 +1,5 @@
 """meta/episodes: one row for each episode, with its place in the shards, its labels and its statistics."""
 
-import json
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
@@ -11,10 +10,10 @@ import pyarrow.parquet as pq
 
 from blockfactory.dataset.features import Feature, video_keys
 from blockfactory.dataset.layout import EPISODES_PATH, Shard, ShardLimits, existing_file, list_files
+from blockfactory.dataset.record import Record
 from blockfactory.dataset.stats import STAT_NAMES, Stats
 from blockfactory.dataset.tables import ParquetShards, to_table
 from blockfactory.dataset.videos import Placement
-from blockfactory.episode import Episode
 
 _GROUP_ROWS = 100  # a row group for each episode would be mostly footer, as there are some 170 columns
 
@@ -24,7 +23,9 @@ type Row = dict[str, Any]
 def catalog_schema(features: Mapping[str, Feature]) -> pa.Schema:
     integer, real, text = pa.int64(), pa.float64(), pa.string()
     fields = {"episode_index": integer, "tasks": pa.list_(text), "length": integer}
-    fields |= dict.fromkeys(("entry", "skill", "region", "episode_key", "goal", "plan", "scene"), text)
+    fields |= dict.fromkeys(
+        ("entry", "skill", "region", "episode_key", "digest", "goal", "plan", "scene"), text
+    )
     fields |= {"attempts": integer, "failures": pa.list_(text)}
     fields |= dict.fromkeys(("dataset_from_index", "dataset_to_index"), integer)
     for prefix in ("data", "meta/episodes", *(f"videos/{key}" for key in video_keys(features))):
@@ -52,36 +53,27 @@ class CatalogWriter:
 
     def append(
         self,
-        episode: Episode,
+        record: Record,
         index: int,
         first_frame: int,
         data: Shard,
         videos: Mapping[str, Placement],
         stats: Mapping[str, Stats],
     ) -> None:
-        trajectory = episode.trajectory
+        frames = record.labels["length"]
         row: Row = {
+            **record.labels,
             "episode_index": index,
-            "tasks": [trajectory.instruction],
-            "length": trajectory.frames,
-            "entry": episode.entry,
-            "skill": episode.skill,
-            "region": episode.region,
-            "episode_key": trajectory.key,
-            # Sorted, so that the text is the same whether or not the values came through a cache.
-            "goal": json.dumps(trajectory.goal, sort_keys=True),
-            "plan": json.dumps(trajectory.plan, sort_keys=True),
-            "scene": json.dumps(trajectory.scene.to_json(), sort_keys=True),
-            "attempts": len(trajectory.failures) + 1,
-            "failures": trajectory.failures,
+            "digest": record.digest,
+            "attempts": len(record.labels["failures"]) + 1,
             "dataset_from_index": first_frame,
-            "dataset_to_index": first_frame + trajectory.frames,
+            "dataset_to_index": first_frame + frames,
         }
         shards = {"data": data, "meta/episodes": self._shards.shard}
         for key, placement in videos.items():
             shards[f"videos/{key}"] = placement.shard
             row[f"videos/{key}/from_timestamp"] = placement.first_frame / self._fps
-            row[f"videos/{key}/to_timestamp"] = (placement.first_frame + trajectory.frames) / self._fps
+            row[f"videos/{key}/to_timestamp"] = (placement.first_frame + frames) / self._fps
         for prefix, shard in shards.items():
             row[f"{prefix}/chunk_index"], row[f"{prefix}/file_index"] = shard
         row |= {f"stats/{key}/{name}": value for key in stats for name, value in stats[key].items()}

@@ -19,6 +19,7 @@ from blockfactory.render.encode import KEYFRAME_INTERVAL
 CODEBASE_VERSION = "v3.0"
 CAMERA_PREFIX = "observation.images."
 POSE_NAMES = ("x", "y", "z", "qx", "qy", "qz", "qw")
+COUNTERS = ("episode_index", "index", "task_index")  # the columns that depend on earlier episodes
 
 type Positive = Annotated[int, Field(gt=0)]
 
@@ -91,8 +92,8 @@ def table_features() -> dict[str, Feature]:
     }
 
 
-def frame_columns(episode: Episode, fps: int, index: int, first_frame: int, task: int) -> dict[str, Array]:
-    """The rows of the episode with this index."""
+def frame_columns(episode: Episode, fps: int) -> dict[str, Array]:
+    """The episode's rows, without the COUNTERS."""
     trajectory = episode.trajectory
     frames, blocks = trajectory.frames, len(trajectory.scene.blocks)
     steps = np.arange(frames, dtype=np.int64)
@@ -110,8 +111,13 @@ def frame_columns(episode: Episode, fps: int, index: int, first_frame: int, task
         "label.episode_key": np.full(frames, trajectory.key, object),
         "timestamp": (steps / fps).astype(np.float32),
         "frame_index": steps,
+    }
+
+
+def counter_columns(frames: int, index: int, first_frame: int, task: int) -> dict[str, Array]:
+    return {
         "episode_index": np.full(frames, index, np.int64),
-        "index": first_frame + steps,
+        "index": first_frame + np.arange(frames, dtype=np.int64),
         "task_index": np.full(frames, task, np.int64),
     }
 

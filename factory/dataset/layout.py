@@ -8,7 +8,9 @@ from blockfactory.errors import InputError
 
 CARD = "README.md"
 BUILD = "meta/build.json"
+HISTOGRAMS = "meta/histograms.json"
 INFO = "meta/info.json"
+PREVIEW = "preview.gif"  # only in a published dataset
 RECIPE = "meta/recipe.yaml"
 STATS = "meta/stats.json"
 TASKS = "meta/tasks.parquet"

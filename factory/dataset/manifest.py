@@ -9,14 +9,14 @@ from typing import Any, Literal
 from pydantic import BaseModel, ValidationError
 
 from blockfactory.dataset.features import Stored
-from blockfactory.dataset.layout import BUILD, CARD, existing_file, is_litter, list_files
+from blockfactory.dataset.layout import BUILD, CARD, PREVIEW, existing_file, is_litter, list_files
 from blockfactory.dataset.summary import CellSummary, Summary
 from blockfactory.errors import InputError
 
 FORMAT_VERSION = 1
-UNHASHED = (BUILD, CARD)  # publishing adds to the card
+UNHASHED = (BUILD, CARD, PREVIEW)  # publishing adds to the card, and makes the preview
 
-_MAX_JSON_BYTES = 64 << 20  # the hashes of some 400,000 files
+MAX_JSON_BYTES = 64 << 20  # the hashes of some 400,000 files
 
 
 class NewerFormat(InputError):
@@ -54,13 +54,17 @@ def write_build(folder: Path, provenance: Mapping[str, Any], summary: Summary) -
 
 
 def read_build(folder: Path) -> Build:
-    version = read_json(folder, BUILD, Header).format_version
+    return parse_build(read_text(folder, BUILD))
+
+
+def parse_build(text: str) -> Build:
+    version = parse_json(text, BUILD, Header).format_version
     if version > FORMAT_VERSION:
         raise NewerFormat(
             f"{BUILD}: the dataset has format version {version}, and this blockfactory reads up to "
             f"{FORMAT_VERSION}; upgrade blockfactory"
         )
-    return read_json(folder, BUILD, Build)
+    return parse_json(text, BUILD, Build)
 
 
 def write_json(path: Path, value: Any) -> None:
@@ -70,16 +74,20 @@ def write_json(path: Path, value: Any) -> None:
 def read_text(folder: Path, name: str) -> str:
     try:
         path = existing_file(folder, name)
-        if path.stat().st_size > _MAX_JSON_BYTES:
-            raise InputError(f"{name}: is larger than {_MAX_JSON_BYTES >> 20} MB")
+        if path.stat().st_size > MAX_JSON_BYTES:
+            raise InputError(f"{name}: is larger than {MAX_JSON_BYTES >> 20} MB")
         return path.read_text("utf-8-sig")
     except (OSError, UnicodeDecodeError) as error:
         raise InputError(f"{name}: cannot be read: {error}") from error
 
 
 def read_json[T: BaseModel](folder: Path, name: str, model: type[T]) -> T:
+    return parse_json(read_text(folder, name), name, model)
+
+
+def parse_json[T: BaseModel](text: str, name: str, model: type[T]) -> T:
     try:
-        return model.model_validate_json(read_text(folder, name))
+        return model.model_validate_json(text)
     except ValidationError as error:
         first = error.errors()[0]
         place = "".join(f"{part}: " for part in first["loc"])

@@ -11,7 +11,7 @@ from pathlib import Path
 
 import filelock
 
-from blockfactory.dataset.layout import is_litter, list_files
+from blockfactory.dataset.layout import BUILD, is_litter, list_files
 from blockfactory.dataset.manifest import UNHASHED, NewerFormat, read_build
 from blockfactory.errors import BlockfactoryError, InputError
 
@@ -52,7 +52,16 @@ def staged(out: Path) -> Iterator[Path]:
             raise BlockfactoryError(f"cannot move the dataset to {out}: {_cause(error)}") from error
 
 
+def check_outside_datasets(path: Path, out: Path) -> None:
+    for folder in Path(os.path.realpath(path)).parents:
+        if os.path.isfile(folder / BUILD):  # noqa: PTH113 (pathlib's raises on an unreadable folder)
+            raise InputError(
+                f"{out} lies in the dataset {folder}, which must stay as built; choose another --out"
+            )
+
+
 def _check_place(target: Path, out: Path) -> None:
+    check_outside_datasets(target, out)
     inside = f"choose a folder inside it, such as {out / 'dataset'}"
     if os.path.ismount(target):
         raise InputError(f"{out} is a mount point, which cannot be replaced; {inside}")

@@ -25,6 +25,7 @@ from blockfactory.dataset.manifest import (
     read_json,
     read_text,
 )
+from blockfactory.dataset.stored import stored_digests, stored_records
 from blockfactory.dataset.verify_catalog import check_catalog, check_catalog_file
 from blockfactory.dataset.verify_frames import check_frames
 from blockfactory.dataset.verify_meta import check_card, check_info, check_recipe, check_tasks
@@ -40,7 +41,7 @@ _TOOLS = (".git/", ".gitattributes", ".cache/")
 def verify_files(folder: str | Path, decode: bool = True) -> list[str]:
     """One line for each fault, and none for a sound dataset. A fault that repeats is shown once, counted.
 
-    Without `decode` it takes a fraction of the time, and makes every check that needs no picture's pixels.
+    Without `decode` it takes a fraction of the time, and leaves out only pixels and digests.
     """
     folder = Path(folder)
     try:
@@ -93,6 +94,12 @@ def _check_meaning(folder: Path, names: list[str], build: Build | None, decode: 
     check_frames(folder, catalog, info, tasks, stats or {}, faults)
     for key in video_keys(info.features):
         check_videos(folder, catalog, info, key, (stats or {}).get(key), decode, faults)
+    if decode and not faults.count:
+        for index, (record, digest) in enumerate(
+            zip(stored_records(folder), stored_digests(folder), strict=True)
+        ):
+            if record.digest != digest:
+                faults.add(f"episode {index}: its digest is not that of what it records")
 
 
 def _is_shard(name: str) -> bool:

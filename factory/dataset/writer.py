@@ -1,5 +1,6 @@
 """Assembles a LeRobot v3.0 dataset from episodes, one at a time."""
 
+import json
 import tempfile
 from collections.abc import Iterable, Mapping
 from contextlib import ExitStack
@@ -7,13 +8,16 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from pydantic import RootModel
 
 from blockfactory.dataset.card import dataset_card
 from blockfactory.dataset.catalog import CatalogWriter
-from blockfactory.dataset.features import CAMERA_PREFIX, data_schema, describe, features, frame_columns
-from blockfactory.dataset.layout import CARD, DATA_PATH, INFO, RECIPE, STATS, TASKS, ShardLimits
-from blockfactory.dataset.manifest import write_build, write_json
+from blockfactory.dataset.features import CAMERA_PREFIX, counter_columns, data_schema, describe, features
+from blockfactory.dataset.layout import CARD, DATA_PATH, HISTOGRAMS, INFO, RECIPE, STATS, TASKS, ShardLimits
+from blockfactory.dataset.manifest import read_json, write_build, write_json
+from blockfactory.dataset.record import Record
 from blockfactory.dataset.stats import Distribution, Stats, array_stats, image_stats
+from blockfactory.dataset.stored import stored_records
 from blockfactory.dataset.summary import CellSummary, Summary, Tally
 from blockfactory.dataset.tables import ParquetShards, to_table, write_tasks
 from blockfactory.dataset.videos import VideoShards
@@ -24,6 +28,8 @@ from blockfactory.recipe.model import Recipe
 
 __all__ = ["CellSummary", "ShardLimits", "Summary", "write_dataset"]
 
+_Histograms = RootModel[dict[str, list[list[int]]]]
+
 
 def write_dataset(
     folder: Path,
@@ -31,12 +37,18 @@ def write_dataset(
     episodes: Iterable[Episode],
     provenance: Mapping[str, Any],
     limits: ShardLimits = ShardLimits(),  # noqa: B008 (it is frozen)
+    base: Path | None = None,
 ) -> Summary:
-    """Fills an empty folder. The same arguments give the same bytes, and no episode is kept in memory."""
+    """Fills an empty folder. The same arguments give the same bytes, and no episode is kept in memory.
+
+    The episodes of `base`, a verified dataset with the same features, come first and stay as they are.
+    """
     if any(folder.iterdir()):
         raise BlockfactoryError(f"cannot write a dataset into {folder}, which is not empty")
     with ExitStack() as resources:
         assembly = _Assembly(folder, recipe, limits, resources)
+        if base:
+            assembly.keep(base)
         for episode in episodes:
             assembly.add(episode)
         stats = assembly.finish()
@@ -45,6 +57,9 @@ def write_dataset(
     write_tasks(folder / TASKS, list(assembly.tasks))
     write_json(folder / INFO, info.model_dump())
     write_json(folder / STATS, {key: {n: v.tolist() for n, v in stats[key].items()} for key in sorted(stats)})
+    # The pictures before encoding are gone once a dataset is published, and growing it needs their counts.
+    histograms = {key: counts.tolist() for key, counts in assembly.pixels.items()}
+    (folder / HISTOGRAMS).write_bytes(json.dumps(histograms).encode() + b"\n")
     (folder / RECIPE).write_bytes(recipe.to_yaml().encode())
     (folder / CARD).write_bytes(dataset_card(recipe, info, summary).encode())
     write_build(folder, provenance, summary)
@@ -74,36 +89,43 @@ class _Assembly:
         # Beside the dataset, since the system's temporary folder may be held in memory.
         scratch = resources.enter_context(tempfile.TemporaryFile(dir=folder))  # noqa: SIM115
         self._values = {key: Distribution(scratch) for key, feature in declared.items() if feature.is_numeric}
-        self._pixels = {key: np.zeros((3, 256), np.int64) for key in self._videos}
+        self.pixels = {key: np.zeros((3, 256), np.int64) for key in self._videos}
+
+    def keep(self, base: Path) -> None:
+        for record in stored_records(base):
+            self._append(record)
+        for key, counts in read_json(base, HISTOGRAMS, _Histograms).root.items():
+            self.pixels[key] += counts
 
     def add(self, episode: Episode) -> None:
-        trajectory, index = episode.trajectory, self._episodes
         self._check(episode)
-        task = self.tasks.setdefault(trajectory.instruction, len(self.tasks))
-        columns = frame_columns(episode, self._fps, index, self._frames, task)
-        stats, placements = {}, {}
+        self._append(Record.of(episode, self._fps))
+        for camera, clip in episode.clips.items():
+            self.pixels[CAMERA_PREFIX + camera] += clip.histogram
+
+    def _append(self, record: Record) -> None:
+        labels, index, frames = record.labels, self._episodes, record.labels["length"]
+        task = self.tasks.setdefault(labels["tasks"][0], len(self.tasks))
+        columns = {**record.columns, **counter_columns(frames, index, self._frames, task)}
+        stats = dict(record.picture_stats)
         for key, distribution in self._values.items():
             if not np.isfinite(columns[key]).all():
                 raise BlockfactoryError(f"episode {index} has a value in {key} that is not finite")
             distribution.add(columns[key])
             stats[key] = array_stats(columns[key])
-        for key, videos in self._videos.items():
-            clip = episode.clips[key.removeprefix(CAMERA_PREFIX)]
-            placements[key] = videos.append(clip.mp4, trajectory.frames, index)
-            self._pixels[key] += clip.histogram
-            stats[key] = image_stats(clip.histogram, trajectory.frames)
-        self._catalog.append(episode, index, self._frames, self._data.shard, placements, stats)
+        placements = {key: self._videos[key].append(record.clips[key], frames, index) for key in self._videos}
+        self._catalog.append(record, index, self._frames, self._data.shard, placements, stats)
         table = to_table(columns, self._data.schema)
         self._data.append(table, table.nbytes)
-        self.tally.add(episode.entry, episode.skill, episode.region, trajectory.frames, trajectory.failures)
-        self._episodes, self._frames = index + 1, self._frames + trajectory.frames
+        self.tally.add(labels["entry"], labels["skill"], labels["region"], frames, labels["failures"])
+        self._episodes, self._frames = index + 1, self._frames + frames
 
     def finish(self) -> dict[str, Stats]:
         if not self._episodes:
             raise BlockfactoryError("a dataset needs at least one episode")
         self._catalog.flush()
         stats = {key: distribution.stats() for key, distribution in self._values.items()}
-        return stats | {key: image_stats(pixels, self._frames) for key, pixels in self._pixels.items()}
+        return stats | {key: image_stats(pixels, self._frames) for key, pixels in self.pixels.items()}
 
     def _check(self, episode: Episode) -> None:
         trajectory, name = episode.trajectory, f"episode {self._episodes}"

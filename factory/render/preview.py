@@ -40,7 +40,7 @@ def write_preview(episodes: Sequence[PreviewEpisode], folder: Path, fps: int) ->
         raise InputError("There is nothing to preview: it needs an episode and a camera.")
     sheet = io.BytesIO()
     _sheet(episodes).save(sheet, "PNG")
-    files = {folder / "sheet.png": sheet.getvalue(), folder / "clip.gif": _animation(episodes, fps)}
+    files = {folder / "sheet.png": sheet.getvalue(), folder / "clip.gif": animation(episodes, fps)}
     try:
         folder.mkdir(parents=True, exist_ok=True)
         for path, content in files.items():
@@ -127,7 +127,7 @@ def _shortened(line: str, width: int) -> str:
     return f"{line[: max(fits - 1, 0)]}..."
 
 
-def _animation(episodes: Sequence[PreviewEpisode], fps: int) -> bytes:
+def animation(episodes: Sequence[PreviewEpisode], fps: int) -> bytes:
     """Whole episodes while they fit the limits; failing that, the start of the first."""
     step = math.ceil(fps / _GIF_FPS)
     most = _GIF_SECONDS * fps // step

@@ -1,0 +1,38 @@
+"""Markdown in which users' text stays text."""
+
+import re
+from collections.abc import Iterable, Sequence
+
+# What Markdown, HTML, maths, emoji codes or automatic links would take as their own.
+_MARKUP = re.compile(r"[\\`*_\[\]<>#|~&$@]|:(?! )|^[-+=](?!\d)|(?<=www)\.", re.IGNORECASE)
+
+
+def table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
+    first, *others = ("| " + " | ".join(map(plain, row)) + " |" for row in (header, *rows))
+    return "\n".join([first, "|" + " --- |" * len(header), *others])
+
+
+def plain(words: str) -> str:
+    """One line that shows these words and does nothing else."""
+    line = _MARKUP.sub(r"\\\g<0>", " ".join(words.split()))
+    return re.sub(r"^(\d+)([.)])(?= |$)", r"\1\\\2", line)  # nor does it start a numbered list
+
+
+def fenced(code: str, language: str) -> str:
+    fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", code))])
+    return f"{fence}{language}\n{code.rstrip()}\n{fence}"
+
+
+def part(name: str, *blocks: str) -> str:
+    """Marks blocks that `with_part` can replace. Escaped text never starts a line as the marks do."""
+    return "\n\n".join([f"<!-- blockfactory: {name} -->", *blocks, f"<!-- blockfactory: end of {name} -->"])
+
+
+def with_part(text: str, name: str, *blocks: str) -> str:
+    """Replaces the part, or appends it if the text has none."""
+    start, end = part(name).split("\n\n")
+    before, found, rest = f"{text.rstrip()}\n".partition(f"\n{start}\n")
+    _, closed, after = f"\n{rest}".partition(f"\n{end}\n")
+    if not (found and closed):
+        return f"{text.rstrip()}\n\n{part(name, *blocks)}\n"
+    return f"{before}\n{part(name, *blocks)}\n{after}"

@@ -1,0 +1,76 @@
+"""An episode as a dataset holds it, apart from its place there, and the digest of what it records."""
+
+import hashlib
+import io
+import json
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from blockfactory.dataset.features import CAMERA_PREFIX, frame_columns
+from blockfactory.dataset.stats import Stats, image_stats
+from blockfactory.dataset.videos import open_video
+from blockfactory.episode import Episode
+from blockfactory.planner.geometry import Array
+
+LABELS = ("tasks", "length", "entry", "skill", "region", "episode_key", "goal", "plan", "scene", "failures")
+
+# A key follows the source code, so it changes with a comment. What an episode shows does not.
+_RECORDED_LABELS = ("tasks", "goal", "plan", "scene")
+_NOT_RECORDED = ("label.episode_key",)
+
+
+@dataclass(frozen=True, eq=False)
+class Record:
+    labels: Mapping[str, Any]  # the columns of meta/episodes that LABELS names
+    columns: Mapping[str, Array]  # the frames, without the counters that depend on earlier episodes
+    clips: Mapping[str, bytes]  # an MP4 for each video column
+    picture_stats: Mapping[str, Stats]
+
+    @classmethod
+    def of(cls, episode: Episode, fps: int) -> "Record":
+        trajectory = episode.trajectory
+        labels = {
+            "tasks": [trajectory.instruction],
+            "length": trajectory.frames,
+            "entry": episode.entry,
+            "skill": episode.skill,
+            "region": episode.region,
+            "episode_key": trajectory.key,
+            # Sorted, so that the text is the same whether or not the values came through a cache.
+            "goal": json.dumps(trajectory.goal, sort_keys=True),
+            "plan": json.dumps(trajectory.plan, sort_keys=True),
+            "scene": json.dumps(trajectory.scene.to_json(), sort_keys=True),
+            "failures": trajectory.failures,
+        }
+        clips = {CAMERA_PREFIX + camera: clip for camera, clip in episode.clips.items()}
+        return cls(
+            labels,
+            frame_columns(episode, fps),
+            {key: clip.mp4 for key, clip in clips.items()},
+            {key: image_stats(clip.histogram, trajectory.frames) for key, clip in clips.items()},
+        )
+
+    @cached_property
+    def digest(self) -> str:
+        """32 hex digits. Published releases are compared by it, so what goes in is part of the format."""
+        total = hashlib.sha256()
+        for part in self._recorded():
+            total.update(len(part).to_bytes(8, "little"))
+            total.update(part)
+        return total.hexdigest()[:32]
+
+    def _recorded(self) -> Iterator[bytes]:
+        yield json.dumps([self.labels[name] for name in _RECORDED_LABELS]).encode()
+        for key in sorted(self.columns.keys() - _NOT_RECORDED):
+            values = self.columns[key]
+            yield key.encode()
+            is_text = values.dtype.kind in "OU"
+            yield json.dumps(values.tolist()).encode() if is_text else np.asarray(values, order="C").tobytes()
+        for key in sorted(self.clips):
+            yield key.encode()
+            with open_video(io.BytesIO(self.clips[key]), probe=False) as clip:
+                yield from (bytes(packet) for packet in clip.demux(video=0) if packet.size)

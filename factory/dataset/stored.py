@@ -1,0 +1,72 @@
+"""Takes a dataset apart into records again, to check their digests or to carry them into a longer dataset."""
+
+import io
+from collections.abc import Generator, Iterator
+from contextlib import ExitStack, closing
+from itertools import groupby, islice
+from pathlib import Path
+
+import av
+import numpy as np
+import pyarrow.parquet as pq
+
+from blockfactory.dataset.catalog import Row, catalog_files, pointer, read_rows
+from blockfactory.dataset.features import COUNTERS, Info, video_keys
+from blockfactory.dataset.layout import DATA_PATH, INFO, VIDEO_PATH, existing_file, shard_path
+from blockfactory.dataset.manifest import read_json
+from blockfactory.dataset.record import LABELS, Record
+from blockfactory.dataset.stats import STAT_NAMES
+from blockfactory.dataset.tables import to_numpy
+from blockfactory.dataset.videos import open_video
+from blockfactory.planner.geometry import Array
+
+
+def stored_records(folder: Path) -> Iterator[Record]:
+    """Every episode in order, of a dataset whose layout `verify` has passed. Each file is read once."""
+    keys, catalog = video_keys(read_json(folder, INFO, Info).features), catalog_files(folder)
+    with ExitStack() as files:
+        frames = files.enter_context(closing(_frames(folder, read_rows(folder, catalog))))
+        clips = {k: files.enter_context(closing(_clips(folder, read_rows(folder, catalog), k))) for k in keys}
+        for row in read_rows(folder, catalog, stats_of=keys):
+            yield Record(
+                {name: row[name] for name in LABELS},
+                next(frames),
+                {key: next(clips[key]) for key in keys},
+                {key: {name: np.array(row[f"stats/{key}/{name}"]) for name in STAT_NAMES} for key in keys},
+            )
+
+
+def stored_digests(folder: Path) -> list[str]:
+    return [digest for name in catalog_files(folder) for digest in digests_in(existing_file(folder, name))]
+
+
+def digests_in(catalog_file: Path | io.BytesIO) -> list[str]:
+    with pq.ParquetFile(catalog_file) as file:
+        return file.read(["digest"], use_threads=False)["digest"].to_pylist()
+
+
+def _frames(folder: Path, rows: Iterator[Row]) -> Generator[dict[str, Array]]:
+    for shard, in_file in groupby(rows, lambda row: pointer(row, "data")):
+        with pq.ParquetFile(existing_file(folder, shard_path(DATA_PATH, shard))) as file:
+            names = [name for name in file.schema_arrow.names if name not in COUNTERS]
+            for group, _ in enumerate(in_file):
+                table = file.read_row_group(group, names, use_threads=False)
+                yield {name: to_numpy(table[name]) for name in names}
+
+
+def _clips(folder: Path, rows: Iterator[Row], key: str) -> Generator[bytes]:
+    for shard, in_file in groupby(rows, lambda row: pointer(row, f"videos/{key}")):
+        with open_video(existing_file(folder, shard_path(VIDEO_PATH, shard, key))) as source:
+            template = source.streams.video[0]
+            packets = (packet for packet in source.demux(template) if packet.size)
+            for row in in_file:
+                mp4, its_packets = io.BytesIO(), list(islice(packets, row["length"]))
+                start = its_packets[0].pts or 0
+                with av.open(mp4, "w", format="mp4") as clip:
+                    stream = clip.add_stream_from_template(template, opaque=True)
+                    stream.time_base = template.time_base
+                    for packet in its_packets:
+                        packet.pts = packet.dts = (packet.pts or 0) - start
+                        packet.stream = stream
+                        clip.mux_one(packet)
+                yield mp4.getvalue()
