@@ -1,16 +1,39 @@
-RECIPE ?= stack_heavy
 BIN := .venv/bin
 SETUP := pyproject.toml constraints.txt scripts/setup.sh
+SETUP += $(shell [ "$$(cat .venv/.place 2>/dev/null)" = "$$(pwd -P)" ] || echo moved)
 export PATH := $(PATH):$(CURDIR)/.tools/bin
-# The shell reads these from the environment, so a path with spaces or quotes stays one word.
-export RECIPE EPISODES BACKEND RENDERER WORKERS DEVICE ENVS OUT
 
-.PHONY: dataset test test-isaac lint wheel-test bench bench-yield bench-learn bench-host bench-gpu lock
+# These override the environment, where names such as DEVICE or VERSION often mean something else.
+RECIPE = stack_heavy
+SETTINGS := EPISODES BACKEND RENDERER WORKERS DEVICE ENVS OUT REPO VERSION GROW PRIVATE DRY_RUN
+SETTINGS += ADOPT MAJOR ALLOW_SHRINK
+$(foreach name,$(SETTINGS),$(eval $(name) =))
+# The shell reads them from the environment, so a path with spaces or quotes stays one word.
+export RECIPE $(SETTINGS)
+option = $(if $($1),$2 "$$$1")
+switch = $(if $(filter-out 0 no false,$($1)),$2)
+BUILDING = $(call option,EPISODES,--episodes) $(call option,BACKEND,--backend) $(call option,ENVS,--envs) \
+	$(call option,RENDERER,--renderer) $(call option,WORKERS,--workers) $(call option,DEVICE,--device) \
+	$(call option,OUT,--out)
+PUBLISHING = $(call option,REPO,--repo) $(call option,VERSION,--version) $(call switch,PRIVATE,--private) \
+	$(call switch,DRY_RUN,--dry-run) $(call switch,ADOPT,--adopt)
+SIMULATORS = .venv/.runtime $(if $(filter isaaclab,$(BACKEND) $(RENDERER)),.venv/.isaac)
 
-dataset: .venv/.runtime $(if $(filter isaaclab,$(BACKEND) $(RENDERER)),.venv/.isaac)
-	@$(BIN)/blockfactory build "$$RECIPE" $(if $(EPISODES),--episodes "$$EPISODES") \
-		$(if $(BACKEND),--backend "$$BACKEND") $(if $(WORKERS),--workers "$$WORKERS") $(if $(ENVS),--envs "$$ENVS") \
-		$(if $(RENDERER),--renderer "$$RENDERER") $(if $(DEVICE),--device "$$DEVICE") $(if $(OUT),--out "$$OUT")
+.PHONY: dataset publish release hub-check test test-isaac lint wheel-test lock moved
+.PHONY: bench bench-yield bench-learn bench-host bench-gpu
+
+dataset: $(SIMULATORS)
+	@$(BIN)/blockfactory build "$$RECIPE" $(BUILDING)
+
+publish: .venv/.runtime
+	@$(BIN)/blockfactory publish "$${OUT:-$$RECIPE}" $(PUBLISHING)
+
+release: $(SIMULATORS)
+	@$(BIN)/blockfactory release "$$RECIPE" $(BUILDING) $(PUBLISHING) $(call option,GROW,--grow) \
+		$(call switch,MAJOR,--major) $(call switch,ALLOW_SHRINK,--allow-shrink)
+
+hub-check: .venv/.dev
+	@$(BIN)/python scripts/hub_check.py "$$REPO"
 
 test: .venv/.dev
 	$(BIN)/pytest
@@ -25,7 +48,7 @@ lint: .venv/.dev
 	rm -rf .work/tree && mkdir -p .work/tree
 	cp -Rp factory .work/tree/blockfactory && cp -Rp planner skills recipes .work/tree/blockfactory
 	cd .work/tree && ../../$(BIN)/mypy --config-file ../../pyproject.toml --cache-dir ../mypy -p blockfactory
-	cd .work/tree && ../../$(BIN)/lint-imports --config ../../pyproject.toml --no-cache
+	cd .work/tree && ../../$(BIN)/lint-imports --no-cache ../../pyproject.toml
 
 wheel-test: .venv/.runtime
 	scripts/wheel-test.sh
@@ -43,19 +66,20 @@ bench-host: .venv/.isaac
 	$(BIN)/python benchmarks/host_cost.py
 
 bench-gpu: .venv/.isaac
-	$(BIN)/python benchmarks/gpu_speed.py $(if $(DEVICE),--device "$$DEVICE") $(if $(ENVS),--envs "$$ENVS") \
-		$(if $(EPISODES),--episodes "$$EPISODES")
+	$(BIN)/python benchmarks/gpu_speed.py $(call option,DEVICE,--device) $(call option,ENVS,--envs) \
+		$(call option,EPISODES,--episodes)
 
 lock: .venv/.runtime
 	uv pip compile --quiet --universal --python .venv --no-annotate --custom-compile-command "make lock" \
-		--all-extras --group dev pyproject.toml constraints.in --output-file constraints.txt
+		--all-extras --group dev --excludes scripts/excluded.txt pyproject.toml constraints.in \
+		--output-file constraints.txt
 
 .venv/.runtime: $(SETUP)
 	@scripts/setup.sh --editable .
 	@touch $@
 
 .venv/.isaac: $(SETUP)
-	@scripts/setup.sh --editable ".[isaaclab]"
+	@scripts/setup.sh --editable ".[isaaclab]" --excludes scripts/excluded.txt
 	@touch .venv/.runtime $@
 
 .venv/.dev: $(SETUP)

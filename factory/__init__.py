@@ -8,12 +8,21 @@ from blockfactory.errors import BlockfactoryError, InputError
 if TYPE_CHECKING:
     from blockfactory.build.pipeline import build as build_dataset
     from blockfactory.dataset.verify import verify_files as verify_dataset
+    from blockfactory.hub.frames import CameraFrames
     from blockfactory.recipe.load import load_recipe
 
-__all__ = ["BlockfactoryError", "InputError", "build_dataset", "load_recipe", "verify_dataset"]
+__all__ = [
+    "BlockfactoryError",
+    "CameraFrames",
+    "InputError",
+    "build_dataset",
+    "load_recipe",
+    "verify_dataset",
+]
 
 # Imported on first use, so that `blockfactory --help` loads no numeric library.
 _LATE = {
+    "CameraFrames": ("hub.frames", "CameraFrames"),
     "build_dataset": ("build.pipeline", "build"),
     "load_recipe": ("recipe.load", "load_recipe"),
     "verify_dataset": ("dataset.verify", "verify_files"),

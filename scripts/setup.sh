@@ -25,7 +25,11 @@ find_python() {
 }
 
 command -v uv >/dev/null || install_uv
-.venv/bin/python -c '' 2>/dev/null || uv venv --quiet --clear --python "$(find_python)" .venv
+# An environment holds absolute paths, so one that was moved is made again.
+if ! .venv/bin/python -c '' 2>/dev/null || [ "$(cat .venv/.place 2>/dev/null)" != "$(pwd -P)" ]; then
+    uv venv --quiet --clear --python "$(find_python)" .venv
+    pwd -P >.venv/.place
+fi
 echo "Installing dependencies into .venv" >&2
 # Bytecode is compiled now because PYTHONDONTWRITEBYTECODE, common on servers, would slow every start.
 uv pip install --quiet --python .venv --compile-bytecode --constraints constraints.txt "$@"

@@ -1,7 +1,17 @@
 import os
+import tempfile
+from pathlib import Path
 
 import pytest
 from hypothesis import settings
+
+from support.offline import offline_variables
+
+# Before any test imports the Hub's client, which reads them once: no network, and none of the user's tokens.
+_HF_HOME = tempfile.TemporaryDirectory()
+for name in [name for name in os.environ if name.startswith(("HF_", "HUGGING_FACE_", "HUGGINGFACE_"))]:
+    del os.environ[name]
+os.environ.update(offline_variables(Path(_HF_HOME.name)))
 
 settings.register_profile("seeded", derandomize=True, database=None, deadline=None)
 settings.load_profile("seeded")

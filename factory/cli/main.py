@@ -4,18 +4,32 @@ import io
 import os
 import signal
 import sys
-from contextlib import redirect_stdout
+from contextlib import ExitStack, redirect_stdout
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
 from blockfactory.build.processes import preload_workers
+from blockfactory.cli import releasing
+from blockfactory.cli.options import (
+    Backend,
+    Device,
+    Envs,
+    Episodes,
+    Json,
+    Out,
+    Overrides,
+    Renderer,
+    Source,
+    Workers,
+    default_out,
+    recipe_of,
+    released,
+    typed_path,
+)
 from blockfactory.errors import BlockfactoryError, InputError
 from blockfactory.skills.errors import BadPlugin
-
-if TYPE_CHECKING:
-    from blockfactory.recipe.model import Recipe
 
 app = typer.Typer(
     help="Builds robot demonstration datasets from YAML recipes.",
@@ -25,35 +39,28 @@ app = typer.Typer(
     rich_markup_mode=None,
 )
 
-Source = Annotated[str, typer.Argument(metavar="RECIPE", help="A shipped recipe's name, or a path.")]
-Episodes = Annotated[
-    int | None, typer.Option(min=1, help="How many episodes, in place of the recipe's number.")
-]
-Overrides = Annotated[
-    list[str] | None,
-    typer.Option(
-        "--set", metavar="KEY=VALUE", help="Changes a key, as in skills.stack.levels=4. Repeatable."
-    ),
-]
-Backend = Annotated[str | None, typer.Option(help="mujoco or isaaclab, in place of the recipe's.")]
-Workers = Annotated[int | None, typer.Option(min=1, help="Worker processes.  [default: one for each core]")]
-Renderer = Annotated[str | None, typer.Option(help="embedded or isaaclab.  [default: the back end's own]")]
-Device = Annotated[
-    str | None,
-    typer.Option(
-        help="For Isaac Lab: cpu, cuda, or a list such as cuda:0,cuda:2.  [default: all GPUs, or cpu]"
-    ),
-]
-Envs = Annotated[
-    int | None, typer.Option(min=1, max=16384, help="Worlds that run side by side on each device.")
-]
-Json = Annotated[bool, typer.Option("--json", help="Prints one JSON object.")]
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        print(f"blockfactory {version('blockfactory')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _program(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Prints the version.")
+    ] = False,
+) -> None:
+    pass
 
 
 @app.command()
 def build(
     source: Source,
-    out: Annotated[Path | None, typer.Option(help="The dataset's folder.  [default: out/NAME]")] = None,
+    out: Out = None,
     episodes: Episodes = None,
     overrides: Overrides = None,
     backend: Backend = None,
@@ -66,28 +73,20 @@ def build(
     """Make a dataset."""
     if workers != 1:
         preload_workers()
-    from blockfactory.build.batches import Crew
-    from blockfactory.build.pipeline import build_with
-    from blockfactory.cli import reports, terminal
-    from blockfactory.recipe.load import recipe_name
+    from blockfactory.cli import building, release_reports, reports, terminal
 
-    recipe = _load(source, overrides, episodes, backend, renderer)
-    out = out or Path("out", recipe_name(source))
-    crew = Crew.for_recipe(recipe, workers, device, envs)
-    for stage, engines in (("Physics", crew.physics), ("Cameras", crew.cameras)):
-        for engine in dict.fromkeys(engines):
-            print(
-                f"{stage}: {engine.name} on {engine.device}, {engine.worlds} world(s) at once",
-                file=sys.stderr,
-            )
-    if any(engine.device == "cpu" for engine in crew.cameras):
-        print(
-            "On a CPU these take minutes an episode; --renderer embedded takes a second.",
-            file=sys.stderr,
-        )
-    with terminal.progress(recipe.episodes) as advance:
-        report = build_with(crew, recipe, out, advance)
-    terminal.show(reports.built(recipe, out, report), as_json)
+    release = released(source)
+    recipe = recipe_of(release or source, overrides, episodes=episodes, backend=backend, renderer=renderer)
+    out = out or default_out(release or source)
+    result = reports.built(recipe, out, building.build(recipe, out, workers, device, envs))
+    if release is None or overrides or episodes or backend or renderer:
+        terminal.show(result, as_json)
+        return
+    from blockfactory.hub.fetch import match
+
+    found = match(out, release)
+    terminal.show(result + release_reports.matched(release, recipe, found), as_json)
+    raise typer.Exit(1 if found.differing_episodes else 0)
 
 
 @app.command()
@@ -104,15 +103,22 @@ def plan(
     from blockfactory.build.forecast import forecast
     from blockfactory.cli import reports, terminal
 
-    recipe = _load(source, overrides, episodes, backend, renderer)
-    terminal.show(reports.planned(forecast(recipe, workers)), as_json)
+    recipe = recipe_of(
+        released(source) or source, overrides, episodes=episodes, backend=backend, renderer=renderer
+    )
+    with terminal.working("Estimating"):
+        found = forecast(recipe, workers)
+    terminal.show(reports.planned(found), as_json)
 
 
 @app.command()
 def preview(
     source: Annotated[str, typer.Argument(metavar="RECIPE_OR_DIR", help="A recipe, or a dataset's folder.")],
     out: Annotated[
-        Path | None, typer.Option(help="The pictures' folder.  [default: out/NAME-preview]")
+        Path | None,
+        typer.Option(
+            parser=typed_path, metavar="DIR", help="The pictures' folder.  [default: out/NAME-preview]"
+        ),
     ] = None,
     episodes: Annotated[int, typer.Option(min=1, max=50, help="How many episodes to show.")] = 6,
     overrides: Overrides = None,
@@ -123,33 +129,31 @@ def preview(
     from blockfactory.cli import terminal
     from blockfactory.dataset.layout import BUILD
     from blockfactory.dataset.reader import read_recipe
-    from blockfactory.recipe.load import recipe_name, shipped_recipes
+    from blockfactory.dataset.staging import check_outside_datasets
+    from blockfactory.recipe.load import shipped_recipes
     from blockfactory.render.preview import write_preview
 
-    is_dataset = os.path.isdir(source) and source not in shipped_recipes()  # noqa: PTH112 (takes any text)
-    if is_dataset and not Path(source, BUILD).exists():
+    folder = typed_path(source)
+    is_dataset = os.path.isdir(folder) and source not in shipped_recipes()  # noqa: PTH112 (takes any text)
+    if is_dataset and not (folder / BUILD).exists():
         raise InputError(f"{source} is not a dataset that blockfactory made: it has no {BUILD}")
     if is_dataset and overrides:
         raise InputError(f"--set changes a recipe, and {source} is a dataset")
-    out = out or Path("out", f"{recipe_name(Path(source).resolve() if is_dataset else source)}-preview")
-    if dataset := next(
-        (folder for folder in (out / "_").resolve().parents if (folder / BUILD).exists()), None
-    ):
-        raise InputError(
-            f"{out} lies in the dataset {dataset}, which must stay as built; choose another --out"
-        )
-    if is_dataset:
-        recipe, chosen = read_recipe(Path(source)), samples.of_dataset(Path(source), episodes)
-    else:
-        recipe = _load(source, overrides)
-        chosen = samples.of_recipe(recipe, episodes)
-    files = [str(path) for path in write_preview(chosen, out, recipe.fps)]
+    origin = str(folder.resolve()) if is_dataset else released(source) or source
+    out = out or default_out(origin, "-preview")
+    check_outside_datasets(out / "sheet.png", out)
+    recipe = read_recipe(folder) if is_dataset else recipe_of(origin, overrides)
+    with terminal.working("Filming", compiles=not is_dataset):
+        chosen = samples.of_dataset(folder, episodes) if is_dataset else samples.of_recipe(recipe, episodes)
+        files = [str(path) for path in write_preview(chosen, out, recipe.fps)]
     terminal.show(terminal.Result({"files": files}, [f"Wrote {name}" for name in files]), as_json)
 
 
 @app.command()
 def verify(
-    folder: Annotated[Path, typer.Argument(metavar="DIR", help="A dataset's folder.")],
+    source: Annotated[
+        str, typer.Argument(metavar="DIR", help="A dataset's folder, or ORG/NAME@release-X.Y.Z.")
+    ],
     replay: Annotated[
         bool, typer.Option("--replay", help="Also simulates the stored actions again.")
     ] = False,
@@ -158,19 +162,31 @@ def verify(
     as_json: Json = False,
 ) -> None:
     """Check a dataset."""
-    from blockfactory.cli import reports, terminal
+    from blockfactory.cli import release_reports, reports, terminal
     from blockfactory.dataset.reader import read_recipe
     from blockfactory.dataset.verify import verify_files
 
-    faults, replayed = verify_files(folder), None
-    if replay and not faults:
-        from blockfactory.build.replay import replay as replay_dataset
+    release, replayed = released(source), None
+    with ExitStack() as resources:
+        with terminal.working("Verifying", compiles=False):
+            if release:
+                from blockfactory.hub.fetch import downloaded
 
-        # What a simulator prints must not spoil `--json`.
-        with terminal.progress(read_recipe(folder).episodes) as advance, redirect_stdout(sys.stderr):
-            replayed = replay_dataset(folder, lambda: advance("Replaying"), device, envs)
-        faults = replayed.faults
-    terminal.show(reports.verified(folder, faults, replayed), as_json)
+                folder = resources.enter_context(downloaded(release))
+            else:
+                folder = typed_path(source)
+            faults = verify_files(folder)
+        if replay and not faults:
+            from blockfactory.build.replay import replay as replay_dataset
+
+            # What a simulator prints must not spoil `--json`.
+            with terminal.progress(read_recipe(folder).episodes) as advance, redirect_stdout(sys.stderr):
+                replayed = replay_dataset(folder, lambda: advance("Replaying"), device, envs)
+            faults = replayed.faults
+        result = reports.verified(release.name if release else str(folder), faults, replayed)
+        if release and not faults:
+            result += release_reports.software(release, read_recipe(folder))
+    terminal.show(result, as_json)
     raise typer.Exit(1 if faults else 0)
 
 
@@ -193,18 +209,8 @@ def schema(
     terminal.show(terminal.Result(json_schema(), []), as_json)
 
 
-def _load(
-    source: str,
-    overrides: list[str] | None,
-    episodes: int | None = None,
-    backend: str | None = None,
-    renderer: str | None = None,
-) -> "Recipe":
-    from blockfactory.recipe.load import load_recipe
-
-    given = {"episodes": episodes, "backend": backend, "renderer": renderer}
-    flags = [f"{key}={value}" for key, value in given.items() if value]
-    return load_recipe(source, [*(overrides or ()), *flags])
+for command in (releasing.publish, releasing.release, releasing.releases):
+    app.command()(command)
 
 
 def main() -> None:
@@ -212,6 +218,8 @@ def main() -> None:
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # users' text in an ASCII locale
+    if not sys.stderr.isatty():
+        os.environ.setdefault("HF_HUB_DISABLE_PROGRESS_BARS", "1")
     try:
         app()
     except (BlockfactoryError, BadPlugin, OSError) as error:

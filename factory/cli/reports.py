@@ -94,7 +94,7 @@ def planned(forecast: "Forecast") -> Result:
     )
 
 
-def verified(folder: Path, faults: list[str], replayed: "ReplayReport | None") -> Result:
+def verified(folder: str, faults: list[str], replayed: "ReplayReport | None") -> Result:
     data: dict[str, Any] = {"ok": not faults, "faults": faults}
     parts = [*faults]
     if replayed:

@@ -1,10 +1,11 @@
 """Results go to stdout, as tables or as JSON; progress goes to stderr."""
 
 import json
+import sys
 import threading
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass
 from typing import Any
 
@@ -22,6 +23,9 @@ _WHY_SLOW = "The first run on a machine compiles kernels: about a minute, or sev
 class Result:
     data: dict[str, Any]  # for `--json`
     parts: Sequence[RenderableType]  # for people
+
+    def __add__(self, other: "Result") -> "Result":
+        return Result(self.data | other.data, [*self.parts, *other.parts])
 
 
 def show(result: Result, as_json: bool) -> None:
@@ -65,12 +69,30 @@ def progress(total: int) -> Iterator[Callable[[str], None]]:
             if not console.is_terminal and done[stage] * 10 // total > (done[stage] - 1) * 10 // total:
                 console.print(f"{stage} {done[stage]}/{total}")
 
-        note = threading.Timer(_SLOW_START, console.print, [_WHY_SLOW])
-        note.start()
-        try:
+        with _slow_note(console) as note:
             yield advance
-        finally:
-            note.cancel()
+
+
+@contextmanager
+def working(what: str, compiles: bool = True) -> Iterator[None]:
+    """A spinner, for work that is not counted in episodes."""
+    console = _console(stderr=True)
+    with console.status(what), _slow_note(console) if compiles else nullcontext():
+        yield
+
+
+def say(line: str) -> None:
+    print(line, file=sys.stderr, flush=True)
+
+
+@contextmanager
+def _slow_note(console: Console) -> Iterator[threading.Timer]:
+    note = threading.Timer(_SLOW_START, console.print, [_WHY_SLOW])
+    note.start()
+    try:
+        yield note
+    finally:
+        note.cancel()
 
 
 def _console(stderr: bool = False) -> Console:

@@ -1,7 +1,6 @@
 """Keeps LeRobot and the Hugging Face libraries off the network and out of the user's caches."""
 
 import os
-import sys
 from contextlib import contextmanager
 
 import pytest
@@ -16,6 +15,8 @@ def offline_variables(home):
         "HF_HUB_OFFLINE": "1",
         "HF_DATASETS_OFFLINE": "1",
         "HF_HUB_DISABLE_TELEMETRY": "1",
+        "HF_HUB_DISABLE_XET": "1",
+        "HF_HUB_DISABLE_PROGRESS_BARS": "1",
         "HF_UPDATE_DOWNLOAD_COUNTS": "0",
     }
 
@@ -27,12 +28,7 @@ def offline_environment(home):
 
 @contextmanager
 def offline_libraries(home):
-    """For this process. The libraries read these variables once, so they must be imported inside."""
-    if (
-        "huggingface_hub.constants" in sys.modules
-        and not sys.modules["huggingface_hub.constants"].HF_HUB_OFFLINE
-    ):
-        pytest.fail("huggingface_hub was imported before it could be set offline")
+    """For this process, whose Hub client conftest.py has set offline."""
     with pytest.MonkeyPatch.context() as patch:
         for name, value in offline_variables(home).items():
             patch.setenv(name, value)

@@ -13,7 +13,8 @@ import pytest
 from PIL import Image
 
 import blockfactory
-from support.program import PROGRAM, is_gone, run, wait_until
+from blockfactory.planner.compiled import prepared_dir
+from support.program import is_gone, run, started, wait_until
 from support.tabletop import files_of
 
 
@@ -33,6 +34,19 @@ def test_build_reports_in_json_and_in_a_table(smoke_dataset, empty_cache):
     table = run("build", "smoke", "--set", "skills.move=2", "--episodes", 2, "--out", "[bold] :smile:").stdout
     assert re.search(r"move +move +default +1 +40.0% +50.0% +\d+.\d% +100.0%", table)
     assert "are in [bold] :smile:." in table and "x real time" in table
+
+
+def test_out_expands_the_home_folder_and_stays_out_of_datasets(smoke_dataset, tmp_path, monkeypatch):
+    monkeypatch.setenv("BLOCKFACTORY_PREPARED", str(prepared_dir()))
+    monkeypatch.setenv("HOME", str(tmp_path / "home"))
+    run("build", "smoke", "--out=~/data")
+    assert [path.name for path in tmp_path.iterdir()] == ["home"] and "is sound" in run(
+        "verify", "~/data"
+    ).stdout
+    assert "lies in the dataset" in run("build", "smoke", "--out=~/data/inner", code=2).stderr
+    assert "is not UTF-8" in run("build", "smoke", "--out=caf\udce9", code=2).stderr
+    assert run("build", "smoke", "--backend", "isaac", code=2).stderr.startswith("error: --backend: 'isaac'")
+    assert re.fullmatch(r"blockfactory \d\S+\n", run("--version").stdout)
 
 
 def test_a_build_needs_no_torch_display_or_opengl(empty_cache):
@@ -130,8 +144,7 @@ def test_the_manuals_example_of_a_skill_works_as_a_plug_in(monkeypatch, tmp_path
 )
 def test_a_stopped_build_leaves_the_old_dataset_and_no_process(smoke_dataset, empty_cache, send, number):
     shutil.copytree(smoke_dataset, "out/smoke")
-    command = [PROGRAM, "build", "smoke", "--episodes", "500", "--workers", "2"]
-    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True, start_new_session=True) as process:
+    with started("build", "smoke", "--episodes", "500", "--workers", "2") as process:
         wait_until(lambda: len(list(empty_cache.rglob("*.npz"))) > 6)
         send(process.pid, number)
         assert "Traceback" not in process.communicate()[1] and process.returncode != 0

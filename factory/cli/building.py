@@ -1,0 +1,31 @@
+"""Runs a build in front of a person."""
+
+from pathlib import Path
+
+from blockfactory.build.batches import Crew
+from blockfactory.build.pipeline import BuildReport, build_with
+from blockfactory.cli.terminal import progress, say
+from blockfactory.dataset.reader import read_recipe
+from blockfactory.recipe.model import Recipe
+
+
+def build(
+    recipe: Recipe,
+    out: Path,
+    workers: int | None,
+    device: str | None,
+    envs: int | None,
+    base: Path | None = None,
+) -> BuildReport:
+    crew = Crew.for_recipe(recipe, workers, device, envs)
+    for stage, engines in (("Physics", crew.physics), ("Cameras", crew.cameras)):
+        for engine in dict.fromkeys(engines):
+            say(f"{stage}: {engine.name} on {engine.device}, {engine.worlds} world(s) at once")
+    if any(engine.device == "cpu" for engine in crew.cameras):
+        say("On a CPU these take minutes an episode; --renderer embedded takes a second.")
+    try:
+        with progress(recipe.episodes - (read_recipe(base).episodes if base else 0)) as advance:
+            return build_with(crew, recipe, out, advance, base)
+    except KeyboardInterrupt:
+        say(f"Stopped. {out} is as it was, and the same command carries on from the finished episodes.")
+        raise

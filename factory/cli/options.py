@@ -1,0 +1,86 @@
+"""Arguments and options that several commands share, and the recipe that they amount to."""
+
+import os
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from blockfactory.errors import InputError
+
+if TYPE_CHECKING:
+    from blockfactory.hub.state import Release
+    from blockfactory.recipe.model import Recipe
+
+
+def typed_path(text: str) -> Path:
+    """Shells leave `~` alone in `--out=~/data`."""
+    if any("\ud800" <= character <= "\udfff" for character in text):
+        raise InputError(f"{text!a} is not UTF-8, which the libraries that read datasets need")
+    return Path(os.path.expanduser(text))  # noqa: PTH111 (pathlib's raises on an unknown user)
+
+
+Out = Annotated[
+    Path | None,
+    typer.Option(parser=typed_path, metavar="DIR", help="The dataset's folder.  [default: out/NAME]"),
+]
+Source = Annotated[
+    str, typer.Argument(metavar="RECIPE", help="A shipped recipe's name, a path, or ORG/NAME@release-X.Y.Z.")
+]
+Episodes = Annotated[
+    int | None, typer.Option(min=1, help="How many episodes, in place of the recipe's number.")
+]
+Overrides = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--set", metavar="KEY=VALUE", help="Changes a key, as in skills.stack.levels=4. Repeatable."
+    ),
+]
+Backend = Annotated[str | None, typer.Option(help="mujoco or isaaclab, in place of the recipe's.")]
+Workers = Annotated[int | None, typer.Option(min=1, help="Worker processes.  [default: one for each core]")]
+Renderer = Annotated[str | None, typer.Option(help="embedded or isaaclab.  [default: the back end's own]")]
+Device = Annotated[
+    str | None,
+    typer.Option(
+        help="For Isaac Lab: cpu, cuda, or a list such as cuda:0,cuda:2.  [default: all GPUs, or cpu]"
+    ),
+]
+Envs = Annotated[
+    int | None, typer.Option(min=1, max=16384, help="Worlds that run side by side on each device.")
+]
+Json = Annotated[bool, typer.Option("--json", help="Prints one JSON object.")]
+
+
+def released(source: str) -> "Release | None":
+    """The release on the Hub that the argument names, if it names one."""
+    from blockfactory.hub.names import Reference
+
+    if (reference := Reference.parse(source)) is None:
+        return None
+    from blockfactory.hub.fetch import find
+
+    return find(reference)
+
+
+def recipe_of(source: "str | Release", overrides: list[str] | None, **flags: int | str | None) -> "Recipe":
+    from blockfactory.recipe.load import load_recipe, load_stored
+
+    given = {key: value for key, value in flags.items() if value}
+    changes = [*(overrides or ()), *(f"{key}={value}" for key, value in given.items())]
+    try:
+        if isinstance(source, str):
+            return load_recipe(source, changes)
+        return load_stored(source.recipe_text(), source.name, changes)
+    except InputError as error:
+        for key, value in given.items():
+            if (cause := str(error).removeprefix(f"--set {key}={value}: {key}")) != str(error):
+                raise InputError(f"--{key}{cause}") from None
+        raise
+
+
+def default_out(source: "str | Release", suffix: str = "") -> Path:
+    from blockfactory.recipe.load import recipe_name
+
+    if isinstance(source, str):
+        return Path("out", recipe_name(source) + suffix)
+    return Path("out", f"{source.snapshot.remote.repo.partition('/')[2]}-{source.version.tag}{suffix}")

@@ -1,0 +1,174 @@
+"""The commands that publish. No other command writes to the Hub."""
+
+import os
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from blockfactory.cli.options import (
+    Backend,
+    Device,
+    Envs,
+    Episodes,
+    Json,
+    Out,
+    Overrides,
+    Renderer,
+    Source,
+    Workers,
+    default_out,
+    recipe_of,
+    released,
+    typed_path,
+)
+from blockfactory.errors import InputError
+
+if TYPE_CHECKING:
+    from blockfactory.hub.publish import Options
+    from blockfactory.recipe.model import Recipe
+
+Repo = Annotated[
+    str | None,
+    typer.Option(metavar="ORG/NAME", help="Where on the Hub.  [default: the recipe's publish.repo]"),
+]
+Private = Annotated[bool, typer.Option("--private", help="Creates it private, and refuses a public one.")]
+DryRun = Annotated[bool, typer.Option("--dry-run", help="Says what would happen, and writes nothing.")]
+Number = Annotated[
+    str | None,
+    typer.Option("--version", metavar="X.Y.Z", help="In place of the one that follows from the changes."),
+]
+Adopt = Annotated[bool, typer.Option("--adopt", help="Publishes although the repository has other content.")]
+
+
+def publish(
+    source: Annotated[
+        str,
+        typer.Argument(metavar="DIR", help="A dataset's folder, or a recipe that was built into out/NAME."),
+    ],
+    repo: Repo = None,
+    private: Private = False,
+    dry_run: DryRun = False,
+    version: Number = None,
+    adopt: Adopt = False,
+    as_json: Json = False,
+) -> None:
+    """Verify a dataset, and release it on the Hub."""
+    from blockfactory.cli import release_reports, terminal
+    from blockfactory.hub import publish as publishing
+    from blockfactory.hub.remote import Remote
+
+    options = _options(private, adopt, dry_run, version)
+    folder, recipe = _built(source)
+    remote = Remote(_repo(repo, recipe))
+    terminal.show(
+        release_reports.published(remote, publishing.publish(folder, remote, options), dry_run), as_json
+    )
+
+
+def release(
+    source: Source,
+    repo: Repo = None,
+    grow: Annotated[
+        int | None, typer.Option(min=1, metavar="N", help="Adds N episodes to those of the last release.")
+    ] = None,
+    major: Annotated[
+        bool, typer.Option("--major", help="With --grow: the published episodes may change.")
+    ] = False,
+    allow_shrink: Annotated[
+        bool, typer.Option("--allow-shrink", help="May release fewer episodes than the last release has.")
+    ] = False,
+    private: Private = False,
+    dry_run: DryRun = False,
+    version: Number = None,
+    adopt: Adopt = False,
+    out: Out = None,
+    episodes: Episodes = None,
+    overrides: Overrides = None,
+    backend: Backend = None,
+    renderer: Renderer = None,
+    workers: Workers = None,
+    device: Device = None,
+    envs: Envs = None,
+    as_json: Json = False,
+) -> None:
+    """Build a recipe and release it, if the Hub lacks it."""
+    from blockfactory.build.batches import Crew
+    from blockfactory.cli import building, release_reports, terminal
+    from blockfactory.hub import release as releasing
+    from blockfactory.hub.remote import Remote
+
+    if major and not grow:
+        raise InputError("--major goes with --grow; without that, the version follows from what changed")
+    options, origin = _options(private, adopt, dry_run, version), released(source) or source
+    recipe = recipe_of(origin, overrides, episodes=episodes, backend=backend, renderer=renderer)
+    folder, made = out or default_out(origin), {"simulated": 0, "rendered": 0}
+
+    def build(sized: "Recipe", base: Path | None) -> None:
+        report = building.build(sized, folder, workers, device, envs, base)
+        made.update(simulated=report.simulated, rendered=report.rendered)
+
+    job = releasing.Job(
+        recipe,
+        folder,
+        crew=lambda sized: Crew.for_recipe(sized, workers, device, envs),
+        build=build,
+        grow=grow,
+        major=major,
+        allow_shrink=allow_shrink,
+        count_is_given=episodes is not None,
+    )
+    remote = Remote(_repo(repo, recipe))
+    result = release_reports.published(remote, releasing.release(job, remote, options), dry_run)
+    terminal.show(result + terminal.Result(made, []), as_json)
+
+
+def releases(
+    repo: Annotated[str, typer.Argument(metavar="REPO", help="ORG/NAME on the Hub.")], as_json: Json = False
+) -> None:
+    """List a dataset's releases."""
+    from blockfactory.cli import release_reports, terminal
+    from blockfactory.hub.fetch import existing
+    from blockfactory.hub.names import repo_name
+
+    terminal.show(release_reports.listed(existing(repo_name(repo))), as_json)
+
+
+def _options(private: bool, adopt: bool, dry_run: bool, version: str | None) -> "Options":
+    from blockfactory.cli.terminal import say
+    from blockfactory.hub.names import Version
+    from blockfactory.hub.publish import Options
+
+    return Options(private, adopt, dry_run, None if version is None else Version.parse(version), say)
+
+
+def _repo(given: str | None, recipe: "Recipe") -> str:
+    from blockfactory.hub.names import repo_name
+
+    if (name := given if given is not None else recipe.publish.repo) is None:
+        raise InputError(
+            "say where to publish: pass --repo ORG/NAME (REPO= to make), or set publish.repo in the recipe"
+        )
+    return repo_name(name)
+
+
+def _built(source: str) -> tuple[Path, "Recipe"]:
+    """The dataset's folder, and its recipe."""
+    from blockfactory.dataset.layout import BUILD
+    from blockfactory.dataset.reader import read_recipe
+    from blockfactory.recipe.load import shipped_recipes
+
+    folder = typed_path(source)
+    if os.path.isfile(folder / BUILD):  # noqa: PTH113 (takes any text)
+        return folder, read_recipe(folder)
+    if source not in shipped_recipes() and not os.path.isfile(folder):  # noqa: PTH113
+        raise InputError(f"{source} is not a dataset that blockfactory made: it has no {BUILD}")
+    asked, folder = recipe_of(source, None), default_out(source)
+    if not (folder / BUILD).is_file():
+        raise InputError(f"{source} is not built in {folder}; run `make dataset` first, or use `release`")
+    recipe, flags = read_recipe(folder), {"episodes", "backend", "renderer"}
+    if recipe.model_dump(exclude=flags) != asked.model_dump(exclude=flags):
+        raise InputError(
+            f"{folder} was built from another recipe than {source} is now; build it again, or name the folder"
+        )
+    return folder, recipe

@@ -1,0 +1,58 @@
+"""Turns a dataset's card into a release's."""
+
+import json
+from typing import Any
+
+from blockfactory.build.provenance import runs
+from blockfactory.dataset.card import USAGE
+from blockfactory.dataset.features import Info, video_keys
+from blockfactory.dataset.layout import PREVIEW
+from blockfactory.dataset.markdown import fenced, plain, with_part
+from blockfactory.hub.history import Entry, history_blocks
+from blockfactory.hub.software import described
+
+_HISTORY = "history"
+
+
+def release_card(
+    card: str, url: str, repo: str, info: Info, provenance: dict[str, Any], history: list[Entry]
+) -> str:
+    this = history[-1]
+    tag, camera = f"release-{this.version}", json.dumps(video_keys(info.features)[0])
+    name = f"{json.dumps(repo)}, revision={json.dumps(tag)}"
+    lerobot = f"""from lerobot.datasets import LeRobotDataset
+
+dataset = LeRobotDataset({name})
+frame = dataset[0]
+print(frame["task"], frame["action"], frame[{camera}].shape)"""
+    datasets = f"""from datasets import load_dataset
+
+frames = load_dataset({name}, split="train")
+episodes = load_dataset({json.dumps(repo)}, "episodes", revision={json.dumps(tag)}, split="train")
+print(episodes[0]["tasks"], frames[0]["action"])"""
+    pictures = f"""from blockfactory import CameraFrames
+
+cameras = CameraFrames({name})
+print(cameras(frames[0])[{camera}].shape)"""
+    usage = [
+        f"![The first episodes, from each camera]({url}/resolve/{tag}/{PREVIEW})",
+        f"**This is `{tag}`**, of {this.date}. {plain(this.change)}"
+        f" Cite it as `{repo}@{tag}`: a tag never moves.",
+        "## Loading",
+        "LeRobot decodes the pictures. Without `revision`, each of these gives the latest release.",
+        fenced(lerobot, "python"),
+        "`datasets` reads the tables, and streams them with `streaming=True`:",
+        fenced(datasets, "python"),
+        "Its rows have no pictures, which blockfactory can add:",
+        fenced(pictures, "python"),
+        "## Rebuilding",
+        "This makes the dataset again from its recipe, and compares the hash of every file:",
+        fenced(f"blockfactory build {repo}@{tag}", "sh"),
+        *(plain(described(run, history)) for run in runs(provenance)),
+    ]
+    return with_part(with_part(card, USAGE, *usage), _HISTORY, *history_blocks(history))
+
+
+def own_text(card: str) -> str:
+    """The card without what a release adds to it."""
+    return with_part(with_part(card, USAGE), _HISTORY)

@@ -1,0 +1,122 @@
+"""Camera pictures for the rows that `datasets.load_dataset` gives."""
+
+import os
+import threading
+from collections import OrderedDict
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pyarrow.parquet as pq
+from av.container import InputContainer
+
+from blockfactory.dataset.catalog import catalog_files
+from blockfactory.dataset.features import Info, video_keys
+from blockfactory.dataset.layout import INFO, VIDEO_PATH, existing_file, shard_path
+from blockfactory.dataset.manifest import parse_json
+from blockfactory.dataset.videos import open_video
+from blockfactory.errors import InputError
+from blockfactory.hub.fetch import existing
+from blockfactory.hub.names import MAIN, repo_name
+from blockfactory.hub.remote import Remote
+from blockfactory.planner.geometry import Array
+
+_OPEN_FILES = 16
+_PLACES = ("chunk_index", "file_index", "from_timestamp")
+
+
+class CameraFrames:
+    """Call it with a row or a batch of rows to get their pictures, by column name.
+
+    `source` and `revision` are what `load_dataset` was given: a dataset's folder, or ORG/NAME on the Hub.
+    A video file is downloaded when it is first needed. It can be shared by threads and by worker processes.
+    """
+
+    def __init__(self, source: str | os.PathLike[str], revision: str | None = None) -> None:
+        self._folder, self._repo, self._commit = Path(source).absolute(), "", ""
+        if isinstance(source, str) and not os.path.isdir(source):  # noqa: PTH112 (takes any text)
+            remote = existing(repo_name(source)).remote
+            self._repo, self._commit = remote.repo, remote.commit_of(revision or MAIN)
+            catalog = sorted(name for name in remote.files(self._commit) if _is_catalog(name))
+        elif revision:
+            raise InputError(f"{source} is a folder, which has no revisions")
+        else:
+            self._path(INFO)
+            catalog = catalog_files(self._folder)
+        info = parse_json(self._path(INFO).read_text("utf-8-sig"), INFO, Info)
+        self._fps, self._shapes = (
+            info.fps,
+            {key: info.features[key].shape for key in video_keys(info.features)},
+        )
+        names = [
+            "length",
+            "episode_key",
+            *(f"videos/{key}/{part}" for key in self._shapes for part in _PLACES),
+        ]
+        tables = [pq.read_table(self._path(name), columns=names) for name in catalog]
+        self._episodes = {
+            name: np.concatenate([table[name].to_numpy() for table in tables]) for name in names
+        }
+        self._open: dict[tuple[int, int], OrderedDict[str, InputContainer]] = {}
+
+    def __call__(self, rows: Mapping[str, Any]) -> dict[str, Array]:
+        """uint8 RGB: [height, width, 3] for one row, and [rows, height, width, 3] for a batch."""
+        if missing := [name for name in ("episode_index", "frame_index") if name not in rows]:
+            raise InputError(f"the rows need their {missing[0]} column")
+        episodes, frames = np.asarray(rows["episode_index"], int), np.asarray(rows["frame_index"], int)
+        self._check(episodes, frames, rows.get("label.episode_key"))
+        pictures = {key: np.empty((*episodes.shape, *shape), np.uint8) for key, shape in self._shapes.items()}
+        for key, array in pictures.items():
+            for place in np.ndindex(episodes.shape):
+                array[place] = self._picture(key, int(episodes[place]), int(frames[place]))
+        return pictures
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"_open": {}}
+
+    def _check(self, episodes: Array, frames: Array, keys: Any) -> None:
+        lengths = self._episodes["length"]
+        if not (
+            np.all((episodes >= 0) & (episodes < len(lengths)))
+            and np.all((frames >= 0) & (frames < lengths[episodes]))
+            and (keys is None or np.all(np.asarray(keys, object) == self._episodes["episode_key"][episodes]))
+        ):
+            raise InputError(
+                f"these rows are not of {self._repo or self._folder} as it was opened;"
+                " give CameraFrames the same dataset and revision as load_dataset"
+            )
+
+    def _picture(self, key: str, episode: int, frame: int) -> Array:
+        chunk, number, start = (self._episodes[f"videos/{key}/{part}"][episode] for part in _PLACES)
+        name = shard_path(VIDEO_PATH, (int(chunk), int(number)), key)
+        video = self._video(name)
+        stream = video.streams.video[0]
+        assert stream.time_base is not None
+        wanted = round((round(start * self._fps) + frame) / (self._fps * stream.time_base))
+        video.seek(wanted, stream=stream)
+        for picture in video.decode(stream):
+            if picture.pts == wanted:
+                return picture.to_ndarray(format="rgb24")
+        raise InputError(f"{name} lacks frame {frame} of episode {episode}; `blockfactory verify` says more")
+
+    def _video(self, name: str) -> InputContainer:
+        # A forked process shares its parent's file positions, so each opens its own.
+        videos = self._open.setdefault((os.getpid(), threading.get_ident()), OrderedDict())
+        if name not in videos:
+            videos[name] = open_video(self._path(name))
+            videos[name].streams.video[0].codec_context.thread_count = 1  # threads do not survive a fork
+            if len(videos) > _OPEN_FILES:
+                videos.popitem(last=False)[1].close()
+        videos.move_to_end(name)
+        return videos[name]
+
+    def _path(self, name: str) -> Path:
+        if self._repo:
+            return Remote(self._repo).download(self._commit, name)
+        # A snapshot in the Hub's cache is made of links, which are fine to read through.
+        return self._folder / name if (self._folder / name).is_file() else existing_file(self._folder, name)
+
+
+def _is_catalog(name: str) -> bool:
+    return name.startswith("meta/episodes/") and name.endswith(".parquet")

@@ -1,0 +1,72 @@
+"""Refuses a repository that cannot be written to, or where a release would harm somebody's files."""
+
+from collections.abc import Collection, Iterable
+
+from blockfactory.dataset.layout import CARD
+from blockfactory.errors import InputError
+from blockfactory.hub.names import LEROBOT, MAIN
+from blockfactory.hub.remote import Refs, Remote
+from blockfactory.hub.state import State
+from blockfactory.recipe.text import printable
+
+_HUBS_OWN = ".gitattributes"
+
+
+def check_access(remote: Remote, private: bool, dry_run: bool) -> bool:
+    """Whether the repository exists. A dry run needs no token."""
+    if not dry_run:
+        remote.require_token()
+    is_private = remote.is_private()
+    if private and is_private is False:
+        raise InputError(
+            f"{remote.repo} is public, and --private only applies to a new repository;"
+            f" make it private at {remote.url}/settings, or leave --private out"
+        )
+    if is_private is not None and remote.has_token:
+        remote.require_write_access()
+    return is_private is not None
+
+
+def opened(remote: Remote, exists: bool, private: bool, dry_run: bool) -> State:
+    """Creates the repository if need be; in a dry run, takes it to be empty."""
+    if not exists:
+        if dry_run:
+            return State(remote, Refs({}, frozenset()))
+        remote.create(private)
+        check_access(remote, private, dry_run)  # another may have created it meanwhile
+    return State(remote)
+
+
+def check_contents(state: State, adopt: bool, names: Collection[str] | None = None) -> None:
+    """`names` are the new release's files, if they are known yet."""
+    repo = state.remote.repo
+    if LEROBOT in state.refs.tags:
+        raise InputError(
+            f"{repo} has a tag {LEROBOT}, which would hide every release from LeRobot. Delete it"
+            f" (`hf repos tag delete {repo} {LEROBOT} --repo-type dataset`), or choose another repository"
+        )
+    for branch in (name for name in (MAIN, LEROBOT) if name in state.heads):
+        head = state.heads[branch]
+        others = head.files.keys() - head.ours.keys() - {_HUBS_OWN}
+        if state.last is None:
+            theirs = head.files.keys() - {_HUBS_OWN}
+        else:
+            theirs = others.intersection(names or ())
+            if branch == MAIN:
+                theirs |= head.differences(state.last.snapshot) - {CARD}
+        if theirs and not adopt:
+            raise InputError(
+                f"{repo}@{branch} has content that blockfactory did not publish ({_some(theirs)})."
+                " Choose another repository, or pass --adopt: it replaces files that a release has too,"
+                " and keeps all others"
+            )
+        if (names is not None or not adopt) and (strays := head.stray_tables.difference(names or ())):
+            raise InputError(
+                f"{repo}@{branch} has tables that are not ours, and that loaders would read as part of the"
+                f" dataset ({_some(strays)}); move or delete them first"
+            )
+
+
+def _some(names: Iterable[str]) -> str:
+    ordered = sorted(names)
+    return printable(", ".join(ordered[:3])) + (f" and {len(ordered) - 3} more" if len(ordered) > 3 else "")

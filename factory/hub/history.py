@@ -1,0 +1,49 @@
+"""The list of releases, which each release carries in its card: as a table, and as JSON in a comment."""
+
+import re
+
+from pydantic import ValidationError
+
+from blockfactory.dataset.features import Stored
+from blockfactory.dataset.layout import CARD
+from blockfactory.dataset.manifest import NewerFormat
+from blockfactory.dataset.markdown import table
+
+_FORMAT = 1
+_COMMENT = re.compile(r"^<!-- blockfactory: releases (\d{1,6}) (.*) -->$", re.MULTILINE)
+
+
+class Entry(Stored):
+    version: str
+    date: str  # in UTC
+    episodes: int
+    frames: int
+    change: str  # since the release before, in words
+    source: str | None = None  # the commit of blockfactory that made it, if known
+
+
+class _History(Stored):
+    releases: list[Entry]
+
+
+def history_blocks(history: list[Entry]) -> list[str]:
+    rows = ((f"release-{e.version}", e.date, f"{e.episodes:,}", e.change) for e in reversed(history))
+    data = _History(releases=history).model_dump_json().replace(">", "\\u003e")
+    return [
+        "## Releases",
+        "A minor release only appends episodes, and a patch leaves every episode as it was.",
+        table(("tag", "date", "episodes", "change"), rows),
+        f"<!-- blockfactory: releases {_FORMAT} {data} -->",
+    ]
+
+
+def read_history(card: str) -> list[Entry]:
+    """Oldest first; empty if the card has none."""
+    if not (found := _COMMENT.search(card)):
+        return []
+    if int(found[1]) > _FORMAT:
+        raise NewerFormat(f"{CARD}: a later blockfactory published this release; upgrade blockfactory")
+    try:
+        return _History.model_validate_json(found[2]).releases
+    except ValidationError:
+        return []

@@ -1,0 +1,119 @@
+"""Releases a dataset that is on disk."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Literal
+
+from blockfactory.build.provenance import provenance
+from blockfactory.dataset.layout import CARD, PREVIEW
+from blockfactory.errors import BlockfactoryError
+from blockfactory.hub import transaction
+from blockfactory.hub.calls import HubError
+from blockfactory.hub.card import release_card
+from blockfactory.hub.changes import Change, compare, next_version
+from blockfactory.hub.guards import check_access, check_contents, opened
+from blockfactory.hub.history import Entry
+from blockfactory.hub.local import File, Local
+from blockfactory.hub.names import MAIN, Version
+from blockfactory.hub.remote import Remote
+from blockfactory.hub.software import source_commit
+from blockfactory.hub.state import State, staging_branch
+
+
+@dataclass(frozen=True)
+class Options:
+    private: bool = False
+    adopt: bool = False  # publish although the repository has content that is not ours
+    dry_run: bool = False
+    version: Version | None = None
+    say: Callable[[str], None] = lambda line: None  # is told each step
+
+
+@dataclass(frozen=True)
+class Outcome:
+    # `completed` an unfinished release; `overtaken` by a publisher of the very same files
+    status: Literal["released", "unchanged", "completed", "overtaken"]
+    version: Version | None  # None where only a build can tell
+    change: Change | None
+    episodes: int
+    uploaded: list[str] = field(default_factory=list)
+    uploaded_bytes: int = 0
+    removed: list[str] = field(default_factory=list)
+
+
+def publish(folder: Path, remote: Remote, options: Options) -> Outcome:
+    exists = check_access(remote, options.private, options.dry_run)
+    options.say(f"Verifying {folder}")
+    local = Local(folder)
+    state = opened(remote, exists, options.private, options.dry_run)
+    completed = complete_unfinished(state, options)
+    outcome = publish_on(State(remote) if completed and not options.dry_run else state, local, options)
+    return completed if completed and outcome.status == "unchanged" else outcome
+
+
+def complete_unfinished(state: State, options: Options) -> Outcome | None:
+    if (release := state.unfinished) is None:
+        return None
+    check_contents(state, options.adopt, release.snapshot.ours)
+    options.say(f"{release.version.tag} is unfinished{'' if options.dry_run else '; completing it'}")
+    if not options.dry_run:
+        with _resumable():
+            transaction.complete(release, stale=[])
+    return Outcome("completed", release.version, None, release.episodes)
+
+
+def publish_on(state: State, local: Local, options: Options) -> Outcome:
+    """As the release after the last of `state`, and only if none has come since."""
+    last, main, episodes = state.last, state.heads.get(MAIN), local.info.total_episodes
+    check_contents(state, options.adopt, [*local.files, CARD, PREVIEW])
+    change = compare(local, last)
+    edits = main.differences(last.snapshot) if main and last else set()
+    if change.kind == "none" and edits - {CARD}:
+        change = Change("patch", "Files that were edited on the Hub are restored.")
+    version = next_version(state, change, options.version)
+    if version is None:
+        return Outcome("unchanged", last.version if last else None, change, episodes)
+    if CARD in edits:
+        options.say("The card was edited on the Hub. The release replaces it; the edit stays in the history.")
+    files = _files(state, local, version, change)
+    uploaded = sorted(
+        name for name, file in files.items() if not (main and file.matches(main.files.get(name)))
+    )
+    size, removed = (
+        sum(files[name].size for name in uploaded),
+        sorted(main.ours.keys() - files) if main else [],
+    )
+    is_ours = True
+    if not options.dry_run:
+        options.say(f"Uploading {len(uploaded)} file(s) for {version.tag}")
+        with _resumable():
+            is_ours = transaction.put(state, version, staging_branch(version, local.manifest), files)
+    return Outcome("released" if is_ours else "overtaken", version, change, episodes, uploaded, size, removed)
+
+
+def _files(state: State, local: Local, version: Version, change: Change) -> dict[str, File]:
+    made_here = local.build.provenance.get("fingerprints") == provenance(local.recipe)["fingerprints"]
+    entry = Entry(
+        version=str(version),
+        date=datetime.now(UTC).date().isoformat(),
+        episodes=local.info.total_episodes,
+        frames=local.info.total_frames,
+        change=change.words,
+        source=source_commit() if made_here else None,
+    )
+    history, remote = [*(state.last.history if state.last else ()), entry], state.remote
+    card = release_card(local.card, remote.url, remote.repo, local.info, local.build.provenance, history)
+    return local.files | {PREVIEW: local.preview(), CARD: File.of(card.encode())}
+
+
+@contextmanager
+def _resumable() -> Iterator[None]:
+    try:
+        yield
+    except HubError as error:
+        raise BlockfactoryError(
+            f"{error}. Readers still get a whole release; the same command carries on from here."
+        ) from None

@@ -1,0 +1,150 @@
+"""Builds a recipe and releases it, doing no more than what the Hub lacks. It keeps no state of its own."""
+
+from collections.abc import Callable
+from contextlib import ExitStack, closing
+from dataclasses import dataclass
+from pathlib import Path
+
+from blockfactory.build.batches import Crew
+from blockfactory.build.order import Order, orders
+from blockfactory.build.provenance import provenance
+from blockfactory.build.samples import make_some
+from blockfactory.dataset.layout import CARD
+from blockfactory.dataset.record import Record
+from blockfactory.dataset.verify import verify_files
+from blockfactory.errors import BlockfactoryError, InputError
+from blockfactory.hub.changes import Change, check_version, released_recipe
+from blockfactory.hub.fetch import downloaded
+from blockfactory.hub.guards import check_access, check_contents, opened
+from blockfactory.hub.local import Local
+from blockfactory.hub.names import MAIN
+from blockfactory.hub.publish import Options, Outcome, complete_unfinished, publish_on
+from blockfactory.hub.remote import Remote
+from blockfactory.hub.state import Release, State
+from blockfactory.hub.transaction import LostRace
+from blockfactory.recipe.load import parse_recipe
+from blockfactory.recipe.model import Recipe
+
+_PROBES = 24  # published episodes that are made again to see whether changed code changes them
+_ASK_FOR_MAJOR = (
+    "Growing keeps the published episodes. Pass --major to make them all anew, as a major release."
+)
+
+
+@dataclass(frozen=True)
+class Job:
+    recipe: Recipe
+    out: Path
+    crew: Callable[[Recipe], Crew]
+    build: Callable[
+        [Recipe, Path | None], object
+    ]  # writes `out`, given a dataset of its first episodes or None
+    grow: int | None = None
+    major: bool = False  # with `grow`: the published episodes may change
+    allow_shrink: bool = False
+    count_is_given: bool = False  # the recipe's number of episodes comes from the command line
+
+
+def release(job: Job, remote: Remote, options: Options) -> Outcome:
+    exists = check_access(remote, options.private, options.dry_run)
+    state = opened(remote, exists, options.private, options.dry_run)
+    completed = complete_unfinished(state, options)
+    if completed and job.grow:
+        return completed
+    if completed and not options.dry_run:
+        state = State(remote)
+    check_contents(state, options.adopt)
+    last, recipe = state.last, _sized(job, state.last, options.say)
+    if last and _holds(last, recipe) and options.version in (None, last.version) and not _is_edited(state):
+        return completed or Outcome(
+            "unchanged", last.version, Change("none", "Nothing changed."), last.episodes
+        )
+    check_version(state, options.version)
+    kept = last if last and _can_keep(job, last, recipe, options.say) else None
+    if options.dry_run:
+        return Outcome("released", options.version, None, recipe.episodes)
+    with ExitStack() as resources:
+        base = None
+        if kept:
+            options.say(f"Keeping the {kept.episodes:,} episodes of {kept.version.tag}")
+            base = resources.enter_context(downloaded(kept, near=job.out))
+            if faults := verify_files(base, decode=False):
+                raise BlockfactoryError(
+                    f"{kept.name} is damaged, and cannot be continued:\n" + "\n".join(faults)
+                )
+        job.build(recipe, base)
+    options.say(f"Verifying {job.out}")
+    local = Local(job.out)
+    if local.recipe != recipe:
+        raise BlockfactoryError(f"another build replaced {job.out}, so it was not published")
+    # All that was decided above rests on this release being the last.
+    now = State(remote)
+    if now.highest != state.highest:
+        raise LostRace(remote.repo)
+    return publish_on(now, local, options)
+
+
+def _sized(job: Job, last: Release | None, say: Callable[[str], None]) -> Recipe:
+    episodes = job.recipe.episodes
+    if last is None:
+        if job.grow:
+            say(f"There is no release to grow, so the first has the recipe's {episodes:,} episodes")
+    elif job.grow:
+        episodes = last.episodes + job.grow
+    elif episodes < last.episodes and not job.allow_shrink:
+        held = f"{last.name} has {last.episodes:,} episodes"
+        if job.count_is_given:
+            raise InputError(f"{held}; pass --allow-shrink to release only {episodes:,}")
+        say(f"{held}, and keeps that many; --allow-shrink goes down to the recipe's {episodes:,}")
+        episodes = last.episodes
+    return parse_recipe(job.recipe.model_copy(update={"episodes": episodes}).to_yaml(), "the grown recipe")
+
+
+def _holds(last: Release, recipe: Recipe) -> bool:
+    return released_recipe(last) == recipe and _same_generator(last, recipe)
+
+
+def _is_edited(state: State) -> bool:
+    assert state.last is not None
+    return bool(state.heads[MAIN].differences(state.last.snapshot) - {CARD})
+
+
+def _same_generator(last: Release, recipe: Recipe) -> bool:
+    return last.build.provenance.get("fingerprints") == provenance(recipe)["fingerprints"]
+
+
+def _can_keep(job: Job, last: Release, recipe: Recipe, say: Callable[[str], None]) -> bool:
+    """Whether the published episodes are the recipe's first ones. Growing demands it."""
+    published = released_recipe(last)
+    if published is None or recipe.episodes < last.episodes or not _starts_with(recipe, published):
+        objection = f"the recipe now asks for other episodes than {last.name} holds"
+    elif _same_generator(last, published):
+        return True
+    elif not job.grow or job.major:
+        return False  # the whole is built, and its digests decide the version
+    else:
+        probes = _probes(published)
+        say(f"The generator has changed since {last.version.tag}; making {len(probes)} of its episodes again")
+        digests = last.digests()
+        with closing(make_some(recipe, list(probes.values()), job.crew(recipe))) as made:
+            found = (Record.of(episode, recipe.fps).digest for episode in made)
+            differing = sum(digests[index] != digest for index, digest in zip(probes, found, strict=True))
+        if not differing:
+            return True
+        objection = (
+            f"the generator now makes different episodes than {last.name} holds"
+            f" ({differing} of the {len(probes)} that were made again)"
+        )
+    if job.grow and not job.major:
+        raise BlockfactoryError(f"{objection}. {_ASK_FOR_MAJOR}")
+    return False
+
+
+def _starts_with(recipe: Recipe, published: Recipe) -> bool:
+    return all(old == new for old, new in zip(orders(published), orders(recipe), strict=False))
+
+
+def _probes(published: Recipe) -> dict[int, Order]:
+    """By episode number: the first of each cell, and others spread evenly."""
+    step = -(-published.episodes // _PROBES)
+    return {i: order for i, order in enumerate(orders(published)) if order.rank == 0 or i % step == 0}

@@ -1,0 +1,147 @@
+"""What a repository holds: its releases, its branches, and which of their files are ours."""
+
+import hashlib
+import io
+import re
+from dataclasses import dataclass
+from functools import cached_property
+
+from blockfactory.dataset.faults import DAMAGE
+from blockfactory.dataset.features import Info
+from blockfactory.dataset.layout import BUILD, CARD, INFO, RECIPE
+from blockfactory.dataset.manifest import UNHASHED, Build, NewerFormat, parse_build, parse_json
+from blockfactory.dataset.stored import digests_in
+from blockfactory.errors import BlockfactoryError, InputError
+from blockfactory.hub.history import Entry, read_history
+from blockfactory.hub.names import LEROBOT, MAIN, STAGING, Version
+from blockfactory.hub.remote import Blob, Refs, Remote
+
+# Whatever a manifest from the Hub lists, nothing else is downloaded or deleted on its word.
+_DATASET_FILE = re.compile(r"(data|meta|videos)(/[\w-][\w.-]*)+")
+_TABLE = re.compile(r"(data|meta/episodes)/[^/.][^/]*/[^/]*\.parquet")
+
+
+@dataclass(frozen=True)
+class Snapshot:
+    remote: Remote
+    commit: str
+
+    @property
+    def files(self) -> dict[str, Blob]:
+        return self.remote.files(self.commit)
+
+    @cached_property
+    def build(self) -> Build | None:
+        try:
+            return parse_build(self.text(BUILD)) if BUILD in self.files else None
+        except NewerFormat:
+            raise
+        except InputError:
+            return None
+
+    @cached_property
+    def ours(self) -> dict[str, Blob]:
+        names = [*filter(_DATASET_FILE.fullmatch, self.build.files), *UNHASHED] if self.build else []
+        return {name: self.files[name] for name in names if name in self.files}
+
+    @property
+    def stray_tables(self) -> set[str]:
+        """Other people's files that loaders would read as part of the dataset."""
+        return {name for name in self.files.keys() - self.ours if _TABLE.fullmatch(name)}
+
+    def text(self, name: str) -> str:
+        return self.remote.read(self.commit, name).decode("utf-8-sig", "replace")
+
+    def differences(self, other: "Snapshot") -> set[str]:
+        return {name for name in self.ours.keys() | other.ours if self.ours.get(name) != other.ours.get(name)}
+
+
+@dataclass(frozen=True)
+class Release:
+    version: Version
+    snapshot: Snapshot
+    build: Build
+    history: list[Entry]  # up to and including this release
+
+    @classmethod
+    def at(cls, version: Version, snapshot: Snapshot) -> "Release | None":
+        """None if it is not one that blockfactory made."""
+        if snapshot.build is None or CARD not in snapshot.files:
+            return None
+        history = read_history(snapshot.text(CARD))
+        is_ours = history and history[-1].version == str(version)
+        return cls(version, snapshot, snapshot.build, history) if is_ours else None
+
+    @property
+    def name(self) -> str:
+        return f"{self.snapshot.remote.repo}@{self.version.tag}"
+
+    @property
+    def episodes(self) -> int:
+        return self.history[-1].episodes
+
+    @property
+    def staging(self) -> str:
+        return staging_branch(self.version, self.snapshot.remote.read(self.snapshot.commit, BUILD))
+
+    def recipe_text(self) -> str:
+        return self.snapshot.text(RECIPE)
+
+    def info(self) -> Info:
+        return parse_json(self.snapshot.text(INFO), f"{self.name}: {INFO}", Info)
+
+    def digests(self) -> list[str]:
+        names = sorted(name for name in self.snapshot.ours if name.startswith("meta/episodes/"))
+        contents = (self.snapshot.remote.read(self.snapshot.commit, name) for name in names)
+        try:
+            return [digest for content in contents for digest in digests_in(io.BytesIO(content))]
+        except DAMAGE as error:
+            raise BlockfactoryError(f"{self.name}: meta/episodes cannot be read: {error}") from error
+
+
+def staging_branch(version: Version, manifest: bytes) -> str:
+    """The same dataset gets the same branch, so an upload carries on. It stays until the release is done."""
+    return f"{STAGING}{version}-{hashlib.sha256(manifest).hexdigest()[:12]}"
+
+
+class State:
+    """A repository at one instant."""
+
+    def __init__(self, remote: Remote, refs: Refs | None = None) -> None:
+        self.remote, self.refs = remote, refs or remote.refs()
+        self.versions = sorted(filter(None, map(Version.in_ref, self.refs.tags)))
+        self.staging = [name for name in self.refs.branches if name.startswith(STAGING)]
+        self.heads = {name: Snapshot(remote, commit) for name, commit in self.refs.branches.items()}
+
+    def release(self, version: Version) -> Release | None:
+        return Release.at(version, Snapshot(self.remote, self.remote.commit_of(version.tag)))
+
+    @cached_property
+    def tagged(self) -> Release | None:
+        return next(filter(None, map(self.release, reversed(self.versions))), None)
+
+    @cached_property
+    def untagged(self) -> Release | None:
+        """A release that reached the main branch, and no further."""
+        for branch in self.staging:
+            version = Version.in_ref(branch, STAGING, "-[0-9a-f]+")
+            if version and all(version > tagged for tagged in self.versions):
+                release = Release.at(version, self.heads[MAIN])
+                if release and release.staging == branch:
+                    return release
+        return None
+
+    @property
+    def last(self) -> Release | None:
+        return self.untagged or self.tagged
+
+    @property
+    def highest(self) -> Version | None:
+        """Somebody else's tags count too, so that no version is used twice."""
+        return self.untagged.version if self.untagged else max(self.versions, default=None)
+
+    @property
+    def unfinished(self) -> Release | None:
+        if (last := self.last) is None or last.staging in self.staging or LEROBOT not in self.heads:
+            return last
+        return last if self.heads[LEROBOT].differences(last.snapshot) - {CARD} else None

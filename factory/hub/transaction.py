@@ -1,0 +1,132 @@
+"""The steps that put a release on the Hub. Readers see a whole release after each, and each can be redone.
+
+1. Upload to a staging branch, and read it back.
+2. Advance the main branch in one commit, unless it has moved. This decides a race.
+3. Tag that commit.
+4. Advance LeRobot's branch in one commit, and read it back.
+5. Delete the staging branch, whose presence marks the release as unfinished.
+"""
+
+from collections.abc import Mapping
+from contextlib import suppress
+from functools import partial
+from itertools import batched
+
+from huggingface_hub import CommitOperation, CommitOperationAdd, CommitOperationCopy, CommitOperationDelete
+
+from blockfactory.errors import BlockfactoryError
+from blockfactory.hub.calls import HubError
+from blockfactory.hub.local import File
+from blockfactory.hub.names import LEROBOT, MAIN, Version
+from blockfactory.hub.remote import Remote
+from blockfactory.hub.state import Release, Snapshot, State
+
+COMMIT_FILES = 100  # the Hub's advice for a commit that uploads
+_ROUNDS = 4
+
+
+class LostRace(BlockfactoryError):
+    def __init__(self, repo: str) -> None:
+        super().__init__(
+            f"another publisher changed {repo} first, so this run released nothing."
+            " `blockfactory releases` shows what is there; run again to release on top of it."
+        )
+
+
+def put(state: State, version: Version, branch: str, files: Mapping[str, File]) -> bool:
+    """False if another publisher tagged these very files first."""
+    remote, main = state.remote, state.heads[MAIN]
+    staged = _stage(state, branch, files)
+    try:
+        landed = _mirror(staged, MAIN, main, version)
+    except HubError as error:
+        if error.status not in (400, 404, 412):
+            raise
+        now = State(remote)
+        if now.heads[MAIN] == main:
+            raise
+        # A commit whose reply was lost has moved the branch too.
+        same = now.release(version) if version in now.versions else now.untagged
+        if same is None or same.snapshot.differences(staged):
+            with suppress(HubError):
+                remote.delete_branch(branch)
+            raise LostRace(remote.repo) from None
+        landed = same.snapshot
+    release = None if landed.differences(staged) else Release.at(version, landed)
+    if release is None:
+        raise BlockfactoryError(f"{remote.repo}@{MAIN} does not hold what was committed; run again")
+    return complete(release, stale=state.staging)
+
+
+def complete(release: Release, stale: list[str]) -> bool:
+    """The steps after the commit to the main branch. False if the tag was there already."""
+    remote, tag = release.snapshot.remote, release.version.tag
+    is_new = remote.create_tag(tag, release.snapshot.commit)
+    if Snapshot(remote, remote.commit_of(tag)).differences(release.snapshot):
+        raise LostRace(remote.repo)
+    _advance_lerobot(remote)
+    for branch in (*(name for name in stale if name != release.staging), release.staging):
+        remote.delete_branch(branch)
+    return is_new
+
+
+def _stage(state: State, branch: str, files: Mapping[str, File]) -> Snapshot:
+    remote = state.remote
+    if branch not in state.heads:
+        remote.create_branch(branch, state.heads[MAIN].commit)
+
+    def additions(names: tuple[str, ...]) -> list[CommitOperation]:
+        return [CommitOperationAdd(name, files[name].source) for name in names]
+
+    missing: list[str] = []
+    for _ in range(_ROUNDS):
+        refs = remote.refs()
+        if branch not in refs.branches:
+            raise LostRace(remote.repo)  # the winner has cleared up
+        head = Snapshot(remote, refs.branches[branch])
+        missing = [name for name, file in files.items() if not file.matches(head.files.get(name))]
+        if not missing:
+            return head
+        parent = head.commit
+        try:
+            for names in batched(missing, COMMIT_FILES):
+                parent = remote.commit(branch, parent, "Upload for a release", partial(additions, names))
+        except HubError as error:
+            if error.status not in (404, 412):
+                raise
+    raise BlockfactoryError(
+        f"{missing[0]} on the Hub is not the file that was verified: it changed during the upload, or a"
+        f" .gitignore in {remote.repo} leaves it out. Nothing was released."
+    )
+
+
+def _advance_lerobot(remote: Remote) -> None:
+    """Always to the newest release, so a slow publisher cannot undo a later one."""
+    for _ in range(_ROUNDS):
+        state = State(remote)
+        newest, head = state.tagged, state.heads.get(LEROBOT)
+        if newest is None:
+            continue
+        if head is None:
+            remote.create_branch(LEROBOT, newest.snapshot.commit)
+        elif not head.differences(newest.snapshot):
+            return
+        else:
+            try:
+                _mirror(newest.snapshot, LEROBOT, head, newest.version)
+            except HubError as error:
+                if error.status not in (404, 412):
+                    raise
+    raise BlockfactoryError(f"{remote.repo}@{LEROBOT} does not read back as the newest release; run again")
+
+
+def _mirror(source: Snapshot, branch: str, head: Snapshot, version: Version) -> Snapshot:
+    """Gives the branch the source's dataset. The Hub copies the large files, so none is sent again."""
+    changed = [name for name, blob in source.ours.items() if head.files.get(name) != blob]
+    stale = sorted(head.ours.keys() - source.ours.keys())
+
+    def operations() -> list[CommitOperation]:
+        copies = [CommitOperationCopy(name, name, src_revision=source.commit) for name in changed]
+        return [*copies, *(CommitOperationDelete(name, is_folder=False) for name in stale)]
+
+    return Snapshot(head.remote, head.remote.commit(branch, head.commit, f"Release {version}", operations))
