@@ -1,6 +1,7 @@
 """What the serial part of the step loop costs for each world and control step, apart from the simulator."""
 
 import argparse
+import math
 import tempfile
 import time
 from collections.abc import Callable
@@ -21,7 +22,7 @@ from blockfactory.recipe.model import Recipe
 from blockfactory.sim.backend import make_backend
 
 ALLOWED = 0.5  # ms for each world and step: 100 times real time at 20 fps
-ISAAC_STEPS = 3
+ISAAC_REFILLS = 20  # the back end is timed over at least so many, and at least three steps
 
 
 class Stopwatch:
@@ -54,24 +55,29 @@ def loop_cost(recipe: Recipe, worlds: int) -> tuple[float, float]:
         return (time.process_time() - began - physics.seconds) / frames, frames / recipe.episodes
 
 
-def isaac_cost(recipe: Recipe, worlds: int, refills: int, device: str) -> float:
-    """CPU seconds for each world and step in the Isaac Lab back end, outside the simulator's own step."""
+def isaac_cost(recipe: Recipe, worlds: int, length: float, device: str) -> float:
+    """CPU seconds for each world and step in the Isaac Lab back end, outside the simulator's own step.
+
+    Worlds are refilled as often as episodes of this length end.
+    """
     backend = make_backend("isaaclab", panda(), recipe.fps, worlds, most_blocks(recipe), device)
     scenes = [order.problem(0).scene for order in orders(recipe)][:worlds]
     actions = np.array([[*scene.arm_start, 0] for scene in scenes], np.float32)
     backend.reset(dict(enumerate(scenes)))
 
-    def frame() -> None:
-        backend.reset(dict(enumerate(scenes[:refills])))
+    def frame(refills: int) -> None:
+        if refills:
+            backend.reset(dict(enumerate(scenes[:refills])))
         backend.read()
         backend.step(actions, np.ones(worlds, bool))
 
-    frame()
+    frame(1)
     whole, physics = Stopwatch(), Stopwatch()
     backend._advance = physics.around(backend._advance)
-    for _ in range(ISAAC_STEPS):
-        whole.around(frame)()
-    return (whole.seconds - physics.seconds) / ISAAC_STEPS / worlds
+    steps = max(3, math.ceil(ISAAC_REFILLS * length / worlds))
+    for refills in np.diff(np.ceil(np.arange(steps + 1) * worlds / length)):
+        whole.around(frame)(int(refills))
+    return (whole.seconds - physics.seconds) / steps / worlds
 
 
 def main() -> int:
@@ -84,7 +90,7 @@ def main() -> int:
         recipe = load_recipe("stack_heavy", [f"episodes={max(worlds, 128)}"])
         make_trajectory(next(orders(recipe)))  # loads the kernels
         loop, length = loop_cost(recipe, worlds)
-        isaac = isaac_cost(recipe, worlds, max(1, round(worlds / length)), arguments.device)
+        isaac = isaac_cost(recipe, worlds, length, arguments.device)
         rows.append((worlds, loop * 1000, isaac * 1000))
     print(f"ms for each world and step (allowed: {ALLOWED})\nworlds    loop  back end   total   ms a step")
     for worlds, loop, isaac in rows:

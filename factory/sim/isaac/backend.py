@@ -42,6 +42,8 @@ class IsaacBackend:
         parts = (state.joint_q, state.joint_qd, state.body_q, state.body_qd)
         self._state = [*(wp.to_torch(part).view(worlds, -1) for part in parts), warm_start()]
         self._body_forces = wp.to_torch(state.body_f).view(worlds, -1, 6)
+        every_target = wp.to_torch(NewtonManager.get_control().joint_target_q).view(worlds, -1)
+        self._servos = every_target[:, : self._targets.shape[1]]  # the arm comes first in each world
         self._cpu_graph: Any = None
 
     def reset(self, scenes: Mapping[int, Scene]) -> None:
@@ -65,10 +67,11 @@ class IsaacBackend:
         moves = flags > 0
         targets = torch.where(moves, targets, self._targets)
         before = [part.clone() for part in self._state]
+        self._arm.actuators.target_command.set_position_index(value=targets)
+        self._scene.write_data_to_sim()
         for substep in range(self._substeps):
-            ramped = torch.lerp(self._targets, targets, (substep + 1) / self._substeps)
-            self._arm.actuators.target_command.set_position_index(value=ramped)
-            self._scene.write_data_to_sim()
+            # Straight into Newton's array: Isaac Lab's way costs five launches for each substep.
+            torch.lerp(self._targets, targets, (substep + 1) / self._substeps, out=self._servos)
             if forces is not None:
                 self._body_forces[..., :3] = pushed.reshape(self.worlds, -1, 3)
             self._advance(first=substep == 0)
