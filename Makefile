@@ -3,15 +3,17 @@ SETUP := pyproject.toml constraints.txt scripts/setup.sh
 SETUP += $(shell [ "$$(cat .venv/.place 2>/dev/null)" = "$$(pwd -P)" ] || echo moved)
 export PATH := $(PATH):$(CURDIR)/.tools/bin
 
-# These override the environment, where names such as DEVICE or VERSION often mean something else.
-RECIPE = stack_heavy
-SETTINGS := EPISODES BACKEND RENDERER WORKERS DEVICE ENVS OUT REPO VERSION GROW PRIVATE DRY_RUN
-SETTINGS += ADOPT MAJOR ALLOW_SHRINK
-$(foreach name,$(SETTINGS),$(eval $(name) =))
+RECIPE ?= stack_heavy
+# In the environment these names often mean something else, so they count only after `make`.
+COMMON_NAMES := WORKERS DEVICE ENVS OUT REPO VERSION ADOPT MAJOR ALLOW_SHRINK
+ignore = $(warning $1 in the environment is ignored; to use it, write it after `make`)$(eval $1 =)
+$(foreach name,$(COMMON_NAMES),$(if $(filter environment,$(origin $(name))),$(call ignore,$(name))))
 # The shell reads them from the environment, so a path with spaces or quotes stays one word.
-export RECIPE $(SETTINGS)
+export RECIPE EPISODES BACKEND RENDERER GROW $(COMMON_NAMES)
 option = $(if $($1),$2 "$$$1")
-switch = $(if $(filter-out 0 no false,$($1)),$2)
+YES := 1 yes Yes YES true True TRUE
+NO := 0 no No NO false False FALSE
+switch = $(if $(filter-out $(YES) $(NO),$($1)),$(error $1 is 1 or 0),$(if $(filter $(YES),$($1)),$2))
 BUILDING = $(call option,EPISODES,--episodes) $(call option,BACKEND,--backend) $(call option,ENVS,--envs) \
 	$(call option,RENDERER,--renderer) $(call option,WORKERS,--workers) $(call option,DEVICE,--device) \
 	$(call option,OUT,--out)

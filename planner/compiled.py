@@ -13,7 +13,8 @@ from platformdirs import user_cache_path
 
 def prepared_dir() -> Path:
     """Where kernels and meshes are kept: apart from episodes, so emptying that cache compiles nothing."""
-    return Path(os.environ.get("BLOCKFACTORY_PREPARED") or user_cache_path("blockfactory") / "prepared")
+    chosen = os.environ.get("BLOCKFACTORY_PREPARED") or user_cache_path("blockfactory") / "prepared"
+    return Path(chosen).expanduser()
 
 
 @cache

@@ -10,6 +10,12 @@ on:
         description: A shipped recipe or a path, in place of the variable RECIPE
       grow:
         description: Episodes to add, in place of the variable GROW; 0 adds none
+      major:
+        description: When growing, make the published episodes anew, as a major release
+        type: boolean
+      adopt:
+        description: Publish although the repository has other content
+        type: boolean
 
 permissions: {}
 
@@ -47,11 +53,13 @@ jobs:
           RECIPE: ${{ inputs.recipe || vars.RECIPE || 'stack_heavy' }}
           GROW: ${{ inputs.grow || vars.GROW }}
           PRIVATE: ${{ vars.PRIVATE }}
+          MAJOR: ${{ inputs.major }}
+          ADOPT: ${{ inputs.adopt }}
           HF_TOKEN: ${{ secrets.HF_TOKEN }}
         run: |
           # Without a token secret, the Hub must trust this workflow as a publisher.
           [ -n "$HF_TOKEN" ] || export HF_OIDC_RESOURCE="datasets/$HF_REPO"
-          make release RECIPE="$RECIPE" REPO="$HF_REPO" GROW="${GROW#0}" PRIVATE="$PRIVATE"
+          make release RECIPE="$RECIPE" REPO="$HF_REPO" GROW="${GROW#0}" MAJOR="$MAJOR" ADOPT="$ADOPT"
       - name: Save the episodes
         if: always() && steps.episodes.outputs.cache-primary-key != ''
         uses: actions/cache/save@v5

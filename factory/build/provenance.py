@@ -40,12 +40,22 @@ def filming_fingerprint(renderer: str) -> str:
     return fingerprint([*drawing, *robot], (*_EVERY_STAGE, *RENDERERS[renderer].libraries))
 
 
+@cache
+def recording_fingerprint() -> str:
+    """Covers what turns a trajectory into rows. No cache depends on it, but a growing release does."""
+    return fingerprint([_FACTORY / "dataset" / f"{name}.py" for name in ("features", "record")], ())
+
+
 def provenance(recipe: Recipe) -> dict[str, Any]:
     libraries = {*_EVERY_STAGE, *BACKENDS[recipe.backend].libraries, *RENDERERS[recipe.renderer].libraries}
     return {
         "platform": platform_name(),
         "versions": {name: version(name) for name in sorted({"blockfactory", "pyarrow", *libraries})},
-        "fingerprints": {"simulate": _by_skill(recipe), "film": filming_fingerprint(recipe.renderer)},
+        "fingerprints": {
+            "simulate": _by_skill(recipe),
+            "film": filming_fingerprint(recipe.renderer),
+            "record": recording_fingerprint(),
+        },
     }
 
 

@@ -184,8 +184,8 @@ def verify(
                 replayed = replay_dataset(folder, lambda: advance("Replaying"), device, envs)
             faults = replayed.faults
         result = reports.verified(release.name if release else str(folder), faults, replayed)
-        if release and not faults:
-            result += release_reports.software(release, read_recipe(folder))
+        if release:
+            result += release_reports.software(release)
     terminal.show(result, as_json)
     raise typer.Exit(1 if faults else 0)
 

@@ -92,7 +92,11 @@ def matched(release: "Release", recipe: Recipe, match: "Match") -> Result:
     return Result(data | {"advice": lines}, [summary, *lines])
 
 
-def software(release: "Release", recipe: Recipe) -> Result:
+def software(release: "Release") -> Result:
+    from blockfactory.hub.changes import released_recipe
+
+    if (recipe := released_recipe(release)) is None:
+        return Result({"release": release.name}, [])
     lines = advice(release.build.provenance, recipe, release.history)
     same = f"This machine has the software that made it: `blockfactory build {release.name}` makes it again."
     return Result({"release": release.name, "same_software": not lines, "advice": lines}, lines or [same])

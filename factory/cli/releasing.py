@@ -25,7 +25,7 @@ from blockfactory.cli.options import (
 from blockfactory.errors import InputError
 
 if TYPE_CHECKING:
-    from blockfactory.hub.publish import Options
+    from blockfactory.hub.options import Options
     from blockfactory.recipe.model import Recipe
 
 Repo = Annotated[
@@ -73,7 +73,7 @@ def release(
         int | None, typer.Option(min=1, metavar="N", help="Adds N episodes to those of the last release.")
     ] = None,
     major: Annotated[
-        bool, typer.Option("--major", help="With --grow: the published episodes may change.")
+        bool, typer.Option("--major", help="With --grow: makes the published episodes anew.")
     ] = False,
     allow_shrink: Annotated[
         bool, typer.Option("--allow-shrink", help="May release fewer episodes than the last release has.")
@@ -137,7 +137,7 @@ def releases(
 def _options(private: bool, adopt: bool, dry_run: bool, version: str | None) -> "Options":
     from blockfactory.cli.terminal import say
     from blockfactory.hub.names import Version
-    from blockfactory.hub.publish import Options
+    from blockfactory.hub.options import Options
 
     return Options(private, adopt, dry_run, None if version is None else Version.parse(version), say)
 

@@ -50,7 +50,7 @@ class Caller:
         if _cause(error, httpx.ConnectError, httpx.ConnectTimeout):
             return self.has_answered or not retried
         # The client reads a gateway's error page as JSON, and Xet's errors are plain ones.
-        is_upload = type(error) in (RuntimeError, ConnectionError)
+        is_upload = type(error) in (RuntimeError, ConnectionError, TimeoutError)
         return is_upload or _cause(error, httpx.TransportError, json.JSONDecodeError) is not None
 
     def _explained(self, purpose: str, error: Exception, retried: bool) -> HubError:

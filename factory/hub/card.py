@@ -46,7 +46,8 @@ print(cameras(frames[0])[{camera}].shape)"""
         "Its rows have no pictures, which blockfactory can add:",
         fenced(pictures, "python"),
         "## Rebuilding",
-        "This makes the dataset again from its recipe, and compares the hash of every file:",
+        "In a clone of blockfactory at the version below, `pip install -c constraints.txt .` installs it."
+        " This then makes the dataset again from its recipe, and compares the hash of every file:",
         fenced(f"blockfactory build {repo}@{tag}", "sh"),
         *(plain(described(run, history)) for run in runs(provenance)),
     ]

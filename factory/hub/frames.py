@@ -17,7 +17,6 @@ from blockfactory.dataset.layout import INFO, VIDEO_PATH, existing_file, shard_p
 from blockfactory.dataset.manifest import parse_json
 from blockfactory.dataset.videos import open_video
 from blockfactory.errors import InputError
-from blockfactory.hub.fetch import existing
 from blockfactory.hub.names import MAIN, repo_name
 from blockfactory.hub.remote import Remote
 from blockfactory.planner.geometry import Array
@@ -34,17 +33,14 @@ class CameraFrames:
     """
 
     def __init__(self, source: str | os.PathLike[str], revision: str | None = None) -> None:
-        self._folder, self._repo, self._commit = Path(source).absolute(), "", ""
+        self._folder, self._repo = Path(source).absolute(), ""
         if isinstance(source, str) and not os.path.isdir(source):  # noqa: PTH112 (takes any text)
-            remote = existing(repo_name(source)).remote
-            self._repo, self._commit = remote.repo, remote.commit_of(revision or MAIN)
-            catalog = sorted(name for name in remote.files(self._commit) if _is_catalog(name))
+            self._repo = repo_name(source)
+            self._folder = Remote(self._repo).cached(revision or MAIN, [INFO, "meta/episodes/*"])
         elif revision:
             raise InputError(f"{source} is a folder, which has no revisions")
-        else:
-            self._path(INFO)
-            catalog = catalog_files(self._folder)
         info = parse_json(self._path(INFO).read_text("utf-8-sig"), INFO, Info)
+        catalog = catalog_files(self._folder)
         self._fps, self._shapes = (
             info.fps,
             {key: info.features[key].shape for key in video_keys(info.features)},
@@ -112,11 +108,9 @@ class CameraFrames:
         return videos[name]
 
     def _path(self, name: str) -> Path:
-        if self._repo:
-            return Remote(self._repo).download(self._commit, name)
         # A snapshot in the Hub's cache is made of links, which are fine to read through.
-        return self._folder / name if (self._folder / name).is_file() else existing_file(self._folder, name)
-
-
-def _is_catalog(name: str) -> bool:
-    return name.startswith("meta/episodes/") and name.endswith(".parquet")
+        if (self._folder / name).is_file():
+            return self._folder / name
+        if self._repo:
+            return Remote(self._repo).download(self._folder.name, name)
+        return existing_file(self._folder, name)

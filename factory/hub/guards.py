@@ -5,6 +5,7 @@ from collections.abc import Collection, Iterable
 from blockfactory.dataset.layout import CARD
 from blockfactory.errors import InputError
 from blockfactory.hub.names import LEROBOT, MAIN
+from blockfactory.hub.options import Options
 from blockfactory.hub.remote import Refs, Remote
 from blockfactory.hub.state import State
 from blockfactory.recipe.text import printable
@@ -12,28 +13,31 @@ from blockfactory.recipe.text import printable
 _HUBS_OWN = ".gitattributes"
 
 
-def check_access(remote: Remote, private: bool, dry_run: bool) -> bool:
+def check_access(remote: Remote, options: Options, licence: str) -> bool:
     """Whether the repository exists. A dry run needs no token."""
-    if not dry_run:
+    if not options.dry_run:
         remote.require_token()
     is_private = remote.is_private()
-    if private and is_private is False:
+    if options.private and is_private is False:
         raise InputError(
             f"{remote.repo} is public, and --private only applies to a new repository;"
             f" make it private at {remote.url}/settings, or leave --private out"
         )
-    if is_private is not None and remote.has_token:
+    if is_private is None and not remote.has_token:
+        options.say(f"There is no token, so {remote.repo} is taken to be new, though it may be private.")
+    if is_private is not None and not options.dry_run:
         remote.require_write_access()
+    remote.check_licence(licence)
     return is_private is not None
 
 
-def opened(remote: Remote, exists: bool, private: bool, dry_run: bool) -> State:
+def opened(remote: Remote, exists: bool, options: Options, licence: str) -> State:
     """Creates the repository if need be; in a dry run, takes it to be empty."""
     if not exists:
-        if dry_run:
+        if options.dry_run:
             return State(remote, Refs({}, frozenset()))
-        remote.create(private)
-        check_access(remote, private, dry_run)  # another may have created it meanwhile
+        remote.create(options.private)
+        check_access(remote, options, licence)  # another may have created it meanwhile
     return State(remote)
 
 
@@ -51,12 +55,10 @@ def check_contents(state: State, adopt: bool, names: Collection[str] | None = No
         if state.last is None:
             theirs = head.files.keys() - {_HUBS_OWN}
         else:
-            theirs = others.intersection(names or ())
-            if branch == MAIN:
-                theirs |= head.differences(state.last.snapshot) - {CARD}
+            theirs = others.intersection(names or ()) | (state.edited() - {CARD})
         if theirs and not adopt:
             raise InputError(
-                f"{repo}@{branch} has content that blockfactory did not publish ({_some(theirs)})."
+                f"{repo} has content that blockfactory did not publish ({_some(theirs)})."
                 " Choose another repository, or pass --adopt: it replaces files that a release has too,"
                 " and keeps all others"
             )

@@ -19,7 +19,8 @@ class Entry(Stored):
     episodes: int
     frames: int
     change: str  # since the release before, in words
-    source: str | None = None  # the commit of blockfactory that made it, if known
+    source: str | None = None  # the commit of blockfactory that made it, and where that is, if known
+    card_edited: bool = False  # the card has text that a build does not write
 
 
 class _History(Stored):

@@ -5,13 +5,16 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from blockfactory.build.samples import of_dataset
+from blockfactory.dataset.card import dataset_card
 from blockfactory.dataset.features import Info
 from blockfactory.dataset.layout import BUILD, CARD, INFO, existing_file
 from blockfactory.dataset.manifest import parse_build, read_json, read_text
 from blockfactory.dataset.reader import read_recipe
 from blockfactory.dataset.stored import stored_digests
+from blockfactory.dataset.summary import Summary
 from blockfactory.dataset.verify import verify_files
 from blockfactory.errors import BlockfactoryError
+from blockfactory.hub.card import own_text
 from blockfactory.hub.remote import Blob
 from blockfactory.render.preview import animation
 
@@ -43,14 +46,21 @@ class Local:
                 f"{folder} failed its checks, so it was not published:\n" + "\n".join(faults)
             )
         self.folder = folder
-        self.manifest = existing_file(folder, BUILD).read_bytes()
-        self.build = parse_build(self.manifest.decode("utf-8-sig"))
+        manifest = existing_file(folder, BUILD).read_bytes()
+        self.manifest = manifest.decode("utf-8-sig")
+        self.build = parse_build(self.manifest)
         self.recipe, self.info = read_recipe(folder), read_json(folder, INFO, Info)
         self.card, self.digests = read_text(folder, CARD), stored_digests(folder)
-        self.files = {BUILD: File.of(self.manifest)}
+        self.files = {BUILD: File.of(manifest)}
         for name, sha256 in self.build.files.items():
             path = existing_file(folder, name)
             self.files[name] = File(path, path.stat().st_size, sha256)
+
+    @property
+    def card_is_edited(self) -> bool:
+        return own_text(self.card) != own_text(
+            dataset_card(self.recipe, self.info, Summary(self.build.yields))
+        )
 
     def preview(self) -> File:
         return File.of(animation(of_dataset(self.folder, 3), self.recipe.fps))

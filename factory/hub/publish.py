@@ -1,6 +1,6 @@
 """Releases a dataset that is on disk."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
@@ -9,6 +9,7 @@ from typing import Literal
 
 from blockfactory.build.provenance import provenance
 from blockfactory.dataset.layout import CARD, PREVIEW
+from blockfactory.dataset.reader import read_recipe
 from blockfactory.errors import BlockfactoryError
 from blockfactory.hub import transaction
 from blockfactory.hub.calls import HubError
@@ -18,18 +19,10 @@ from blockfactory.hub.guards import check_access, check_contents, opened
 from blockfactory.hub.history import Entry
 from blockfactory.hub.local import File, Local
 from blockfactory.hub.names import MAIN, Version
+from blockfactory.hub.options import Options
 from blockfactory.hub.remote import Remote
-from blockfactory.hub.software import source_commit
+from blockfactory.hub.software import installed_source
 from blockfactory.hub.state import State, staging_branch
-
-
-@dataclass(frozen=True)
-class Options:
-    private: bool = False
-    adopt: bool = False  # publish although the repository has content that is not ours
-    dry_run: bool = False
-    version: Version | None = None
-    say: Callable[[str], None] = lambda line: None  # is told each step
 
 
 @dataclass(frozen=True)
@@ -45,10 +38,11 @@ class Outcome:
 
 
 def publish(folder: Path, remote: Remote, options: Options) -> Outcome:
-    exists = check_access(remote, options.private, options.dry_run)
+    licence = read_recipe(folder).publish.license
+    exists = check_access(remote, options, licence)
     options.say(f"Verifying {folder}")
     local = Local(folder)
-    state = opened(remote, exists, options.private, options.dry_run)
+    state = opened(remote, exists, options, licence)
     completed = complete_unfinished(state, options)
     outcome = publish_on(State(remote) if completed and not options.dry_run else state, local, options)
     return completed if completed and outcome.status == "unchanged" else outcome
@@ -61,7 +55,8 @@ def complete_unfinished(state: State, options: Options) -> Outcome | None:
     options.say(f"{release.version.tag} is unfinished{'' if options.dry_run else '; completing it'}")
     if not options.dry_run:
         with _resumable():
-            transaction.complete(release, stale=[])
+            transaction.complete(release)
+            state.remote.delete_branch(release.staging)
     return Outcome("completed", release.version, None, release.episodes)
 
 
@@ -70,7 +65,7 @@ def publish_on(state: State, local: Local, options: Options) -> Outcome:
     last, main, episodes = state.last, state.heads.get(MAIN), local.info.total_episodes
     check_contents(state, options.adopt, [*local.files, CARD, PREVIEW])
     change = compare(local, last)
-    edits = main.differences(last.snapshot) if main and last else set()
+    edits = state.edited()
     if change.kind == "none" and edits - {CARD}:
         change = Change("patch", "Files that were edited on the Hub are restored.")
     version = next_version(state, change, options.version)
@@ -78,19 +73,26 @@ def publish_on(state: State, local: Local, options: Options) -> Outcome:
         return Outcome("unchanged", last.version if last else None, change, episodes)
     if CARD in edits:
         options.say("The card was edited on the Hub. The release replaces it; the edit stays in the history.")
+    if last and last.history[-1].card_edited and not local.card_is_edited:
+        options.say(f"The card of {last.version.tag} had text of your own, which this release's lacks.")
     files = _files(state, local, version, change)
     uploaded = sorted(
         name for name, file in files.items() if not (main and file.matches(main.files.get(name)))
     )
-    size, removed = (
-        sum(files[name].size for name in uploaded),
-        sorted(main.ours.keys() - files) if main else [],
-    )
+    size = sum(files[name].size for name in uploaded)
+    removed = sorted(main.ours.keys() - files) if main else []
     is_ours = True
     if not options.dry_run:
         options.say(f"Uploading {len(uploaded)} file(s) for {version.tag}")
+        branch = staging_branch(version, local.manifest, local.card)
         with _resumable():
-            is_ours = transaction.put(state, version, staging_branch(version, local.manifest), files)
+            is_ours = transaction.put(state, version, branch, files)
+        try:
+            for name in (*(name for name in state.staging if name != branch), branch):
+                state.remote.delete_branch(name)
+        except HubError as error:
+            # No failure: whoever ran the command again after one might grow the dataset twice.
+            options.say(f"{version.tag} is out, but a staging branch may be left for the next run: {error}")
     return Outcome("released" if is_ours else "overtaken", version, change, episodes, uploaded, size, removed)
 
 
@@ -102,7 +104,8 @@ def _files(state: State, local: Local, version: Version, change: Change) -> dict
         episodes=local.info.total_episodes,
         frames=local.info.total_frames,
         change=change.words,
-        source=source_commit() if made_here else None,
+        source=installed_source() if made_here else None,
+        card_edited=local.card_is_edited,
     )
     history, remote = [*(state.last.history if state.last else ()), entry], state.remote
     card = release_card(local.card, remote.url, remote.repo, local.info, local.build.provenance, history)
@@ -114,6 +117,8 @@ def _resumable() -> Iterator[None]:
     try:
         yield
     except HubError as error:
+        if error.status == 400:
+            raise
         raise BlockfactoryError(
             f"{error}. Readers still get a whole release; the same command carries on from here."
         ) from None

@@ -17,8 +17,8 @@ from blockfactory.hub.changes import Change, check_version, released_recipe
 from blockfactory.hub.fetch import downloaded
 from blockfactory.hub.guards import check_access, check_contents, opened
 from blockfactory.hub.local import Local
-from blockfactory.hub.names import MAIN
-from blockfactory.hub.publish import Options, Outcome, complete_unfinished, publish_on
+from blockfactory.hub.options import Options
+from blockfactory.hub.publish import Outcome, complete_unfinished, publish_on
 from blockfactory.hub.remote import Remote
 from blockfactory.hub.state import Release, State
 from blockfactory.hub.transaction import LostRace
@@ -40,14 +40,15 @@ class Job:
         [Recipe, Path | None], object
     ]  # writes `out`, given a dataset of its first episodes or None
     grow: int | None = None
-    major: bool = False  # with `grow`: the published episodes may change
+    major: bool = False  # with `grow`: the published episodes are made anew, and may change
     allow_shrink: bool = False
     count_is_given: bool = False  # the recipe's number of episodes comes from the command line
 
 
 def release(job: Job, remote: Remote, options: Options) -> Outcome:
-    exists = check_access(remote, options.private, options.dry_run)
-    state = opened(remote, exists, options.private, options.dry_run)
+    licence = job.recipe.publish.license
+    exists = check_access(remote, options, licence)
+    state = opened(remote, exists, options, licence)
     completed = complete_unfinished(state, options)
     if completed and job.grow:
         return completed
@@ -55,12 +56,12 @@ def release(job: Job, remote: Remote, options: Options) -> Outcome:
         state = State(remote)
     check_contents(state, options.adopt)
     last, recipe = state.last, _sized(job, state.last, options.say)
-    if last and _holds(last, recipe) and options.version in (None, last.version) and not _is_edited(state):
+    if last and _holds(last, recipe) and options.version in (None, last.version) and state.edited() <= {CARD}:
         return completed or Outcome(
             "unchanged", last.version, Change("none", "Nothing changed."), last.episodes
         )
     check_version(state, options.version)
-    kept = last if last and _can_keep(job, last, recipe, options.say) else None
+    kept = last if last and not job.major and _can_keep(job, last, recipe, options.say) else None
     if options.dry_run:
         return Outcome("released", options.version, None, recipe.episodes)
     with ExitStack() as resources:
@@ -70,7 +71,7 @@ def release(job: Job, remote: Remote, options: Options) -> Outcome:
             base = resources.enter_context(downloaded(kept, near=job.out))
             if faults := verify_files(base, decode=False):
                 raise BlockfactoryError(
-                    f"{kept.name} is damaged, and cannot be continued:\n" + "\n".join(faults)
+                    f"{kept.name} fails its checks. {_ASK_FOR_MAJOR}\n" + "\n".join(faults)
                 )
         job.build(recipe, base)
     options.say(f"Verifying {job.out}")
@@ -90,6 +91,8 @@ def _sized(job: Job, last: Release | None, say: Callable[[str], None]) -> Recipe
         if job.grow:
             say(f"There is no release to grow, so the first has the recipe's {episodes:,} episodes")
     elif job.grow:
+        if job.count_is_given:
+            say("With --grow, --episodes counts only for the first release")
         episodes = last.episodes + job.grow
     elif episodes < last.episodes and not job.allow_shrink:
         held = f"{last.name} has {last.episodes:,} episodes"
@@ -104,11 +107,6 @@ def _holds(last: Release, recipe: Recipe) -> bool:
     return released_recipe(last) == recipe and _same_generator(last, recipe)
 
 
-def _is_edited(state: State) -> bool:
-    assert state.last is not None
-    return bool(state.heads[MAIN].differences(state.last.snapshot) - {CARD})
-
-
 def _same_generator(last: Release, recipe: Recipe) -> bool:
     return last.build.provenance.get("fingerprints") == provenance(recipe)["fingerprints"]
 
@@ -120,7 +118,7 @@ def _can_keep(job: Job, last: Release, recipe: Recipe, say: Callable[[str], None
         objection = f"the recipe now asks for other episodes than {last.name} holds"
     elif _same_generator(last, published):
         return True
-    elif not job.grow or job.major:
+    elif not job.grow:
         return False  # the whole is built, and its digests decide the version
     else:
         probes = _probes(published)
@@ -135,7 +133,7 @@ def _can_keep(job: Job, last: Release, recipe: Recipe, say: Callable[[str], None
             f"the generator now makes different episodes than {last.name} holds"
             f" ({differing} of the {len(probes)} that were made again)"
         )
-    if job.grow and not job.major:
+    if job.grow:
         raise BlockfactoryError(f"{objection}. {_ASK_FOR_MAJOR}")
     return False
 

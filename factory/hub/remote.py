@@ -1,5 +1,6 @@
 """One dataset repository on the Hub, through the few requests that releases need."""
 
+import json
 import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
@@ -11,7 +12,7 @@ from huggingface_hub.hf_api import RepoFile
 from huggingface_hub.utils import build_hf_headers, hf_raise_for_status
 
 from blockfactory.dataset.manifest import MAX_JSON_BYTES
-from blockfactory.errors import BlockfactoryError
+from blockfactory.errors import BlockfactoryError, InputError
 from blockfactory.hub.calls import TIMEOUT, Caller, HubError
 
 _TYPE = "dataset"
@@ -69,6 +70,21 @@ class Remote:
     def require_write_access(self) -> None:
         self._with_access("write to", partial(self._api.auth_check, self.repo, repo_type=_TYPE, write=True))
 
+    def check_licence(self, licence: str) -> None:
+        """The Hub takes only the identifiers on its list, and would say so only after the build."""
+
+        def validate() -> None:
+            card = {"content": f"---\nlicense: {json.dumps(licence)}\n---\n", "repoType": _TYPE}
+            url = f"{self._api.endpoint}/api/validate-yaml"
+            hf_raise_for_status(hf.get_session().post(url, json=card, headers=build_hf_headers()))
+
+        try:
+            self._call(f"publish under the licence {licence}", validate)
+        except HubError as error:
+            if error.status != 400:
+                raise
+            raise InputError(f"publish.license: {error}") from None
+
     def create(self, private: bool) -> None:
         """Without `private` the owner's default applies."""
         create = partial(
@@ -119,6 +135,17 @@ class Remote:
             self._api.hf_hub_download, self.repo, name, repo_type=_TYPE, revision=commit, local_dir=folder
         )
         return Path(self._call(f"download {name} from {self.repo}", get))
+
+    def cached(self, revision: str, patterns: list[str]) -> Path:
+        """The commit's folder in the client's cache, with these files. Offline, it is the one last seen."""
+        get = partial(
+            self._api.snapshot_download,
+            self.repo,
+            repo_type=_TYPE,
+            revision=revision,
+            allow_patterns=patterns,
+        )
+        return Path(self._call(f"read {self.repo}@{revision}", get))
 
     def commit(
         self, branch: str, parent: str, title: str, operations: Callable[[], list[hf.CommitOperation]]

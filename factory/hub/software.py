@@ -1,6 +1,7 @@
 """Which software made a release, and how the installed software differs from it."""
 
 import json
+import re
 import subprocess
 from importlib.metadata import distribution
 from pathlib import Path
@@ -12,20 +13,29 @@ from blockfactory.recipe.model import Recipe
 from blockfactory.recipe.text import printable
 
 
-def source_commit() -> str | None:
-    """Of the installed blockfactory, if it came from git and has no local changes."""
+def installed_source() -> str | None:
+    """The commit of the installed blockfactory and where it is from, unless it has local changes."""
     origin = json.loads(distribution("blockfactory").read_text("direct_url.json") or "{}")
-    if not origin.get("dir_info", {}).get("editable"):
-        return origin.get("vcs_info", {}).get("commit_id")
+    commit, url = origin.get("vcs_info", {}).get("commit_id"), origin.get("url", "")
+    if origin.get("dir_info", {}).get("editable"):
+        is_clean = _git("status", "--porcelain", "factory", "planner", "skills") == ""
+        commit, url = is_clean and _git("rev-parse", "HEAD"), _git("remote", "get-url", "origin")
+    page = public_address(url or "")
+    return f"{commit} of {page}" if commit and page else commit or None
 
-    def git(*arguments: str) -> str:
-        command = ["git", "-C", str(Path(__file__).parents[2]), "--git-dir=.git", *arguments]
-        return subprocess.run(command, capture_output=True, text=True, check=True).stdout.strip()
 
+def public_address(url: str) -> str | None:
+    """A git remote's web address, without any name or token; None for a folder."""
+    found = re.fullmatch(
+        r"(?:(?:https|ssh)://(?:.*@)?|git@)([\w-]+(?:\.[\w-]+)+)[:/]([\w./-]+?)(?:\.git)?/?", url
+    )
+    return f"https://{found[1]}/{found[2]}" if found else None
+
+
+def _git(*arguments: str) -> str | None:
+    command = ["git", "-C", str(Path(__file__).parents[2]), "--git-dir=.git", *arguments]
     try:
-        return (
-            None if git("status", "--porcelain", "factory", "planner", "skills") else git("rev-parse", "HEAD")
-        )
+        return subprocess.run(command, capture_output=True, text=True, check=True).stdout.strip()
     except (OSError, subprocess.CalledProcessError):
         return None
 
@@ -33,10 +43,12 @@ def source_commit() -> str | None:
 def described(run: dict[str, Any], history: list[Entry]) -> str:
     """One sentence on a run of episodes, as `runs` gives them."""
     versions, until = _versions(run), run.get("until_episode")
-    source = next((e for e in reversed(history) if until in (None, e.episodes) and e.source), None)
+    sources = (
+        {entry.source for entry in history if entry.episodes == until} if until else {history[-1].source}
+    )
     program = f"blockfactory {versions.pop('blockfactory', '?')}"
-    if source:
-        program += f" (commit {source.source})"
+    if len(sources) == 1 and None not in sources:
+        program += f" (commit {sources.pop()})"
     libraries = ", ".join(f"{name}=={version}" for name, version in versions.items())
     what = "Made" if until is None else f"Episodes before number {until} were kept from a release made"
     return printable(f"{what} by {program} on {run.get('platform')}, with {libraries}.")

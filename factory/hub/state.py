@@ -1,6 +1,5 @@
 """What a repository holds: its releases, its branches, and which of their files are ours."""
 
-import hashlib
 import io
 import re
 from dataclasses import dataclass
@@ -12,13 +11,15 @@ from blockfactory.dataset.layout import BUILD, CARD, INFO, RECIPE
 from blockfactory.dataset.manifest import UNHASHED, Build, NewerFormat, parse_build, parse_json
 from blockfactory.dataset.stored import digests_in
 from blockfactory.errors import BlockfactoryError, InputError
+from blockfactory.fingerprint import digest
+from blockfactory.hub.card import own_text
 from blockfactory.hub.history import Entry, read_history
 from blockfactory.hub.names import LEROBOT, MAIN, STAGING, Version
 from blockfactory.hub.remote import Blob, Refs, Remote
 
 # Whatever a manifest from the Hub lists, nothing else is downloaded or deleted on its word.
 _DATASET_FILE = re.compile(r"(data|meta|videos)(/[\w-][\w.-]*)+")
-_TABLE = re.compile(r"(data|meta/episodes)/[^/.][^/]*/[^/]*\.parquet")
+_TABLE = re.compile(r"(data|meta/episodes)/(?!(.*/)?\.\./).*\.parquet")
 
 
 @dataclass(frozen=True)
@@ -82,7 +83,7 @@ class Release:
 
     @property
     def staging(self) -> str:
-        return staging_branch(self.version, self.snapshot.remote.read(self.snapshot.commit, BUILD))
+        return staging_branch(self.version, self.snapshot.text(BUILD), self.snapshot.text(CARD))
 
     def recipe_text(self) -> str:
         return self.snapshot.text(RECIPE)
@@ -99,9 +100,9 @@ class Release:
             raise BlockfactoryError(f"{self.name}: meta/episodes cannot be read: {error}") from error
 
 
-def staging_branch(version: Version, manifest: bytes) -> str:
+def staging_branch(version: Version, manifest: str, card: str) -> str:
     """The same dataset gets the same branch, so an upload carries on. It stays until the release is done."""
-    return f"{STAGING}{version}-{hashlib.sha256(manifest).hexdigest()[:12]}"
+    return f"{STAGING}{version}-{digest(manifest, own_text(card))[:12]}"
 
 
 class State:
@@ -126,10 +127,20 @@ class State:
         for branch in self.staging:
             version = Version.in_ref(branch, STAGING, "-[0-9a-f]+")
             if version and all(version > tagged for tagged in self.versions):
-                release = Release.at(version, self.heads[MAIN])
-                if release and release.staging == branch:
-                    return release
+                staged, main = Release.at(version, self.heads[branch]), self.heads[MAIN]
+                if staged and staged.staging == branch and self._has_landed(staged):
+                    # Only the staged files were checked, and the main branch may have been edited since.
+                    return staged if main.differences(staged.snapshot) else Release.at(version, main)
         return None
+
+    def _has_landed(self, staged: Release) -> bool:
+        main, manifest = self.heads[MAIN], staged.snapshot.files[BUILD]
+        if main.files.get(BUILD) != manifest:
+            return False
+        if (named := Release.at(staged.version, main)) and named.staging in self.staging:
+            return named.staging == staged.staging
+        # The card has been edited, so only a new manifest can show it.
+        return self.tagged is None or self.tagged.snapshot.files[BUILD] != manifest
 
     @property
     def last(self) -> Release | None:
@@ -142,6 +153,12 @@ class State:
 
     @property
     def unfinished(self) -> Release | None:
-        if (last := self.last) is None or last.staging in self.staging or LEROBOT not in self.heads:
-            return last
-        return last if self.heads[LEROBOT].differences(last.snapshot) - {CARD} else None
+        last = self.last
+        return last if last and (last.staging in self.staging or LEROBOT not in self.heads) else None
+
+    def edited(self) -> set[str]:
+        """The files of the last release that somebody has changed or deleted on a branch."""
+        if (last := self.last) is None:
+            return set()
+        branches = [MAIN] if self.unfinished else [MAIN, LEROBOT]
+        return {name for branch in branches for name in self.heads[branch].differences(last.snapshot)}

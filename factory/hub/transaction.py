@@ -34,7 +34,7 @@ class LostRace(BlockfactoryError):
 
 
 def put(state: State, version: Version, branch: str, files: Mapping[str, File]) -> bool:
-    """False if another publisher tagged these very files first."""
+    """Steps 1 to 4. False if another publisher tagged these very files first."""
     remote, main = state.remote, state.heads[MAIN]
     staged = _stage(state, branch, files)
     try:
@@ -47,26 +47,25 @@ def put(state: State, version: Version, branch: str, files: Mapping[str, File]) 
             raise
         # A commit whose reply was lost has moved the branch too.
         same = now.release(version) if version in now.versions else now.untagged
-        if same is None or same.snapshot.differences(staged):
+        if same is None or same.staging != branch:
             with suppress(HubError):
                 remote.delete_branch(branch)
             raise LostRace(remote.repo) from None
-        landed = same.snapshot
+        return complete(same)
     release = None if landed.differences(staged) else Release.at(version, landed)
     if release is None:
         raise BlockfactoryError(f"{remote.repo}@{MAIN} does not hold what was committed; run again")
-    return complete(release, stale=state.staging)
+    return complete(release)
 
 
-def complete(release: Release, stale: list[str]) -> bool:
-    """The steps after the commit to the main branch. False if the tag was there already."""
-    remote, tag = release.snapshot.remote, release.version.tag
-    is_new = remote.create_tag(tag, release.snapshot.commit)
-    if Snapshot(remote, remote.commit_of(tag)).differences(release.snapshot):
+def complete(release: Release) -> bool:
+    """Steps 3 and 4. False if the tag was there already."""
+    remote = release.snapshot.remote
+    is_new = remote.create_tag(release.version.tag, release.snapshot.commit)
+    tagged = Release.at(release.version, Snapshot(remote, remote.commit_of(release.version.tag)))
+    if tagged is None or tagged.staging != release.staging:
         raise LostRace(remote.repo)
     _advance_lerobot(remote)
-    for branch in (*(name for name in stale if name != release.staging), release.staging):
-        remote.delete_branch(branch)
     return is_new
 
 
@@ -94,6 +93,7 @@ def _stage(state: State, branch: str, files: Mapping[str, File]) -> Snapshot:
         except HubError as error:
             if error.status not in (404, 412):
                 raise
+    remote.delete_branch(branch)  # or it would keep the cause, once that is gone from the main branch
     raise BlockfactoryError(
         f"{missing[0]} on the Hub is not the file that was verified: it changed during the upload, or a"
         f" .gitignore in {remote.repo} leaves it out. Nothing was released."

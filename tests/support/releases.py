@@ -3,7 +3,8 @@
 from dataclasses import replace
 
 from blockfactory.dataset.layout import ShardLimits
-from blockfactory.hub.publish import Options, publish
+from blockfactory.hub.options import Options
+from blockfactory.hub.publish import publish
 from blockfactory.hub.remote import Remote
 from support.datasets import contents, make_dataset, make_episodes, make_recipe
 

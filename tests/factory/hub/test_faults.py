@@ -3,12 +3,13 @@
 import contextlib
 import functools
 import os
+import shutil
 import signal
 import threading
 
 import pytest
 
-from blockfactory import BlockfactoryError
+from blockfactory import BlockfactoryError, InputError
 from blockfactory.dataset.layout import ShardLimits
 from blockfactory.hub import publish
 from blockfactory.hub.local import Local
@@ -106,11 +107,48 @@ def test_after_an_outage_the_same_command_completes_it(hub, split, five):
         watch_readers(hub, split, five)
         down = Reply(b"<html>Unavailable</html>", 503, {"Content-Type": "text/html"})
         hub.intercept = lambda r, proceed, at=target.number, down=down: down if r.number >= at else proceed()
-        with pytest.raises(BlockfactoryError, match=r"^cannot "):
+        is_tidying = target.method == "DELETE"
+        with contextlib.nullcontext() if is_tidying else pytest.raises(BlockfactoryError, match=r"^cannot "):
             published(five)
         hub.intercept = None
         assert published(five).status in ("released", "completed")
         assert_released(hub, five, "1.0.0", "1.1.0")
+
+
+def stop_after_the_main_branch(hub, folder):
+    hub.intercept = lambda request, proceed: Reply(status=500) if "/tag/" in request.path else proceed()
+    with pytest.raises(BlockfactoryError, match="carries on"):
+        published(folder)
+    hub.intercept = None
+
+
+def test_edits_to_an_unfinished_release_never_reach_its_tag(hub, three, five):
+    published(three)
+    stop_after_the_main_branch(hub, five)
+    repo, whole = hub.repos[REPO], hub.repos[REPO].contents()
+    repo.edit({"README.md": b"Edited.", "meta/stats.json": None})
+    with pytest.raises(InputError, match=r"stats\.json"):
+        published(five)
+    repo.edit({"meta/stats.json": whole["meta/stats.json"]})
+    assert published(five).status == "completed"
+    assert repo.contents("release-1.1.0") == repo.contents("v3.0") == whole
+
+
+def test_a_loser_leaves_a_stopped_winners_release_to_be_completed(hub, three, five, tmp_path):
+    published(three)
+    theirs = shutil.copytree(five, tmp_path / "theirs")
+    (theirs / "README.md").write_text((five / "README.md").read_text() + "\nA note.\n")
+
+    def overtake(request, proceed):
+        if "/commit/main" in request.path:
+            stop_after_the_main_branch(hub, theirs)
+        return proceed()
+
+    hub.intercept = overtake
+    with pytest.raises(LostRace):
+        published(five)
+    assert published(theirs).status == "completed"
+    assert_released(hub, five, "1.0.0", "1.1.0")
 
 
 @pytest.mark.filterwarnings("ignore:.*fork")
@@ -146,7 +184,9 @@ def test_of_two_racing_publishers_one_wins_and_the_other_says_so(hub, three, fiv
     theirs = five if rival_has == "the same files" else small(tmp_path / "two", 2)
     endings = set()
     for target in each_request(hub, three, five):
-        if target.method in ("GET", "PUT") or "/paths-info/" in target.path:
+        if target.method in ("GET", "PUT") or any(
+            part in target.path for part in ("/paths-info/", "/validate")
+        ):
             continue
         watch_readers(hub, three, five, theirs)
         rival = []

@@ -8,8 +8,9 @@ from hypothesis import strategies as st
 from blockfactory import BlockfactoryError, InputError, verify_dataset
 from blockfactory.dataset.layout import ShardLimits
 from blockfactory.hub import transaction
-from blockfactory.hub.history import read_history
+from blockfactory.hub.history import Entry, read_history
 from blockfactory.hub.names import Reference, Version, repo_name
+from blockfactory.hub.software import described, public_address
 from support.datasets import SMALL_SHARDS, contents, make_dataset, make_recipe
 from support.hub.routes import READER, as_json
 from support.hub.store import Repo
@@ -79,6 +80,9 @@ def test_edits_to_the_local_card_are_a_patch_and_a_downloaded_copy_is_not(hub, t
     assert_released(hub, three, "1.0.0", "1.0.1")
     text = hub.repos[REPO].contents()["README.md"].decode()
     assert [text.count(words) for words in ("Cite our paper.", "## Releases", "## Loading")] == [1, 1, 1]
+    said = []
+    published(three, say=said.append)
+    assert any("had text of your own" in line for line in said)
 
 
 def test_only_changed_files_are_sent_and_only_our_stale_ones_removed(hub, tmp_path, monkeypatch):
@@ -140,7 +144,7 @@ def test_other_content_is_refused_unless_adopted(hub, three):
 @pytest.mark.parametrize("branch", ["main", "v3.0"])
 def test_a_table_that_would_join_the_dataset_is_always_refused(hub, three, five, branch):
     published(three)
-    hub.repos[REPO].edit({"data/chunk-000/mine.parquet": b"\0"}, branch)
+    hub.repos[REPO].edit({"data/.old/mine.parquet": b"\0"}, branch)
     with pytest.raises(InputError, match=r"mine\.parquet"):
         published(five, adopt=True)
 
@@ -152,11 +156,12 @@ def test_a_tag_that_would_hide_the_releases_is_refused(hub, three):
         published(three, adopt=True)
 
 
-def test_edits_on_the_hub(hub, three):
+@pytest.mark.parametrize("branch", ["main", "v3.0"])
+def test_edits_on_the_hub(hub, three, branch):
     published(three)
-    hub.repos[REPO].edit({"README.md": b"Edited."})
+    hub.repos[REPO].edit({"README.md": b"Edited."}, branch)
     assert published(three).status == "unchanged"
-    hub.repos[REPO].edit({"meta/stats.json": b"{}"})
+    hub.repos[REPO].edit({"meta/stats.json": b"{}"}, branch)
     with pytest.raises(InputError, match=r"meta/stats\.json"):
         published(three)
     said = []
@@ -196,6 +201,37 @@ def test_a_file_that_changes_after_its_check_is_not_released(hub, three, tmp_pat
 def test_the_hubs_objection_to_a_card_is_passed_on(hub, tmp_path):
     with pytest.raises(BlockfactoryError, match='"license" must be one of'):
         published(small(tmp_path / "odd", 1, "publish: {license: apache2}"))
+    assert not hub.repos
+
+
+def test_an_ignored_file_stops_a_release_until_it_is_no_longer_ignored(hub, three, five):
+    published(three)
+    hub.repos[REPO].edit({".gitignore": b"*.mp4"})
+    with pytest.raises(BlockfactoryError, match=r"\.gitignore"):
+        published(five)
+    hub.repos[REPO].edit({".gitignore": None})
+    published(five)
+    assert_released(hub, five, "1.0.0", "1.1.0")
+
+
+@pytest.mark.parametrize(
+    "url",
+    [
+        "https://git.example.org/lab/blockfactory.git",
+        "https://me:to@ken@git.example.org/lab/blockfactory/",
+        "git@git.example.org:lab/blockfactory.git",
+    ],
+)
+def test_the_card_gets_a_remotes_address_and_never_its_token(url):
+    assert public_address(url) == "https://git.example.org/lab/blockfactory"
+    assert public_address("/home/me/blockfactory") is public_address(f"{url}?token=1") is None
+
+
+def test_a_release_without_a_commit_is_not_given_an_earlier_ones():
+    entries = [
+        Entry(version="1.0.0", date="", episodes=3, frames=9, change="", source=s) for s in ("abc", None)
+    ]
+    assert "abc" in described({}, entries[:1]) and "abc" not in described({}, entries)
 
 
 def test_a_later_format_is_not_built_upon(hub, three, five):

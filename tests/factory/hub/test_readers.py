@@ -130,12 +130,14 @@ def test_camera_frames_works_in_forked_workers(five):
         assert worker.exitcode == 0
 
 
-def test_camera_frames_fetches_only_what_it_needs_and_refuses_other_rows(hub, tmp_path):
+def test_camera_frames_fetches_only_what_it_needs_and_refuses_other_rows(hub, tmp_path, monkeypatch):
     published(small(tmp_path / "first", 12, limits=SMALL_SHARDS))
     hub.requests.clear()
     cameras = CameraFrames(REPO, revision="release-1.0.0")
     assert shown(cameras, (11, 2)) == (11, 2)
     assert len({request.path for request in hub.requests if request.path.endswith(".mp4")}) == 2
+    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_OFFLINE", True)
+    assert shown(CameraFrames(REPO, revision="release-1.0.0"), (11, 3)) == (11, 3)
     row = {"episode_index": 0, "frame_index": 0}
     for wrong in (
         {"episode_index": 12},

@@ -2,6 +2,7 @@
 
 import json
 import shutil
+from contextlib import nullcontext
 from dataclasses import replace
 from pathlib import Path
 
@@ -11,6 +12,7 @@ from typer.testing import CliRunner
 from blockfactory import BlockfactoryError, InputError, build_dataset, load_recipe
 from blockfactory.build import making, order, provenance
 from blockfactory.cli.main import app
+from blockfactory.dataset import card, features, record, verify_meta
 from blockfactory.dataset.reader import read_episodes
 from support.datasets import contents
 from support.hub.routes import IDENTITY, READER, WRITER, Reply
@@ -94,7 +96,7 @@ def test_it_never_shrinks_unasked(hub):
 def test_an_unfinished_release_is_completed_and_does_not_grow_twice(hub, forget, fails):
     release()
     hub.intercept = lambda r, proceed: Reply(status=500) if fails in r.method + r.path else proceed()
-    with pytest.raises(BlockfactoryError, match="carries on"):
+    with nullcontext() if fails == "DELETE" else pytest.raises(BlockfactoryError, match="carries on"):
         release("--grow", 1)
     hub.intercept, built = None, Path(shutil.move(OUT, "built"))
     landed = len(hub.repos[REPO].contents()["meta/info.json"].split(b'"total_episodes": 5')) > 1
@@ -117,6 +119,51 @@ def test_new_code_that_makes_the_same_episodes_grows_on(hub, forget, new_code):
     rebuilt = command("build", f"{REPO}@release-1.1.0", "--workers", 1)
     assert not rebuilt["matches"] and rebuilt["comparison"]["differing_episodes"] == 0
     assert "before number 4 were kept" in rebuilt["advice"][0]
+
+
+def test_a_failure_to_tidy_up_does_not_invite_a_second_growth(hub):
+    release()
+
+    def down_after_the_last(request, proceed):
+        if request.method == "DELETE":
+            proceed()
+            hub.intercept = lambda request, proceed: Reply(status=503)
+            return None
+        return proceed()
+
+    hub.intercept = down_after_the_last
+    assert release("--grow", 1)["status"] == "released"
+
+
+def test_a_failed_download_is_tried_again(hub, forget):
+    release()
+    forget()
+    failed = set()
+
+    def first_time(request, proceed):
+        if ".mp4" in request.path and request.path not in failed:
+            failed.add(request.path)
+            return Reply(status=502)
+        return proceed()
+
+    hub.intercept = first_time
+    assert release("--grow", 1)["simulated"] == 1 and len(failed) == 2
+
+
+def test_a_new_column_needs_a_major_release(hub, monkeypatch):
+    release()
+    columns, declared = record.frame_columns, features.table_features()
+    more = declared | {"next.extra": declared["next.reward"]}
+    for module in (features, verify_meta):
+        monkeypatch.setattr(module, "table_features", lambda: more)
+    monkeypatch.setattr(
+        record, "frame_columns", lambda e, fps: columns(e, fps) | {"next.extra": e.trajectory.rewards}
+    )
+    monkeypatch.setitem(card._MEANINGS, "next.extra", "more")
+    monkeypatch.setattr(provenance, "recording_fingerprint", lambda: "changed")
+    with pytest.raises(BlockfactoryError, match=r"different episodes.*--major"):
+        release("--grow", 1)
+    assert release()["version"] == "2.0.0"
 
 
 def test_new_code_alone_is_a_patch(hub, new_code):

@@ -38,6 +38,20 @@ def test_the_workflows_own_command_releases_and_grows(hub, tmp_path):
     assert sorted(hub.repos[REPO].tags) == ["release-1.0.0", "release-1.1.0"]
 
 
+def test_makes_switches(tmp_path):
+    def would_run(*arguments, **variables):
+        command = ["make", "-n", "-f", ROOT / "Makefile", "release", "SIMULATORS=", *arguments]
+        done = subprocess.run(
+            command, cwd=tmp_path, env=os.environ | variables, capture_output=True, text=True
+        )
+        return done.stdout + done.stderr
+
+    assert "--private --dry-run" in " ".join(would_run(PRIVATE="1", DRY_RUN="true").split())
+    assert "--allow-shrink" not in would_run("ALLOW_SHRINK=False")
+    assert "ADOPT is 1 or 0" in would_run("ADOPT=never")
+    assert "--repo" not in (said := would_run(REPO="a/b")) and "REPO in the environment is ignored" in said
+
+
 def test_the_check_of_a_scratch_repository(hub):
     command = [
         sys.executable,
