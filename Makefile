@@ -41,7 +41,7 @@ test: .venv/.dev
 	$(BIN)/pytest
 
 test-isaac: .venv/.dev .venv/.isaac
-	$(BIN)/pytest -m isaac
+	BLOCKFACTORY_TEST_DEVICE="$$DEVICE" $(BIN)/pytest -m isaac
 
 # mypy and import-linter need the folders laid out as the package that they install as.
 lint: .venv/.dev

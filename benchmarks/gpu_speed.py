@@ -13,6 +13,7 @@ from blockfactory.build.cache import Cache
 from blockfactory.build.order import orders
 from blockfactory.build.pipeline import build_with
 from blockfactory.cli.terminal import progress
+from blockfactory.sim.engines import devices
 
 
 def timed_build(episodes: int, device: str, envs: int | None) -> tuple[Crew, float, float, float]:
@@ -34,7 +35,9 @@ def main() -> None:
     parser.add_argument("--envs", type=int)
     parser.add_argument("--episodes", type=int, default=2048)
     arguments = parser.parse_args()
-    timed_build(1, arguments.device, arguments.envs)  # compiles the kernels, if need be
+    # Compiles the kernels, if need be. On a GPU, Newton takes others from about 130 worlds.
+    first = devices(arguments.device)[0]
+    timed_build(1 if first == "cpu" else min(arguments.episodes, 256), first, arguments.envs)
     crew, duration, simulated, whole = timed_build(arguments.episodes, arguments.device, arguments.envs)
     print(f"{arguments.episodes} episodes, {duration:.0f} s of data, {crew.workers} workers")
     for engine in crew.physics:

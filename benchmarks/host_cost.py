@@ -22,7 +22,7 @@ from blockfactory.recipe.model import Recipe
 from blockfactory.sim.backend import make_backend
 
 ALLOWED = 0.5  # ms for each world and step: 100 times real time at 20 fps
-ISAAC_REFILLS = 20  # the back end is timed over at least so many, and at least three steps
+SAMPLES = 320  # worlds times steps
 
 
 class Stopwatch:
@@ -55,8 +55,8 @@ def loop_cost(recipe: Recipe, worlds: int) -> tuple[float, float]:
         return (time.process_time() - began - physics.seconds) / frames, frames / recipe.episodes
 
 
-def isaac_cost(recipe: Recipe, worlds: int, length: float, device: str) -> float:
-    """CPU seconds for each world and step in the Isaac Lab back end, outside the simulator's own step.
+def isaac_cost(recipe: Recipe, worlds: int, length: float, device: str) -> tuple[float, float]:
+    """CPU seconds for each step in the Isaac Lab back end: outside the simulator, and what refills add in it.
 
     Worlds are refilled as often as episodes of this length end.
     """
@@ -64,20 +64,22 @@ def isaac_cost(recipe: Recipe, worlds: int, length: float, device: str) -> float
     scenes = [order.problem(0).scene for order in orders(recipe)][:worlds]
     actions = np.array([[*scene.arm_start, 0] for scene in scenes], np.float32)
     backend.reset(dict(enumerate(scenes)))
-
-    def frame(refills: int) -> None:
-        if refills:
-            backend.reset(dict(enumerate(scenes[:refills])))
-        backend.read()
-        backend.step(actions, np.ones(worlds, bool))
-
-    frame(1)
-    whole, physics = Stopwatch(), Stopwatch()
+    refills, whole, physics = math.ceil(worlds * backend.refill_interval / length), Stopwatch(), Stopwatch()
     backend._advance = physics.around(backend._advance)
-    steps = max(3, math.ceil(ISAAC_REFILLS * length / worlds))
-    for refills in np.diff(np.ceil(np.arange(steps + 1) * worlds / length)):
-        whole.around(frame)(int(refills))
-    return (whole.seconds - physics.seconds) / steps / worlds
+
+    def frame(refill: bool) -> tuple[float, float]:
+        whole.seconds = physics.seconds = 0.0
+        if refill:
+            whole.around(backend.reset)(dict(enumerate(scenes[:refills])))
+        whole.around(backend.read)()
+        whole.around(backend.step)(actions, np.ones(worlds, bool))
+        return whole.seconds - physics.seconds, physics.seconds
+
+    frame(True)
+    pairs = [(frame(True), frame(False)) for _ in range(max(3, SAMPLES // max(worlds, 32)))]
+    refilled, plain = np.median(pairs, axis=0)
+    added = (refilled - plain) / backend.refill_interval
+    return plain[0] + added[0], added[1]
 
 
 def main() -> int:
@@ -85,17 +87,24 @@ def main() -> int:
     parser.add_argument("worlds", nargs="*", type=int, default=[32, 256, 1024])
     parser.add_argument("--device", default="cpu")
     arguments = parser.parse_args()
-    rows = []
+    rows, launches = [], 0.0
     for worlds in arguments.worlds:
         recipe = load_recipe("stack_heavy", [f"episodes={max(worlds, 128)}"])
         make_trajectory(next(orders(recipe)))  # loads the kernels
         loop, length = loop_cost(recipe, worlds)
-        isaac = isaac_cost(recipe, worlds, length, arguments.device)
-        rows.append((worlds, loop * 1000, isaac * 1000))
-    print(f"ms for each world and step (allowed: {ALLOWED})\nworlds    loop  back end   total   ms a step")
-    for worlds, loop, isaac in rows:
-        print(f"{worlds:>6}{loop:>8.3f}{isaac:>10.3f}{loop + isaac:>8.3f}{(loop + isaac) * worlds:>12.1f}")
-    return int(any(loop + isaac >= ALLOWED for _, loop, isaac in rows))
+        outside, _ = isaac_cost(recipe, worlds, length, arguments.device)
+        # With one world the kernels take no time, and what is left is the host's work of launching them.
+        launches = launches or isaac_cost(recipe, 1, length, arguments.device)[1]
+        rows.append((worlds, loop * 1000, outside / worlds * 1000, launches / worlds * 1000))
+    print(f"ms for each world and step (allowed: {ALLOWED})")
+    print(
+        f"{'worlds':>6}", *(f"{name:>10}" for name in ("loop", "back end", "refills", "total", "ms a step"))
+    )
+    for worlds, *parts in rows:
+        print(
+            f"{worlds:>6}", *(f"{ms:>10.3f}" for ms in (*parts, sum(parts))), f"{sum(parts) * worlds:>10.1f}"
+        )
+    return int(any(sum(parts) >= ALLOWED for _, *parts in rows))
 
 
 if __name__ == "__main__":

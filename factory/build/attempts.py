@@ -29,6 +29,7 @@ from blockfactory.skills.success import Judge
 
 MAX_ATTEMPTS = 20
 _MAX_SECONDS = 120  # of simulated time
+_MOST_IN_POOL = 64  # a world that needs a new plan waits behind these
 
 
 @dataclass(frozen=True)
@@ -60,7 +61,7 @@ def simulate(
 
     Searching and judging go to `pool`, ahead of the worlds and behind them; the loop here only steps.
     """
-    line = _Line(iter(orders), pool or Inline(), 2 * backend.worlds)
+    line = _Line(iter(orders), pool or Inline(), backend.worlds)
     while line.advance(block=True):
         for rollout in run(backend, line.next_job):
             line.judge(rollout)
@@ -71,8 +72,8 @@ def simulate(
 class _Line:
     """The attempts that are being planned, ready for a world, running, or being judged."""
 
-    def __init__(self, orders: Iterator[Order], pool: Executor, ahead: int) -> None:
-        self._orders, self._pool, self._ahead = orders, pool, ahead
+    def __init__(self, orders: Iterator[Order], pool: Executor, worlds: int) -> None:
+        self._orders, self._pool, self._worlds = orders, pool, worlds
         self._results: SimpleQueue[tuple[_Attempt, Future[Any]]] = SimpleQueue()
         self._in_pool = 0
         self._ready: deque[tuple[_Attempt, _Planned]] = deque()
@@ -81,10 +82,10 @@ class _Line:
 
     def advance(self, block: bool) -> bool:
         """Takes in the pool's results and keeps it busy. False when no attempt is left outside the worlds."""
-        for order in islice(self._orders, max(0, self._ahead - self._in_pool - len(self._ready))):
-            self._submit(_Attempt(order), _plan)
+        self._top_up()
+        # With every world empty it waits for a plan for each, since one refill costs as much as many.
         while not self._results.empty() or (
-            block and self._in_pool and not self._ready and not self._finished
+            block and self._in_pool and len(self._ready) < self._worlds and not self._finished
         ):
             attempt, future = self._results.get()
             self._in_pool -= 1
@@ -95,6 +96,7 @@ class _Line:
                     self._ready.append((attempt, planned))
                 case trajectory:
                     self._finished.append((attempt.order, trajectory))
+            self._top_up()
         return bool(self._in_pool or self._ready or self._finished)
 
     def next_job(self) -> Job[Demonstrator] | None:
@@ -127,6 +129,11 @@ class _Line:
         self.advance(block=False)
         finished, self._finished = self._finished, []
         return finished
+
+    def _top_up(self) -> None:
+        room = min(2 * self._worlds - len(self._ready), _MOST_IN_POOL) - self._in_pool
+        for order in islice(self._orders, max(0, room)):
+            self._submit(_Attempt(order), _plan)
 
     def _replan(self, *situation: Any) -> Future[Plan | str]:
         return self._pool.submit(plan_or_reason, *situation)

@@ -1,5 +1,6 @@
 """Fills the cache ahead of assembly, for the back ends and renderers that need large batches."""
 
+import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from contextlib import nullcontext
@@ -20,6 +21,8 @@ from blockfactory.sim.backend import BACKENDS, make_backend
 from blockfactory.sim.engines import Engine, engines_for
 
 type Progress = Callable[[str], None]  # called with the stage's name for each episode that it has passed
+
+_MOST_CPU_CAMERAS = 8  # each draws on one core, and takes over a gigabyte
 
 
 @dataclass(frozen=True)
@@ -43,7 +46,7 @@ class Crew:
         cameras = engines_for(recipe.renderer, RENDERERS[recipe.renderer], device, None)
         cameras = [replace(each, worlds=min(each.worlds, envs or each.worlds)) for each in cameras]
         if [each.device for each in cameras] == ["cpu"]:
-            cameras *= workers  # each draws on one core
+            cameras *= min(workers, _MOST_CPU_CAMERAS)
         if device not in (None, "cpu") and not physics + cameras:
             raise InputError(
                 f"{recipe.backend} and the {recipe.renderer} renderer run on the CPU alone, not {device}"
@@ -52,7 +55,8 @@ class Crew:
             physics = [Engine(recipe.backend, worlds=envs)]
         elif not physics and cameras:
             physics = [Engine(recipe.backend)] * workers
-        physics = [replace(each, worlds=min(each.worlds, recipe.episodes)) for each in physics]
+        share = math.ceil(recipe.episodes / max(1, len(physics)))
+        physics = [replace(each, worlds=min(each.worlds, share)) for each in physics]
         return cls(workers, physics, cameras)
 
 

@@ -41,7 +41,7 @@ class Forecast:
 
 def forecast(recipe: Recipe, workers: int | None = None) -> Forecast:
     """Costs are measured here and now, on a few episodes. Neither the cache nor any dataset changes."""
-    crew = Crew.for_recipe(recipe, workers)
+    crew = Crew.for_recipe(recipe, workers, "cpu")  # no engine is started
     cache, samples = Cache(), list[Order]()
     simulated, filmed = Counter[tuple[str, str]](), Counter[tuple[str, str]]()
     for order in orders(recipe):

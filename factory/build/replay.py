@@ -22,6 +22,7 @@ from blockfactory.skills.success import Judge
 @dataclass
 class ReplayReport:
     must_be_exact: bool  # the back end is exact, and the same platform and physics built the dataset
+    device: str = "cpu"
     episodes: int = 0
     exact: int = 0
     block_drift: float = 0.0  # the largest difference in any block's position, in metres
@@ -51,7 +52,8 @@ def replay(
         worlds = min(engine.worlds, recipe.episodes)
         backend = make_backend(engine.name, panda(), recipe.fps, worlds, most_blocks(recipe), engine.device)
         report = ReplayReport(
-            must_be_exact=backend.exact and same_physics(read_build(folder).provenance, recipe)
+            must_be_exact=backend.exact and same_physics(read_build(folder).provenance, recipe),
+            device=engine.device,
         )
         jobs = (Job(episode.scene, _Playback(episode), episode.frames) for episode in read_episodes(folder))
         for rollout in run(backend, lambda: next(jobs, None)):

@@ -19,10 +19,11 @@ from blockfactory.render.preview import PreviewEpisode
 _LOOK_AHEAD = 500  # episodes searched for the rarer entries
 
 
-def of_recipe(recipe: Recipe, count: int) -> list[PreviewEpisode]:
+def of_recipe(recipe: Recipe, count: int, device: str | None = None) -> list[PreviewEpisode]:
     """They are the build's own episodes, so a build finds them in the cache."""
     chosen = _varied(enumerate(orders(recipe)), lambda item: item[1].entry, count)
-    with closing(make_some(recipe, [order for _, order in chosen])) as made:
+    crew = Crew.for_recipe(recipe.model_copy(update={"episodes": len(chosen)}), device=device)
+    with closing(make_some(recipe, [order for _, order in chosen], crew)) as made:
         return [
             PreviewEpisode(
                 _caption(index, episode.entry, episode.region),
@@ -34,9 +35,9 @@ def of_recipe(recipe: Recipe, count: int) -> list[PreviewEpisode]:
         ]
 
 
-def make_some(recipe: Recipe, todo: list[Order], crew: Crew | None = None) -> Generator[Episode]:
+def make_some(recipe: Recipe, todo: list[Order], crew: Crew) -> Generator[Episode]:
     """A few of the recipe's episodes, by way of the cache."""
-    crew, cache = crew or Crew.for_recipe(recipe.model_copy(update={"episodes": len(todo)})), Cache()
+    cache = Cache()
     fill_cache(recipe, lambda: todo, crew, cache, lambda stage: None)
     with closing(make_all(todo, cache, min(crew.workers, len(todo)))) as made:
         yield from (episode for episode, _ in made)

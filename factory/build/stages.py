@@ -6,7 +6,7 @@ import threading
 import time
 import traceback
 from collections.abc import Callable, Iterable, Iterator
-from itertools import chain
+from itertools import chain, cycle, repeat
 from multiprocessing.connection import Connection, wait
 from multiprocessing.queues import Queue
 from typing import Any
@@ -38,23 +38,24 @@ def run_stage(
     if first is None:
         return 0.0
     start_tracker()
-    todo: Queue[Order | None] = SPAWN.Queue(_WAITING_ORDERS)
-    todo.cancel_join_thread()  # after a failure nobody reads it
+    queues: list[Queue[Order | None]] = [SPAWN.Queue(_WAITING_ORDERS) for _ in engines]
     processes, lines, cpu_seconds = [], [], 0.0
     try:
-        for engine in engines:
+        for engine, todo in zip(engines, queues, strict=True):
+            todo.cancel_join_thread()  # after a failure nobody reads it
             ours, theirs = SPAWN.Pipe(duplex=False)
             process = SPAWN.Process(target=_serve, args=(work, engine, todo, theirs))
             with interrupts_blocked(), theirs:
                 process.start()
                 processes.append(process)
             lines.append(ours)
-        messages = chain([first], orders, [None] * len(engines))
-        message, more = next(messages), True
+        # Dealt in turn, or the engine that starts first would take all that it has room for.
+        deals = chain(zip(cycle(queues), chain([first], orders)), zip(queues, repeat(None)))
+        deal = next(deals, None)
         while lines:
-            while more and not todo.full():
-                todo.put(message)
-                message, more = next(((item, True) for item in messages), (None, False))
+            while deal and not deal[0].full():
+                deal[0].put(deal[1])
+                deal = next(deals, None)
             ready = wait(lines, timeout=0.05)
             for line in [line for line in lines if line in ready]:
                 report = _receive(line)
@@ -85,8 +86,10 @@ def _serve(work: Work, engine: Engine, todo: "Queue[Order | None]", line: "Conne
     end_with_parent()
     os.dup2(sys.stderr.fileno(), sys.stdout.fileno())  # what libraries print must not spoil `--json`
     try:
+        orders = iter(todo.get, None)
+        first = next(orders, None)
         with explained(engine):
-            for _ in work(engine, iter(todo.get, None)):
+            for _ in work(engine, chain([first], orders)) if first else ():
                 line.send(None)
         line.send(time.process_time())
     except BlockfactoryError as error:

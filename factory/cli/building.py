@@ -1,5 +1,6 @@
 """Runs a build in front of a person."""
 
+from collections import Counter
 from pathlib import Path
 
 from blockfactory.build.batches import Crew
@@ -19,8 +20,8 @@ def build(
 ) -> BuildReport:
     crew = Crew.for_recipe(recipe, workers, device, envs)
     for stage, engines in (("Physics", crew.physics), ("Cameras", crew.cameras)):
-        for engine in dict.fromkeys(engines):
-            say(f"{stage}: {engine.name} on {engine.device}, {engine.worlds} world(s) at once")
+        for engine, count in Counter(engines).items():
+            say(f"{stage}: {engine.name} on {engine.device}, {count} process(es) of {engine.worlds} world(s)")
     if any(engine.device == "cpu" for engine in crew.cameras):
         say("On a CPU these take minutes an episode; --renderer embedded takes a second.")
     try:

@@ -122,6 +122,7 @@ def preview(
     ] = None,
     episodes: Annotated[int, typer.Option(min=1, max=50, help="How many episodes to show.")] = 6,
     overrides: Overrides = None,
+    device: Device = None,
     as_json: Json = False,
 ) -> None:
     """Make a contact sheet and a short clip."""
@@ -144,7 +145,11 @@ def preview(
     check_outside_datasets(out / "sheet.png", out)
     recipe = read_recipe(folder) if is_dataset else recipe_of(origin, overrides)
     with terminal.working("Filming", compiles=not is_dataset):
-        chosen = samples.of_dataset(folder, episodes) if is_dataset else samples.of_recipe(recipe, episodes)
+        chosen = (
+            samples.of_dataset(folder, episodes)
+            if is_dataset
+            else samples.of_recipe(recipe, episodes, device)
+        )
         files = [str(path) for path in write_preview(chosen, out, recipe.fps)]
     terminal.show(terminal.Result({"files": files}, [f"Wrote {name}" for name in files]), as_json)
 

@@ -99,7 +99,9 @@ def verified(folder: str, faults: list[str], replayed: "ReplayReport | None") ->
     parts = [*faults]
     if replayed:
         data["replay"] = {key: value for key, value in asdict(replayed).items() if key != "faults"}
-        parts.append(f"Replayed {replayed.episodes} episodes, {replayed.exact} of them exactly.")
+        parts.append(
+            f"Replayed {replayed.episodes} episodes, {replayed.exact} of them exactly, on {replayed.device}."
+        )
         if replayed.exact < replayed.episodes:
             why = (
                 ""

@@ -36,6 +36,9 @@ class Backend(Protocol):
     worlds: int
     action_size: int
     exact: bool  # whether, on one platform, the same actions always give the same bits
+    refill_interval: (
+        int  # the fewest steps between resets; above 1 where a reset costs as much for one as for all
+    )
 
     def reset(self, scenes: Mapping[int, Scene]) -> None:
         """Fills the chosen worlds anew, at rest."""

@@ -1,14 +1,17 @@
 """Where a physics back end or a renderer runs, and with how many worlds."""
 
+import os
 import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from pathlib import Path
 
 from blockfactory.errors import BlockfactoryError, InputError
 
 _OUT_OF_MEMORY = ("out of memory", "failed to allocate")
-_BAD_DRIVER = ("driver", "no kernel image", "invalid device", "cuda-capable")
+_BAD_DRIVER = ("driver", "no kernel image", "invalid device", "cuda-capable", "failed to load cuda module")
+_DEVICE_FILES = Path("/dev")
 
 
 @dataclass(frozen=True)
@@ -70,10 +73,11 @@ def _usable_gpus() -> int:
 
 
 def _gpus_hidden_by_driver() -> bool:
-    """Torch counts GPUs through the management library, which also sees those that its CUDA cannot use."""
+    """The kernel's device files are there even when the driver's libraries do not match it."""
     import torch
 
-    return torch.cuda.device_count() > 0
+    has_device_files = "CUDA_VISIBLE_DEVICES" not in os.environ and any(_DEVICE_FILES.glob("nvidia[0-9]*"))
+    return has_device_files or torch.cuda.device_count() > 0
 
 
 @contextmanager
@@ -82,12 +86,17 @@ def explained(engine: Engine) -> Iterator[None]:
     device, worlds = engine.device, engine.worlds
     try:
         yield
-    except (RuntimeError, MemoryError, ValueError) as error:
+    except BlockfactoryError:
+        raise
+    except Exception as error:
         text = str(error).strip().partition("\n")[0]
         if isinstance(error, MemoryError) or any(sign in text.lower() for sign in _OUT_OF_MEMORY):
+            is_host = isinstance(error, MemoryError) or "'cpu'" in text or device == "cpu"
+            where = "the machine" if is_host else device
             raise BlockfactoryError(
-                f"{device} has too little free memory for {worlds} worlds ({text}). Try --envs"
-                f" {max(1, worlds // 2)}, or stop other programs that use it. Finished episodes are cached."
+                f"{where} has too little free memory for {worlds} worlds ({text})."
+                f" Try --envs {max(1, worlds // 2)}, or stop other programs that use it."
+                " Finished episodes are cached."
             ) from error
         if device != "cpu" and any(sign in text.lower() for sign in _BAD_DRIVER):
             raise BlockfactoryError(

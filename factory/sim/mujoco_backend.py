@@ -16,6 +16,7 @@ _XYZW = [0, 1, 2, 4, 5, 6, 3]  # MuJoCo puts w first
 
 class MujocoBackend:
     exact = True
+    refill_interval = 1
 
     def __init__(self, robot: Robot, fps: int, worlds: int) -> None:
         self.worlds = worlds

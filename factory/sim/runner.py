@@ -43,9 +43,10 @@ def run[C: Controller](backend: Backend, next_job: Callable[[], Job[C] | None]) 
     `next_job` is asked again after each yield, so a failed rollout can be answered with another try.
     """
     running: dict[int, Rollout[C]] = {}
+    steps = 0  # since the last refill
     while True:
         fresh = {}
-        for world in range(backend.worlds):
+        for world in range(backend.worlds if steps >= backend.refill_interval or not running else 0):
             if world not in running:
                 if (job := next_job()) is None:
                     break
@@ -54,6 +55,7 @@ def run[C: Controller](backend: Backend, next_job: Callable[[], Job[C] | None]) 
             return
         if fresh:
             backend.reset(fresh)
+            steps = 0
         readings = backend.read()
         actions = np.zeros((backend.worlds, backend.action_size), np.float32)
         active = np.zeros(backend.worlds, bool)
@@ -66,6 +68,7 @@ def run[C: Controller](backend: Backend, next_job: Callable[[], Job[C] | None]) 
                 yield running.pop(world)
             elif action is not WAIT:
                 actions[world], active[world] = action, True
+        steps += 1
         if active.any():
             backend.step(actions, active)
         elif running:

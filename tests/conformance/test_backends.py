@@ -14,7 +14,7 @@ from blockfactory.sim.backend import make_backend
 from blockfactory.sim.runner import Job, run
 from blockfactory.skills.primitives import PRIMITIVES
 from blockfactory.skills.success import Judge
-from support.tabletop import FPS, cube, scene_of
+from support.tabletop import DEVICE, FPS, cube, scene_of
 
 LINKS = len(panda().links)
 LOW = scene_of(cube(0.5, 0, -0.02, size=0.03, friction=0.2), table_height=-0.02)
@@ -25,7 +25,7 @@ BOTH = np.array([True, True])
 
 @pytest.fixture(scope="module", params=["mujoco", pytest.param("isaaclab", marks=pytest.mark.isaac)])
 def started(request):
-    return make_backend(request.param, panda(), FPS, worlds=2, blocks=3)
+    return make_backend(request.param, panda(), FPS, worlds=2, blocks=3, device=DEVICE)
 
 
 @pytest.fixture
@@ -130,14 +130,21 @@ def test_waiting_and_refills_elsewhere_change_nothing(backend):
 
 
 def test_a_refilled_world_keeps_nothing_of_its_last_episode(backend):
+    """Only world 0 has a past."""
     for _ in range(5):
-        backend.step(STAY + np.float32(0.2), BOTH, np.ones_like(backend.contact_forces()))
-    backend.reset({0: HIGH, 1: HIGH})
+        backend.step(STAY + np.float32(0.2), np.array([True, False]), np.ones_like(backend.contact_forces()))
+    backend.reset({0: HIGH})
+    np.testing.assert_allclose(backend.read().joints[0, :7], HIGH.arm_start, atol=1e-6)
     for _ in range(5):
+        readings = backend.read()
+        for both in (
+            readings.joints,
+            readings.joint_velocities,
+            readings.block_poses,
+            backend.contact_forces(),
+        ):
+            np.testing.assert_allclose(*both, atol=1e-6)
         backend.step(STAY + np.float32(0.1), BOTH)
-    readings = backend.read()
-    assert (readings.joints[0] == readings.joints[1]).all()
-    assert (readings.block_poses[0] == readings.block_poses[1]).all()
 
 
 def test_a_breakdown_is_reported_for_its_world_alone(backend, tmp_path, monkeypatch):

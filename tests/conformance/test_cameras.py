@@ -26,6 +26,7 @@ from support.filming import (
     state_of,
     tumbled,
 )
+from support.tabletop import DEVICE
 
 WORLDS = 3
 SIZES = {"front": (96, 80), "wrist": (80, 64)}
@@ -92,7 +93,7 @@ def isaac():
     runtime.start()
     from blockfactory.render.isaac.renderer import IsaacRenderer
 
-    renderer, cube = IsaacRenderer("cpu", WORLDS), block(0.5, 0.0)
+    renderer, cube = IsaacRenderer(DEVICE, WORLDS), block(0.5, 0.0)
     renderer.render([*both_views(scene_of(cube)), close_up(cube, 0)])
     return renderer
 

@@ -25,3 +25,17 @@ def test_the_warm_start_is_the_solvers_own_array_and_changes_with_a_step(backend
     assert view.shape == (2, 9 + 3 * 6) and not view.any()
     backend.step(ACTIONS, np.array([True, False]))
     assert view[0].any() and not view[1].any()
+
+
+def test_a_world_that_overflows_the_solver_counts_as_broken_until_it_is_refilled(monkeypatch):
+    from blockfactory.sim.isaac import backend as module
+
+    settings = module.physics_settings(3)
+    settings.solver_cfg.njmax = 24
+    monkeypatch.setattr(module, "physics_settings", lambda slots: settings)
+    cramped = make_backend("isaaclab", panda(), FPS, worlds=2, blocks=3)
+    cramped.reset({0: SCENE, 1: scene_of(*(cube(0.5, y) for y in (-0.1, 0, 0.1)))})
+    cramped.step(ACTIONS, np.array([True, True]))
+    assert cramped.read().diverged.tolist() == [False, True]
+    cramped.reset({1: SCENE})
+    assert not cramped.read().diverged.any()

@@ -1,5 +1,7 @@
 """Hand-made scenes, and running the demonstrator on them in real physics."""
 
+import os
+
 import numpy as np
 
 from blockfactory.planner.demonstrator import Demonstrator
@@ -12,6 +14,7 @@ from blockfactory.sim.runner import Job, run
 from blockfactory.skills.primitives import PRIMITIVES
 from blockfactory.skills.success import Judge
 
+DEVICE = os.environ.get("BLOCKFACTORY_TEST_DEVICE") or "cpu"  # for the conformance suite in Isaac Lab
 FPS = 20
 
 

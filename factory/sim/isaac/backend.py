@@ -13,7 +13,7 @@ from blockfactory.planner.geometry import Array
 from blockfactory.planner.robot import Robot
 from blockfactory.planner.scene import MAX_BLOCKS, Scene
 from blockfactory.sim.backend import Readings, substeps
-from blockfactory.sim.isaac.private import warm_start
+from blockfactory.sim.isaac.private import OVERFLOWS, overflow_flags, warm_start
 from blockfactory.sim.isaac.runtime import open_simulation
 from blockfactory.sim.isaac.scene import physics_settings, scene_settings
 from blockfactory.sim.isaac.slots import Slots
@@ -25,6 +25,8 @@ class IsaacBackend:
     """A frame costs one copy to the device, in `step`, and one back, in `read`."""
 
     exact = False
+    # After new masses Newton works out its constants again for all worlds, in some 900 launches.
+    refill_interval = 12
 
     def __init__(self, robot: Robot, fps: int, worlds: int, blocks: int, device: str) -> None:
         self.worlds, self.action_size = worlds, len(robot.action_names)
@@ -44,6 +46,7 @@ class IsaacBackend:
         self._body_forces = wp.to_torch(state.body_f).view(worlds, -1, 6)
         every_target = wp.to_torch(NewtonManager.get_control().joint_target_q).view(worlds, -1)
         self._servos = every_target[:, : self._targets.shape[1]]  # the arm comes first in each world
+        self._overflows, self._is_fresh = overflow_flags(), np.ones(worlds, bool)
         self._cpu_graph: Any = None
 
     def reset(self, scenes: Mapping[int, Scene]) -> None:
@@ -54,7 +57,8 @@ class IsaacBackend:
             self._robot.joint_targets(np.array([[*s.arm_start, 0] for s in scenes.values()]))
         )
         self._arm.write_joint_state_to_sim_index(position=joints, velocity=joints * 0, env_ids=chosen)
-        self._targets[chosen] = joints
+        self._targets[chosen], self._overflows[chosen] = joints, 0
+        self._is_fresh[list(scenes)] = True
         self._simulation.forward()
         self._scene.update(self._frame_time)
 
@@ -79,27 +83,31 @@ class IsaacBackend:
         for part, kept in zip(self._state, before, strict=True):
             part.copy_(torch.where(moves, part, kept))
         self._targets = targets
+        self._is_fresh &= ~active
         self._scene.update(self._frame_time)
 
     def read(self) -> Readings:
         arm, count = self._arm.data, self._targets.shape[1]
-        speed = self._state[1].abs().amax(dim=1, keepdim=True)
+        is_broken = (self._state[1].abs().amax(dim=1) > _RUNAWAY) | (self._overflows & OVERFLOWS > 0)
         parts = [
-            speed,
+            is_broken[:, None].float(),
             arm.joint_pos.torch,
             arm.joint_vel.torch,
             self._blocks.data.body_link_pose_w.torch.flatten(1),
         ]
         values = torch.cat(parts, dim=1).cpu().numpy().astype(float)
-        speeds, joints, velocities, poses = np.split(values, [1, 1 + count, 1 + 2 * count], axis=1)
-        diverged = ~np.isfinite(values).all(axis=1) | (speeds[:, 0] > _RUNAWAY)
+        broken, joints, velocities, poses = np.split(values, [1, 1 + count, 1 + 2 * count], axis=1)
+        diverged = ~np.isfinite(values).all(axis=1) | (broken[:, 0] > 0)
         return Readings(joints, velocities, self._in_slots(poses.reshape(self.worlds, -1, 7)), diverged)
 
     def contact_forces(self) -> Array:
         links, blocks = np.split(
             self._scene["touch"].data.net_forces_w.torch.cpu().numpy(), [len(self._robot.links)], 1
         )
-        return np.concatenate([links, self._in_slots(blocks)], axis=1)
+        # Until a world's first step, the sensor still has its last episode's contacts.
+        return np.where(
+            self._is_fresh[:, None, None], 0, np.concatenate([links, self._in_slots(blocks)], axis=1)
+        )
 
     def _advance(self, first: bool) -> None:
         """Isaac Lab replays a graph on a GPU only, yet on the CPU too it saves most of the time."""

@@ -5,6 +5,16 @@ from typing import Any
 import torch
 import warp as wp
 from isaaclab_newton.physics import NewtonManager
+from mujoco_warp import OverflowType
+
+OVERFLOWS = int(
+    OverflowType.NEFC | OverflowType.NJMAX_NNZ | OverflowType.BROADPHASE | OverflowType.NARROWPHASE
+)
+
+
+def overflow_flags() -> torch.Tensor:
+    """[worlds]: a solver that runs out of room drops contacts and goes on, and only these bits say so."""
+    return wp.to_torch(NewtonManager._solver.mjw_data.overflow)
 
 
 def warm_start() -> torch.Tensor:

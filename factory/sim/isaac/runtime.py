@@ -14,8 +14,9 @@ LIBRARIES = ("isaaclab", "newton", "torch", "warp-lang")
 def require_extra() -> None:
     if find_spec("isaaclab") is None:
         raise InputError(
-            "Isaac Lab is not installed. In a clone of blockfactory, run `make dataset BACKEND=isaaclab`,"
-            ' or `pip install -c constraints.txt ".[isaaclab]"` (Linux on x86-64, about 8 GB).'
+            "Isaac Lab is not installed. In a clone of blockfactory, add BACKEND=isaaclab to your"
+            ' `make` command, or run `pip install -c constraints.txt ".[isaaclab]"`'
+            " (Linux on x86-64, about 8 GB)."
         )
 
 

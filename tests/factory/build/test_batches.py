@@ -2,19 +2,23 @@
 
 import os
 from concurrent.futures import Future
+from functools import partial
 
 import numpy as np
 import pytest
 
 from blockfactory import BlockfactoryError, build_dataset, load_recipe
 from blockfactory.build.batches import Crew
+from blockfactory.build.order import orders
 from blockfactory.build.pipeline import build_with
+from blockfactory.build.stages import run_stage
 from blockfactory.planner.demonstrator import Demonstrator, plan_or_reason
 from blockfactory.planner.predicates import At
 from blockfactory.planner.robot import panda
 from blockfactory.sim.engines import Engine
 from blockfactory.sim.runner import Job
 from blockfactory.skills.primitives import PRIMITIVES
+from support.greedy import take_everything
 from support.tabletop import FPS, cube, demonstrate, files_of, run_one, scene_of
 
 
@@ -26,6 +30,15 @@ def test_batched_stages_on_several_engines_give_the_same_bytes(smoke_dataset, em
         assert (report.simulated, report.rendered) == (expected, expected)
         assert stages == ["Simulating"] * 4 + ["Filming"] * 4 + ["Building"] * 4
         assert files_of(tmp_path / "out") == files_of(smoke_dataset)
+
+
+def test_each_engine_gets_its_share(tmp_path):
+    engines, todo = (
+        [Engine("x", name, 512) for name in "abc"],
+        orders(load_recipe("smoke", ["episodes=1000"])),
+    )
+    run_stage(partial(take_everything, tmp_path), engines, todo, lambda: None)
+    assert [(tmp_path / name).read_text() for name in "abc"] == ["334", "333", "333"]
 
 
 def test_an_engines_failure_reaches_the_user(empty_cache, tmp_path):

@@ -4,6 +4,7 @@ import pytest
 import torch
 
 from blockfactory.errors import BlockfactoryError, InputError
+from blockfactory.sim import engines
 from blockfactory.sim.engines import Engine, Kind, devices, engines_for, explained
 from blockfactory.sim.isaac import runtime
 
@@ -11,6 +12,7 @@ BATCHED = Kind((), worlds=(32, 512))
 
 
 def machine(monkeypatch, gpus, usable=True):
+    monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "0")
     monkeypatch.setattr(torch.cuda, "device_count", lambda: gpus)
     monkeypatch.setattr(torch.cuda, "is_available", lambda: usable and gpus > 0)
 
@@ -55,12 +57,29 @@ def test_a_device_that_cannot_be_used_gets_advice(monkeypatch, gpus, usable, dev
         ),
         (RuntimeError("Failed to allocate 4096 bytes on device 'cuda:0'"), BlockfactoryError, "--envs 256"),
         (RuntimeError("The NVIDIA driver on your system is too old"), BlockfactoryError, "nvidia-smi"),
+        (
+            RuntimeError("Failed to allocate 4096 bytes on device 'cpu'"),
+            BlockfactoryError,
+            "^the machine has",
+        ),
+        (Exception("Failed to load CUDA module 'x'"), BlockfactoryError, "nvidia-smi"),
         (RuntimeError("a bug of ours"), RuntimeError, "a bug of ours"),
     ],
 )
 def test_trouble_on_a_gpu_is_explained(error, raised, message):
     with pytest.raises(raised, match=message), explained(Engine("x", "cuda:0", 512)):
         raise error
+
+
+def test_a_gpu_that_no_library_can_see_is_not_taken_for_none(monkeypatch, tmp_path):
+    machine(monkeypatch, 0)
+    (tmp_path / "nvidia0").touch()
+    monkeypatch.setattr(engines, "_DEVICE_FILES", tmp_path)
+    monkeypatch.delenv("CUDA_VISIBLE_DEVICES", raising=False)
+    with pytest.raises(BlockfactoryError, match="update the NVIDIA driver"):
+        devices(None)
+    monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "")
+    assert devices(None) == ["cpu"]
 
 
 def test_a_missing_extra_names_its_install_command(monkeypatch):

@@ -28,6 +28,15 @@ def test_worlds_are_refilled_as_their_episodes_end():
         assert np.array_equal(rollout.actions, alone.actions[: len(rollout.actions)])
 
 
+def test_refills_are_gathered_where_the_back_end_asks_for_it():
+    backend, resets = make_backend("mujoco", panda(), FPS, worlds=3), []
+    backend.refill_interval, reset = 8, backend.reset
+    backend.reset = lambda scenes: (resets.append(sorted(scenes)), reset(scenes))
+    jobs = iter(Job(SCENE, Swing(frames), 50) for frames in (20, 2, 4, 3, 3))
+    assert len(list(run(backend, lambda: next(jobs, None)))) == 5
+    assert resets == [[0, 1, 2], [1, 2]]
+
+
 def test_the_step_budget_ends_an_episode():
     assert run_one(Job(SCENE, Swing(5), 5)).failure is None
     assert run_one(Job(SCENE, Swing(6), 5)).failure == "out of steps"
