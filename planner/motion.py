@@ -16,6 +16,7 @@ from blockfactory.planner.world import World, half_width
 _CHECK_RATE = 40  # samples a second: about a centimetre apart at full speed
 _FLIGHT_MARGIN = 0.012  # covers the gaps between samples, and the servos cutting corners
 _LIMIT_SHARE = 0.9  # of the joints' speed and acceleration limits
+_NEAR_LIMITS, _FINE_RATE, _FINE_SHARE = 0.85, 200, 0.96
 # How far the hand moves straight up or down: empty, its fingers must clear the block between them.
 _STRAIGHT_EMPTY, _STRAIGHT_HOLDING = 0.035, 0.015
 # The arch above that grows with the distance, until it clears a lone block of the default size. One shape
@@ -95,10 +96,19 @@ def _margins(grips: Array) -> Array:
 
 
 def _within_limits(robot: Robot, motion: Motion, angles: Array) -> Motion:
+    slowing = _slowing(robot, motion, angles, _LIMIT_SHARE)
+    # The peak of a short stroke can fall between two samples, so a motion near the limits gets a closer look.
+    if slowing > _NEAR_LIMITS and (finer := solve(robot, motion.sample(_FINE_RATE))) is not None:
+        slowing = max(slowing, _slowing(robot, motion, finer, _FINE_SHARE))
+    return motion.slowed(max(1.0, slowing))
+
+
+def _slowing(robot: Robot, motion: Motion, angles: Array, share: float) -> float:
+    """By what factor the motion's time must stretch to use this share of the joints' limits."""
     step = motion.duration / (len(angles) - 1)
     speed = np.abs(np.diff(angles, axis=0)) / step / robot.max_velocity[: robot.arm_joints]
     acceleration = np.abs(np.diff(angles, 2, axis=0)) / step**2 / robot.max_acceleration
-    return motion.slowed(max(1.0, speed.max() / _LIMIT_SHARE, math.sqrt(acceleration.max() / _LIMIT_SHARE)))
+    return max(speed.max() / share, math.sqrt(acceleration.max() / share))
 
 
 def _obstruction(hits: list[int]) -> Obstruction:

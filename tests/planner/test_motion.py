@@ -2,7 +2,7 @@ import math
 from dataclasses import replace
 
 import numpy as np
-from hypothesis import assume, given
+from hypothesis import assume, example, given
 from hypothesis import strategies as st
 
 from blockfactory.planner.collision import collisions
@@ -23,6 +23,8 @@ def world_with(start, *blocks):
 
 
 @given(grips, grips)
+@example(Grip(0.3515625, 0.125, 0.015, 0.0), Grip(0.5, 0.0, 0.125, 1.0))
+@example(Grip(0.5, 0.0, 0.125, 0.0), Grip(0.5, 0.0, 0.25, 0.0))
 def test_motions_are_smooth_within_the_limits_and_never_stop(start, end):
     assume(np.abs(np.subtract(start, end)).max() > 0.02)
     motion = plan_motion(world_with(start, cube(0.8, 0.5)), end)
