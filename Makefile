@@ -1,4 +1,5 @@
 BIN := .venv/bin
+PYTEST := $(BIN)/pytest -n auto --maxprocesses 4 --dist loadfile
 SETUP := pyproject.toml constraints.txt scripts/setup.sh
 SETUP += $(shell [ "$$(cat .venv/.place 2>/dev/null)" = "$$(pwd -P)" ] || echo moved)
 export PATH := $(PATH):$(CURDIR)/.tools/bin
@@ -38,10 +39,10 @@ hub-check: .venv/.dev
 	@$(BIN)/python scripts/hub_check.py "$$REPO"
 
 test: .venv/.dev
-	$(BIN)/pytest
+	$(PYTEST)
 
 test-isaac: .venv/.dev .venv/.isaac
-	BLOCKFACTORY_TEST_DEVICE="$$DEVICE" $(BIN)/pytest -m isaac
+	BLOCKFACTORY_TEST_DEVICE="$$DEVICE" $(PYTEST) -m isaac
 
 # mypy and import-linter need the folders laid out as the package that they install as.
 lint: .venv/.dev
