@@ -1,6 +1,7 @@
 import shutil
 from itertools import islice
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
@@ -34,3 +35,9 @@ def test_verify_finds_a_digest_that_is_not_the_episodes(sound, tmp_path):
     digests = pa.array(["0" * 32, *table["digest"].to_pylist()[1:]])
     pq.write_table(table.set_column(table.schema.get_field_index("digest"), "digest", digests), path)
     assert "episode 0: its digest is not that of what it records" in verify_dataset(tmp_path / "copy")
+
+
+def test_the_digest_is_computed_as_published_releases_hold_it():
+    labels = {"tasks": ["Go."], "goal": "[]", "plan": "[]", "scene": "{}"}
+    columns = {"action": np.ones((2, 8), np.float32), "label.skill": np.array(["move"] * 2)}
+    assert Record(labels, columns, {}, {}).digest == "7c8b121dfb496553b16fb7ce7f43a130"
