@@ -1,6 +1,7 @@
 """Where a dataset's files lie, and when one shard ends and the next begins."""
 
 import os
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -71,3 +72,9 @@ def existing_file(folder: Path, name: str) -> Path:
     if not path.is_file():
         raise InputError(f"{name}: {'is not a regular file' if path.exists() else 'is missing'}")
     return path
+
+
+def some_of(names: Iterable[str]) -> str:
+    """The first few names, and how many more there are, for a message."""
+    ordered = sorted(names)
+    return ", ".join(ordered[:3]) + (f" and {len(ordered) - 3} more" if len(ordered) > 3 else "")

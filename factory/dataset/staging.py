@@ -11,7 +11,7 @@ from pathlib import Path
 
 import filelock
 
-from blockfactory.dataset.layout import BUILD, is_litter, list_files
+from blockfactory.dataset.layout import BUILD, is_litter, list_files, some_of
 from blockfactory.dataset.manifest import UNHASHED, NewerFormat, read_build
 from blockfactory.errors import BlockfactoryError, InputError
 
@@ -93,9 +93,8 @@ def _check_contents(target: Path, out: Path) -> None:
             "choose another folder"
         ) from error
     if added := [name for name in names if name not in ours]:
-        shown = ", ".join(added[:3]) + (f" and {len(added) - 3} more" if len(added) > 3 else "")
         raise InputError(
-            f"will not replace {out}: files that were added to it would be lost ({shown}); "
+            f"will not replace {out}: files that were added to it would be lost ({some_of(added)}); "
             "move them, or choose another folder"
         )
 

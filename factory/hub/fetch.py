@@ -43,8 +43,8 @@ def downloaded(release: Release, near: Path | None = None) -> Iterator[Path]:
     parent, snapshot = near.resolve().parent if near else None, release.snapshot
     if parent:
         parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(prefix=".blockfactory-download-", dir=parent) as name:
-        folder = Path(name)
+    with tempfile.TemporaryDirectory(prefix=".blockfactory-download-", dir=parent) as scratch:
+        folder = Path(scratch)
         for name in (*snapshot.ours, *snapshot.stray_tables):
             if near and (near / name).is_file() and file_hash(near / name) == release.build.files.get(name):
                 _link(near / name, folder / name)

@@ -1,8 +1,8 @@
 """Refuses a repository that cannot be written to, or where a release would harm somebody's files."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection
 
-from blockfactory.dataset.layout import CARD
+from blockfactory.dataset.layout import CARD, some_of
 from blockfactory.errors import InputError
 from blockfactory.hub.names import LEROBOT, MAIN
 from blockfactory.hub.options import Options
@@ -15,6 +15,12 @@ _HUBS_OWN = ".gitattributes"
 
 def check_access(remote: Remote, options: Options, licence: str) -> bool:
     """Whether the repository exists. A dry run needs no token."""
+    exists = _check_repository(remote, options)
+    remote.check_licence(licence)
+    return exists
+
+
+def _check_repository(remote: Remote, options: Options) -> bool:
     if not options.dry_run:
         remote.require_token()
     is_private = remote.is_private()
@@ -27,17 +33,16 @@ def check_access(remote: Remote, options: Options, licence: str) -> bool:
         options.say(f"There is no token, so {remote.repo} is taken to be new, though it may be private.")
     if is_private is not None and not options.dry_run:
         remote.require_write_access()
-    remote.check_licence(licence)
     return is_private is not None
 
 
-def opened(remote: Remote, exists: bool, options: Options, licence: str) -> State:
+def opened(remote: Remote, exists: bool, options: Options) -> State:
     """Creates the repository if need be; in a dry run, takes it to be empty."""
     if not exists:
         if options.dry_run:
             return State(remote, Refs({}, frozenset()))
         remote.create(options.private)
-        check_access(remote, options, licence)  # another may have created it meanwhile
+        _check_repository(remote, options)  # another may have created it meanwhile
     return State(remote)
 
 
@@ -58,17 +63,12 @@ def check_contents(state: State, adopt: bool, names: Collection[str] | None = No
             theirs = others.intersection(names or ()) | (state.edited() - {CARD})
         if theirs and not adopt:
             raise InputError(
-                f"{repo} has content that blockfactory did not publish ({_some(theirs)})."
+                f"{repo} has content that blockfactory did not publish ({printable(some_of(theirs))})."
                 " Choose another repository, or pass --adopt: it replaces files that a release has too,"
                 " and keeps all others"
             )
         if (names is not None or not adopt) and (strays := head.stray_tables.difference(names or ())):
             raise InputError(
                 f"{repo}@{branch} has tables that are not ours, and that loaders would read as part of the"
-                f" dataset ({_some(strays)}); move or delete them first"
+                f" dataset ({printable(some_of(strays))}); move or delete them first"
             )
-
-
-def _some(names: Iterable[str]) -> str:
-    ordered = sorted(names)
-    return printable(", ".join(ordered[:3])) + (f" and {len(ordered) - 3} more" if len(ordered) > 3 else "")

@@ -38,11 +38,10 @@ class Outcome:
 
 
 def publish(folder: Path, remote: Remote, options: Options) -> Outcome:
-    licence = read_recipe(folder).publish.license
-    exists = check_access(remote, options, licence)
+    exists = check_access(remote, options, read_recipe(folder).publish.license)
     options.say(f"Verifying {folder}")
     local = Local(folder)
-    state = opened(remote, exists, options, licence)
+    state = opened(remote, exists, options)
     completed = complete_unfinished(state, options)
     outcome = publish_on(State(remote) if completed and not options.dry_run else state, local, options)
     return completed if completed and outcome.status == "unchanged" else outcome

@@ -46,9 +46,8 @@ class Job:
 
 
 def release(job: Job, remote: Remote, options: Options) -> Outcome:
-    licence = job.recipe.publish.license
-    exists = check_access(remote, options, licence)
-    state = opened(remote, exists, options, licence)
+    exists = check_access(remote, options, job.recipe.publish.license)
+    state = opened(remote, exists, options)
     completed = complete_unfinished(state, options)
     if completed and job.grow:
         return completed

@@ -20,11 +20,12 @@ from blockfactory.skills.ranges import Fault, nearest, read_number, shown, sugge
 from blockfactory.skills.skill import NoProblem
 
 MAX_FILES = 16
+_SHIPPED = Path(recipes.__file__).parent
 
 
 def shipped_recipes() -> dict[str, Path]:
     """The recipes that come with blockfactory, by name."""
-    return {path.stem: path for path in sorted(Path(recipes.__file__).parent.glob("*.yaml"))}
+    return {path.stem: path for path in sorted(_SHIPPED.glob("*.yaml"))}
 
 
 def recipe_name(source: str | Path) -> str:
@@ -45,12 +46,10 @@ def load_recipe(source: str | Path, overrides: Sequence[str] = ()) -> Recipe:
         return _buildable(root, overrides, str(source))
     except InputError as error:
         # A shipped recipe is sound by itself, so the fault comes with the user's changes.
-        if not str(error).startswith(str(Path(recipes.__file__).parent)) or not (overrides or layers[1:]):
+        if not str(error).startswith(str(_SHIPPED)) or not (overrides or layers[1:]):
             raise
-        changed_in = (
-            "the options" if layers[0].place.source.startswith(str(Path(recipes.__file__).parent)) else source
-        )
-        inherited = str(error).removeprefix(f"{Path(recipes.__file__).parent}{os.sep}")
+        changed_in = "the options" if layers[0].place.source.startswith(str(_SHIPPED)) else source
+        inherited = str(error).removeprefix(f"{_SHIPPED}{os.sep}")
         raise InputError(printable(f"{changed_in}: the changes do not go with {inherited}")) from None
 
 
