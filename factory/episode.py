@@ -23,6 +23,11 @@ class Trajectory:
     actions: Array  # float32 [frames, 8]
     rewards: Array  # float32 [frames], after each action
     successes: Array  # bool [frames], after each action
+    noise: Array  # float32 [frames, 7]: radians that were added to the joints' targets, and not to `actions`
+    knocks: Array  # float32 [frames, 4]: a block's slot, or -1, and the force on it during each action
+    contact_forces: Array  # float32 [frames, 9], before each action: on each finger and the rest of the robot
+    drawn: dict[str, Any]  # the skill's parameters and `distractors`, as they were drawn
+    later_goals: list[dict[str, Any]]  # those after the first: `instruction`, `goal` and `start_frame`
 
     @property
     def frames(self) -> int:

@@ -1,43 +1,17 @@
 """The axes along which scenes vary."""
 
-import string
 from typing import Annotated, Any
 
-from pydantic import BaseModel, ConfigDict, ValidationInfo, field_validator, model_validator
+from pydantic import TypeAdapter, field_validator
 
-from blockfactory.planner.scene import COLORS, MAX_BLOCKS
-from blockfactory.skills.ranges import Fault, lengths, numbers, one_or_more, read_as, shown, suggestion
+from blockfactory.planner.glyphs import DIGITS, ICONS, LETTERS
+from blockfactory.planner.scene import COLORS, MAX_BLOCKS, Rectangle
+from blockfactory.skills.look import LookRanges
+from blockfactory.skills.ranges import Fault, any_of, lengths, numbers, one_or_more
+from blockfactory.skills.settings import Settings
 
-
-class Settings(BaseModel):
-    """A part of a recipe: frozen, with no unknown keys. A docstring under a field describes it."""
-
-    model_config = ConfigDict(
-        frozen=True,
-        extra="forbid",
-        use_attribute_docstrings=True,
-        allow_inf_nan=False,
-        # A default then has the same form, and so the same hash, as that value typed out.
-        validate_default=True,
-    )
-
-    @model_validator(mode="before")
-    @classmethod
-    def _known_keys(cls, data: Any) -> Any:
-        """Refuses unknown keys, and gives a key that is null its default."""
-        if isinstance(data, cls):
-            return data
-        if not isinstance(data, dict):
-            raise Fault(f"expected a map with keys from: {', '.join(cls.model_fields)}; not {shown(data)}")
-        for key in data:
-            if key not in cls.model_fields:
-                raise Fault(f"unknown key; {suggestion(str(key), cls.model_fields)}", key)
-        return {key: value for key, value in data.items() if value is not None}
-
-    @field_validator("*", mode="before")
-    @classmethod
-    def _from_text(cls, value: Any, info: ValidationInfo) -> Any:
-        return read_as(cls.model_fields[str(info.field_name)].annotation, value)
+MAX_BOXES = 16
+DENSITY = 650.0  # kg/m^3, as of beech
 
 
 class Workspace(Settings):
@@ -49,13 +23,33 @@ class Workspace(Settings):
     """Metres to the side; negative is left as the front camera sees it."""
 
 
+class ArmStart(Settings):
+    """Where the point between the finger pads starts, with the hand pointing down."""
+
+    x: Annotated[tuple[float, float], lengths(0.25, 0.7)] = (0.4, 0.4)
+    """Metres in front of the robot's base."""
+    y: Annotated[tuple[float, float], lengths(-0.45, 0.45)] = (0.0, 0.0)
+    """Metres to the side."""
+    z: Annotated[tuple[float, float], lengths(0.1, 0.55)] = (0.33, 0.33)
+    """Metres above the robot's base. The hand starts higher if a block comes within 0.08 of it."""
+    yaw: Annotated[tuple[float, float], numbers(-1.6, 1.6)] = (0.0, 0.0)
+    """Radians, counter-clockwise. At 0 the fingers close along y."""
+
+
+_BOXES = TypeAdapter(tuple[Workspace, ...])
+
+
 class Domain(Settings):
     """What scenes are drawn from."""
 
-    workspace: Workspace = Workspace()
-    """Where the centres of blocks start and are put."""
-    block_size: Annotated[tuple[float, float], lengths(0.02, 0.07)] = (0.03, 0.05)
-    """Edge length in metres, drawn for each block. The gripper opens to 0.08."""
+    workspace: Workspace | tuple[Workspace, ...] = Workspace()
+    """Where the centres of blocks start and are put: one box, or a list of them."""
+    block_size: Annotated[tuple[float, float], lengths(0.02, 0.12)] = (0.03, 0.05)
+    """Edge length in metres, drawn for each block. One above 0.072 is too wide to grasp, and is pushed."""
+    block_aspect: Annotated[tuple[float, float], numbers(0.5, 2.5)] = (1.0, 1.0)
+    """How many times as long as the other two a block's first edge is, drawn for each block."""
+    mass: Annotated[tuple[float, float], numbers(0.005, 1.0)] | None = None
+    """Kilograms, drawn for each block. By default a block weighs what beech of its size does."""
     table_height: Annotated[tuple[float, float], lengths(-0.15, 0.15)] = (-0.02, 0.02)
     """Height of the table top above the robot's base, in metres."""
     friction: Annotated[tuple[float, float], numbers(0.1, 2.0)] = (0.5, 1.0)
@@ -64,5 +58,35 @@ class Domain(Settings):
     """How many blocks lie on the table that the instruction does not mention."""
     colors: Annotated[tuple[str, ...], one_or_more(COLORS)] = tuple(sorted(COLORS))
     """The colours that blocks are drawn from."""
-    letters: Annotated[tuple[str, ...], one_or_more(string.ascii_uppercase)] = tuple(string.ascii_uppercase)
-    """The letters that blocks are drawn from."""
+    letters: Annotated[tuple[str, ...], any_of(LETTERS)] = LETTERS
+    """The letters that faces are drawn from."""
+    digits: Annotated[tuple[str, ...], any_of(DIGITS)] = DIGITS
+    """The digits that faces are drawn from."""
+    icons: Annotated[tuple[str, ...], any_of(ICONS)] = ICONS
+    """The pictures that faces are drawn from."""
+    arm_start: ArmStart = ArmStart()
+    """Where the hand starts."""
+    look: LookRanges = LookRanges()
+    """Lights, textures and cameras. Changing them simulates nothing."""
+
+    @property
+    def boxes(self) -> tuple[Rectangle, ...]:
+        boxes = self.workspace if isinstance(self.workspace, tuple) else (self.workspace,)
+        return tuple(Rectangle(box.x, box.y) for box in boxes)
+
+    @property
+    def mass_range(self) -> tuple[float, float]:
+        low, high = (DENSITY * s**3 * a for s, a in zip(self.block_size, self.block_aspect, strict=True))
+        return self.mass or (low, high)
+
+    @field_validator("workspace", mode="wrap")
+    @classmethod
+    def _one_box_or_several(cls, value: Any, handler: Any) -> Workspace | tuple[Workspace, ...]:
+        """Chooses the kind itself, or an error would list what is wrong with each."""
+        if not isinstance(value, list | tuple) or not all(isinstance(b, dict | Workspace) for b in value):
+            return Workspace.model_validate(value)
+        if not 1 <= len(value) <= MAX_BOXES:
+            raise Fault(f"expected 1 to {MAX_BOXES} boxes, not {len(value)}")
+        boxes = {(box.x, box.y): Workspace(x=box.x, y=box.y) for box in _BOXES.validate_python(value)}
+        ordered = tuple(boxes[key] for key in sorted(boxes))
+        return ordered if len(ordered) > 1 else ordered[0]

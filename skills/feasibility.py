@@ -6,7 +6,7 @@ import numpy as np
 
 from blockfactory.planner.kinematics import solve
 from blockfactory.planner.robot import panda
-from blockfactory.planner.scene import MAX_BLOCKS, Rectangle
+from blockfactory.planner.scene import MAX_BLOCKS
 from blockfactory.skills.domain import Domain
 from blockfactory.skills.layout import draw_scene
 from blockfactory.skills.skill import NoProblem, Skill, Streams
@@ -36,7 +36,7 @@ def check_feasible(skill: Skill, domain: Domain) -> None:
 
 def _check_reach(skill: Skill, domain: Domain) -> None:
     """Reach is a ring about the base, so the workspace's corners and its nearest point decide."""
-    workspace = Rectangle(domain.workspace.x, domain.workspace.y)
+    workspace = domain.boxes[0]
     levels = max(skill.most_levels, 2 if skill.covered else 1)
     lowest = domain.table_height[0] + domain.block_size[0] / 2
     highest = domain.table_height[1] + levels * domain.block_size[1] + _HEADROOM

@@ -31,8 +31,8 @@ def draw_scene(domain: Domain, streams: Streams, piles: Sequence[int], covered: 
         raise NoProblem("distractors", f"{count} blocks in one scene are more than the {MAX_BLOCKS} allowed")
     numbers = iter(range(count))
     groups = [[next(numbers) for _ in range(height)] for height in piles]
-    if count > needed and streams["covered"].random() < covered:
-        streams.choice("covered", groups).append(next(numbers))
+    if streams.chance("covered", covered * (count > needed)):
+        streams.choice("covered pile", groups).append(next(numbers))
     groups += [[block] for block in numbers]
 
     sizes = streams["block_size"].uniform(*domain.block_size, count).tolist()
@@ -42,7 +42,7 @@ def draw_scene(domain: Domain, streams: Streams, piles: Sequence[int], covered: 
         for block, size in zip(members, sorted((sizes[b] for b in members), reverse=True), strict=True):
             sizes[block] = size
     table_height = float(streams["table_height"].uniform(*domain.table_height))
-    workspace = Rectangle(domain.workspace.x, domain.workspace.y)
+    workspace = domain.boxes[0]
     radii = [max(sizes[block] for block in group) / math.sqrt(2) for group in groups]
     poses: dict[int, Pose] = {}
     for group, (x, y) in zip(groups, _scatter(workspace, radii, streams), strict=True):

@@ -175,6 +175,7 @@ class Choices:
     """Annotates a tuple of distinct values, which is kept sorted so that the typed order changes nothing."""
 
     valid: tuple[str, ...] = ()
+    fewest: int = 1
 
     @property
     def _single_characters(self) -> bool:
@@ -187,6 +188,8 @@ class Choices:
             return [value]
         if value.strip().casefold() == "all":
             return list(self.valid)
+        if value.strip().casefold() == "none" and not self.fewest:
+            return []
         if not self._single_characters:
             return re.findall(r"[^\s,]+", value)
         parts = re.findall(rf"{_SPAN}|[^\s,]+", value)
@@ -203,8 +206,8 @@ class Choices:
 
     def _read(self, value: Any, kind: Any) -> tuple[Any, ...]:
         items = self._listed(value)
-        if not 1 <= len(items) <= MAX_CHOICES:
-            raise Fault(f"expected 1 to {MAX_CHOICES} values, not {len(items)}")
+        if not self.fewest <= len(items) <= MAX_CHOICES:
+            raise Fault(f"expected {self.fewest} to {MAX_CHOICES} values, not {len(items)}")
         for index, item in enumerate(items):
             try:
                 items[index] = read_choice(item, self.valid) if self.valid else read_as(kind, item)
@@ -228,12 +231,14 @@ class Choices:
     def __get_pydantic_json_schema__(self, schema: CoreSchema, handler: GetJsonSchemaHandler) -> Any:
         item = single = {"enum": list(self.valid)} if self.valid else handler(schema)["items"]
         if self.valid:
-            single = {"enum": [*self.valid, "all"]}
+            single = {"enum": [*self.valid, "all", *["none"] * (not self.fewest)]}
         if self._single_characters:
             characters = "".join(self.valid)
             item = {"enum": sorted(set(characters + characters.lower()))}
-            single = {"type": "string", "pattern": f"^[{''.join(item['enum'])}, -]+$"}
-        several = {"type": "array", "items": item, "minItems": 1, "maxItems": MAX_CHOICES}
+            single = {"type": "string", "pattern": f"^([{''.join(item['enum'])}, -]+|all|none)$"}
+            if digits := [int(character) for character in characters if character.isdigit()]:
+                item, single = {"enum": item["enum"] + digits}, single | {"type": ["string", "integer"]}
+        several = {"type": "array", "items": item, "minItems": self.fewest, "maxItems": MAX_CHOICES}
         return {"anyOf": [single, several | {"uniqueItems": True}]}
 
 
@@ -250,6 +255,11 @@ def numbers(low: float, high: float) -> Limits:
 def one_or_more(valid: Iterable[str] = ()) -> Choices:
     """Annotates a list of distinct choices, which may be written as a single value."""
     return Choices(tuple(sorted(valid)))
+
+
+def any_of(valid: Iterable[str]) -> Choices:
+    """The same for a list that may be empty, which can be written `none`."""
+    return Choices(tuple(sorted(valid)), fewest=0)
 
 
 CHANCE = numbers(0, 1)

@@ -2,14 +2,15 @@
 
 import hashlib
 from abc import ABC, abstractmethod
-from dataclasses import dataclass
-from typing import TYPE_CHECKING, ClassVar
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
 
 from blockfactory.planner.scene import Scene
-from blockfactory.skills.domain import Domain, Settings
+from blockfactory.skills.domain import Domain
 from blockfactory.skills.ranges import Chance
+from blockfactory.skills.settings import Settings
 
 if TYPE_CHECKING:
     from blockfactory.planner.predicates import Goal
@@ -20,6 +21,8 @@ class Problem:
     scene: Scene
     goal: "Goal"
     instruction: str
+    # The values drawn for the skill's parameters and for `distractors`. A build fills it in from the streams.
+    drawn: dict[str, Any] = field(default_factory=dict)
 
 
 class NoProblem(Exception):
@@ -34,6 +37,7 @@ class Streams:
     """One random stream for each name, so that changing one axis leaves the others' draws alone."""
 
     def __init__(self, seed: str) -> None:
+        self.drawn: dict[str, Any] = {}  # the last result of `choice`, `integer` or `chance` for each name
         self._seed = seed
         self._streams: dict[str, np.random.Generator] = {}
 
@@ -44,11 +48,17 @@ class Streams:
         return self._streams[name]
 
     def choice[T](self, name: str, options: "tuple[T, ...] | list[T]") -> T:
-        return options[int(self[name].integers(len(options)))]
+        self.drawn[name] = options[int(self[name].integers(len(options)))]
+        return self.drawn[name]
 
     def integer(self, name: str, span: tuple[int, int]) -> int:
         """A whole number from an inclusive range."""
-        return int(self[name].integers(span[0], span[1], endpoint=True))
+        self.drawn[name] = int(self[name].integers(span[0], span[1], endpoint=True))
+        return self.drawn[name]
+
+    def chance(self, name: str, probability: float) -> bool:
+        self.drawn[name] = bool(self[name].random() < probability)
+        return self.drawn[name]
 
 
 class Skill(Settings, ABC):

@@ -18,8 +18,8 @@ from blockfactory.fingerprint import platform_name
 from blockfactory.planner.geometry import Array
 from blockfactory.planner.scene import Scene
 
-_LAYOUT = "v1"  # raise it when what a file holds changes
-_ARRAYS = ("joints", "block_poses", "actions", "rewards", "successes")
+_LAYOUT = "v2"  # raise it when what a file holds changes
+_ARRAYS = ("joints", "block_poses", "actions", "rewards", "successes", "noise", "knocks", "contact_forces")
 _DAMAGE = (OSError, EOFError, ValueError, KeyError, RuntimeError, zipfile.BadZipFile, zlib.error)
 
 

@@ -1,13 +1,14 @@
 """All that a worker needs to make one episode, with the seeds and cache keys that follow from it."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Literal
 
 from blockfactory.build.provenance import filming_fingerprint, simulation_fingerprint
 from blockfactory.build.schedule import schedule
 from blockfactory.fingerprint import digest
+from blockfactory.recipe.execution import Execution
 from blockfactory.recipe.model import Camera, Recipe
 from blockfactory.skills.domain import Domain
 from blockfactory.skills.skill import Problem, Skill, Streams
@@ -28,21 +29,27 @@ class Order:
     renderer: str
     cameras: Mapping[str, Camera]
     codec: Literal["h264", "av1"]
-    split: str = "train"
+    split: str
+    execution: Execution
 
     def problem(self, attempt: int) -> Problem:
         """Its seed knows nothing of code or back end, so that changing them does not redraw the scenes."""
-        return self.skill.sample(self.domain, Streams(digest(*self._place, attempt)))
+        streams = Streams(digest(*self._place, attempt))
+        problem = self.skill.sample(self.domain, streams)
+        names = [*type(self.skill).model_fields, "distractors"]
+        return replace(problem, drawn={name: streams.drawn[name] for name in names if name in streams.drawn})
 
     @cached_property
     def key(self) -> str:
         """Names the whole run of attempts, and so the trajectory that ends it."""
-        settings = self.skill.name, self.skill.model_dump(mode="json"), self.domain.model_dump(mode="json")
+        axes = self.domain.model_dump(mode="json", exclude={"look"})
+        settings = self.skill.name, self.skill.model_dump(mode="json"), axes
         return digest(
             self._place,
             settings,
             self.fps,
             self.backend,
+            self.execution.model_dump(mode="json"),
             simulation_fingerprint(type(self.skill), self.backend),
         )
 
@@ -73,4 +80,6 @@ def orders(recipe: Recipe) -> Iterator[Order]:
             renderer=recipe.renderer,
             cameras=recipe.cameras,
             codec=recipe.video.codec,
+            split=recipe.split,
+            execution=recipe.execution,
         )

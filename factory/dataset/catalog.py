@@ -24,7 +24,7 @@ def catalog_schema(features: Mapping[str, Feature]) -> pa.Schema:
     integer, real, text = pa.int64(), pa.float64(), pa.string()
     fields = {"episode_index": integer, "tasks": pa.list_(text), "length": integer}
     fields |= dict.fromkeys(
-        ("entry", "skill", "region", "episode_key", "digest", "goal", "plan", "scene"), text
+        ("entry", "skill", "region", "episode_key", "digest", "goal", "plan", "scene", "drawn"), text
     )
     fields |= {"attempts": integer, "failures": pa.list_(text)}
     fields |= dict.fromkeys(("dataset_from_index", "dataset_to_index"), integer)

@@ -16,7 +16,19 @@ from blockfactory.dataset.videos import open_video
 from blockfactory.episode import Episode
 from blockfactory.planner.geometry import Array
 
-LABELS = ("tasks", "length", "entry", "skill", "region", "episode_key", "goal", "plan", "scene", "failures")
+LABELS = (
+    "tasks",
+    "length",
+    "entry",
+    "skill",
+    "region",
+    "episode_key",
+    "goal",
+    "plan",
+    "scene",
+    "failures",
+    "drawn",
+)
 
 # A key follows the source code, so it changes with a comment. What an episode shows does not.
 _RECORDED_LABELS = ("tasks", "goal", "plan", "scene")
@@ -45,6 +57,7 @@ class Record:
             "plan": json.dumps(trajectory.plan, sort_keys=True),
             "scene": json.dumps(trajectory.scene.to_json(), sort_keys=True),
             "failures": trajectory.failures,
+            "drawn": json.dumps(trajectory.drawn, sort_keys=True),
         }
         clips = {CAMERA_PREFIX + camera: clip for camera, clip in episode.clips.items()}
         return cls(

@@ -5,8 +5,9 @@ from dataclasses import replace
 from typing import Any
 
 from blockfactory.recipe.mixture import Axes, Cell, Entries, Entry, Region, cells_of
-from blockfactory.skills.domain import Domain, Settings
+from blockfactory.skills.domain import Domain
 from blockfactory.skills.ranges import CHANCE, Choices, Fault, Limits
+from blockfactory.skills.settings import Settings
 
 
 class Holdout(Axes):

@@ -10,8 +10,9 @@ from pydantic import AfterValidator, BeforeValidator, PlainSerializer, PlainVali
 
 from blockfactory.errors import BlockfactoryError
 from blockfactory.recipe.faults import within
-from blockfactory.skills.domain import Domain, Settings
+from blockfactory.skills.domain import Domain
 from blockfactory.skills.ranges import Fault, numbers, one_or_more, read_choice, shown, suggestion
+from blockfactory.skills.settings import Settings
 from blockfactory.skills.skill import Skill
 
 NAME = "[A-Za-z0-9][A-Za-z0-9_-]{0,39}"
@@ -48,7 +49,7 @@ class Axes(Domain):
 
     def named_axes(self) -> dict[str, Any]:
         axes = {axis: getattr(self, axis) for axis in Domain.model_fields if axis in self.model_fields_set}
-        if "workspace" in axes and not (sides := self.workspace.model_dump(exclude_unset=True)):
+        if "workspace" in axes and not (sides := self.workspace.model_dump(exclude_unset=True)):  # type: ignore[union-attr]
             del axes["workspace"]
         elif "workspace" in axes:
             axes["workspace"] = sides
@@ -56,7 +57,7 @@ class Axes(Domain):
 
     def over(self, domain: Domain) -> Domain:
         axes = self.named_axes()
-        workspace = domain.workspace.model_copy(update=axes.get("workspace", {}))
+        workspace = domain.workspace.model_copy(update=axes.get("workspace", {}))  # type: ignore[union-attr]
         return domain.model_copy(update=axes | {"workspace": workspace})
 
     def __eq__(self, other: object) -> bool:

@@ -7,13 +7,14 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import BeforeValidator, Field, ValidationInfo, field_validator, model_validator
 
 from blockfactory.recipe.canonical import canonical_yaml
+from blockfactory.recipe.execution import Execution
 from blockfactory.recipe.faults import within
 from blockfactory.recipe.holdout import Holdout, check_apart
 from blockfactory.recipe.mixture import Cell, Entries, Entry, Regions, cells_of, named, placed
 from blockfactory.recipe.outputs import SMALLEST_AV1, Camera, Cameras, Publish, Video
 from blockfactory.recipe.text import plain_spaces
-from blockfactory.skills.domain import Domain, Settings
-from blockfactory.skills.ranges import Fault, numbers, shown
+from blockfactory.skills.domain import Domain
+from blockfactory.skills.ranges import Fault, any_of, numbers, shown
 
 __all__ = ["Camera", "Cell", "Publish", "Recipe", "Video"]
 
@@ -22,7 +23,7 @@ MAX_CELLS = 1000
 MAX_DESCRIPTION = 4000
 
 
-class Recipe(Settings):
+class Recipe(Execution):
     """A blockfactory recipe: what a dataset of robot demonstrations holds."""
 
     version: Literal[1] = 1
@@ -41,6 +42,8 @@ class Recipe(Settings):
     """Named entries: each is a weight, or a map with a weight and the skill's parameters."""
     holdout: Annotated[dict[str, Holdout], BeforeValidator(named)] = {}
     """Named sets of problems that must not overlap the training data."""
+    split: str = "train"
+    """Which episodes the dataset holds: `train`, `validation`, or the name of a holdout."""
     backend: Literal["mujoco", "isaaclab"] = "mujoco"
     """The physics engine."""
     renderer: Literal["embedded", "isaaclab"] = Field(
@@ -51,10 +54,18 @@ class Recipe(Settings):
     """Frames, and actions, per second."""
     cameras: Cameras = {}
     """Picture sizes. Both cameras are there by default, and null removes one."""
+    renders_per_episode: Annotated[int, numbers(1, 100)] = 1
+    """How many times each trajectory is filmed, each time with a look of its own."""
+    include: Annotated[tuple[str, ...], any_of(("depth", "goal_vector", "segmentation", "subtasks"))] = ()
+    """The columns and videos that are written only on request."""
     video: Video = Video()
     """The codec of every camera's videos."""
     publish: Publish = Publish()
     """The dataset's repository and licence."""
+
+    @property
+    def execution(self) -> Execution:
+        return Execution(**{key: getattr(self, key) for key in Execution.model_fields})
 
     def cells(self) -> list[Cell]:
         """Every cell with a share above zero, sorted by entry and region."""
@@ -66,7 +77,8 @@ class Recipe(Settings):
 
     def to_yaml(self) -> str:
         """The recipe with every default spelled out. Equal recipes give the same text."""
-        return canonical_yaml(self.model_dump(mode="json"))
+        data = self.model_dump(mode="json")
+        return canonical_yaml(dict(sorted(data.items(), key=lambda item: item[0] in Execution.model_fields)))
 
     @field_validator("description", mode="before")
     @classmethod

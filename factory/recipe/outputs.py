@@ -5,8 +5,8 @@ from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, BeforeValidator, Field, PlainSerializer
 
-from blockfactory.skills.domain import Settings
 from blockfactory.skills.ranges import Fault, numbers, shown, suggestion
+from blockfactory.skills.settings import Settings
 
 CAMERAS = ("front", "wrist")
 # SVT-AV1 kills the process on pictures of 24 pixels or fewer.

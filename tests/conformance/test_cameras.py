@@ -10,7 +10,7 @@ from blockfactory.recipe.model import Camera
 from blockfactory.render.camera import Pinhole
 from blockfactory.render.encode import decode_clip
 from blockfactory.render.film import film
-from blockfactory.render.textures import draw_glyph
+from blockfactory.render.glyphs import draw_glyph
 from blockfactory.sim.isaac import runtime
 from support.filming import (
     LOOK,

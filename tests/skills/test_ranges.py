@@ -6,8 +6,8 @@ import pytest
 from pydantic import Field, field_validator
 
 from blockfactory.recipe.faults import within
-from blockfactory.skills.domain import Settings
 from blockfactory.skills.ranges import Chance, Fault, lengths, numbers, one_or_more
+from blockfactory.skills.settings import Settings
 
 
 class Parameters(Settings):

@@ -74,13 +74,18 @@ def make_trajectory(index, frames=None):
         scene=Scene(blocks, 0.01, Rectangle((0.35, 0.65), (-0.25, 0.25)), tuple(joints[0, :7].tolist())),
         instruction=_INSTRUCTIONS[index % len(_INSTRUCTIONS)],
         goal=[{"predicate": "on", "block": 0, "support": index}],
-        plan=[{"primitive": "pick", "block": 0, "start_frame": 0}],
+        plan=[{"primitive": "pick", "block": 0, "start_frame": 0, "end_frame": 5, "sentence": "Pick it up."}],
         failures=("no plan", "dropped")[: index % 3],
         joints=joints,
         block_poses=poses,
         actions=robot.observe(joints[1:]).astype(np.float32),
         rewards=np.linspace(0, 1, frames, dtype=np.float32),
         successes=np.arange(frames) >= frames - 2,
+        noise=random.normal(0, 0.01, (frames, 7)).astype(np.float32),
+        knocks=np.tile(np.array([-1, 0, 0, 0], np.float32), (frames, 1)),
+        contact_forces=random.normal(size=(frames, 9)).astype(np.float32),
+        drawn={"distractors": count - 1},
+        later_goals=[],
     )
 
 

@@ -10,10 +10,11 @@ from isaaclab.utils.math import quat_from_matrix
 from blockfactory.planner.geometry import Array
 from blockfactory.planner.scene import MAX_BLOCKS, Scene
 from blockfactory.render import stage
+from blockfactory.render.glyphs import draw_glyph
 from blockfactory.render.isaac.parts import FACE_AXES
 from blockfactory.render.look import Look
 from blockfactory.render.mipmaps import WOOD_COLUMNS, WOOD_ROWS
-from blockfactory.render.textures import Glyphs, draw_glyph, wood
+from blockfactory.render.textures import Glyphs, wood
 
 # A prop's row: its pose in its body, its half sizes, its colour from 0 to 1, and its texture or -1.
 POSE, HALF, COLOR, TEXTURE = slice(0, 7), slice(7, 10), slice(10, 13), 13

@@ -81,7 +81,7 @@ def test_a_camera_can_be_removed_from_the_defaults(text):
         ("friction: 1", "it belongs under `domain`"),
         ("move: 1", "it belongs under `skills`"),
         ("domian: null", "did you mean 'domain'?"),
-        ("domain: {mass: 1}", "domain.mass: unknown key"),
+        ("domain: {weight: 1}", "domain.weight: unknown key"),
         ("domain: {colours: red}", "did you mean 'colors'?"),
         ("domain: 5", "expected a map"),
         ("version: 2\nnew_key: 1", "reads version 1, not 2"),

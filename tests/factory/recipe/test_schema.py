@@ -81,7 +81,7 @@ def test_what_loads_fits(fits, text, tmp_path):
         STACK + "version: 2",
         STACK + "episode: 5",
         STACK + "fps: 100",
-        STACK + "domain: {mass: 1}",
+        STACK + "domain: {weight: 1}",
         STACK + "domain: {block_size: [3, 5]}",
         STACK + "domain: {colors: [mauve]}",
         STACK + "domain: {letters: A1}",

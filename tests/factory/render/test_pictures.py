@@ -10,8 +10,8 @@ from blockfactory.planner.scene import COLORS, State
 from blockfactory.render.camera import Pinhole
 from blockfactory.render.embedded import EmbeddedRenderer
 from blockfactory.render.encode import decode_clip, encode_clip
+from blockfactory.render.glyphs import draw_glyph
 from blockfactory.render.renderer import make_renderer
-from blockfactory.render.textures import draw_glyph
 from support.filming import (
     LOOK,
     block,

@@ -1,0 +1,12 @@
+"""What a recipe says about how actions are written and carried out."""
+
+from typing import Literal
+
+from blockfactory.skills.settings import Settings
+
+
+class Execution(Settings):
+    """Its keys stand at the top level of a recipe."""
+
+    action_space: Literal["joint", "ee_pose", "ee_delta"] = "joint"
+    """What `action` holds."""
