@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from blockfactory.dataset.features import Feature, video_keys
+from blockfactory.dataset.features import FORMAT_VERSION, Feature, video_keys
 from blockfactory.dataset.layout import EPISODES_PATH, Shard, ShardLimits, existing_file, list_files
 from blockfactory.dataset.record import Record
 from blockfactory.dataset.stats import STAT_NAMES, Stats
@@ -17,15 +17,19 @@ from blockfactory.dataset.videos import Placement
 
 _GROUP_ROWS = 100  # a row group for each episode would be mostly footer, as there are some 170 columns
 
+_SINCE_FORMAT_2 = {"drawn": "{}", "later_goals": "[]"}
+
 type Row = dict[str, Any]
 
 
-def catalog_schema(features: Mapping[str, Feature]) -> pa.Schema:
+def catalog_schema(features: Mapping[str, Feature], version: int = FORMAT_VERSION) -> pa.Schema:
     integer, real, text = pa.int64(), pa.float64(), pa.string()
     fields = {"episode_index": integer, "tasks": pa.list_(text), "length": integer}
     fields |= dict.fromkeys(
-        ("entry", "skill", "region", "episode_key", "digest", "goal", "plan", "scene", "drawn"), text
+        ("entry", "skill", "region", "episode_key", "digest", "goal", "plan", "scene"), text
     )
+    if version >= 2:
+        fields |= {"drawn": text, "later_goals": text}
     fields |= {"attempts": integer, "failures": pa.list_(text)}
     fields |= dict.fromkeys(("dataset_from_index", "dataset_to_index"), integer)
     for prefix in ("data", "meta/episodes", *(f"videos/{key}" for key in video_keys(features))):
@@ -99,7 +103,7 @@ def catalog_files(folder: Path) -> list[str]:
 
 
 def read_rows(folder: Path, names: Iterable[str], stats_of: Iterable[str] = ()) -> Iterator[Row]:
-    """The rows of these files, with the statistics of these features alone."""
+    """The rows of these files, with the statistics of these features alone. Format 1 gets defaults."""
     wanted = tuple(f"stats/{key}/" for key in stats_of)
     for name in names:
         with pq.ParquetFile(existing_file(folder, name)) as file:
@@ -107,4 +111,4 @@ def read_rows(folder: Path, names: Iterable[str], stats_of: Iterable[str] = ()) 
                 c for c in file.schema_arrow.names if not c.startswith("stats/") or c.startswith(wanted)
             ]
             for batch in file.iter_batches(_GROUP_ROWS, columns=columns, use_threads=False):
-                yield from batch.to_pylist()
+                yield from (_SINCE_FORMAT_2 | row for row in batch.to_pylist())

@@ -17,8 +17,10 @@ from blockfactory.recipe.model import Recipe
 from blockfactory.render.encode import KEYFRAME_INTERVAL
 
 CODEBASE_VERSION = "v3.0"
+FORMAT_VERSION = 2  # of what blockfactory adds to LeRobot's format
 CAMERA_PREFIX = "observation.images."
 POSE_NAMES = ("x", "y", "z", "qx", "qy", "qz", "qw")
+FORCE_NAMES = ("fx", "fy", "fz")
 COUNTERS = ("episode_index", "index", "task_index")  # the columns that depend on earlier episodes
 
 type Positive = Annotated[int, Field(gt=0)]
@@ -65,15 +67,21 @@ class Info(Stored):
     features: dict[str, Feature]
 
 
-def features(recipe: Recipe) -> dict[str, Feature]:
+def features(recipe: Recipe, version: int = FORMAT_VERSION) -> dict[str, Feature]:
     videos = {CAMERA_PREFIX + camera: _video(recipe, camera) for camera in sorted(recipe.cameras)}
-    return videos | table_features()
+    return videos | table_features(version)
 
 
-def table_features() -> dict[str, Feature]:
+def table_features(version: int) -> dict[str, Feature]:
     """Everything but the videos: the same in every recipe, so that LeRobot can merge datasets."""
     joints = panda().action_names
     poses = [f"block{slot}.{name}" for slot in range(MAX_BLOCKS) for name in POSE_NAMES]
+    contacts = [f"{part}.{axis}" for part in ("left_finger", "right_finger", "rest") for axis in FORCE_NAMES]
+    since_2 = {
+        "privileged.action_noise": _vector(joints[:-1]),
+        "privileged.disturbance": _vector(["block", *FORCE_NAMES]),
+        "privileged.contact_force": _vector(contacts),
+    }
     return {
         "observation.state": _vector(joints),
         "action": _vector(joints),
@@ -82,6 +90,7 @@ def table_features() -> dict[str, Feature]:
         "next.done": _scalar("bool"),
         "privileged.block_pose": _vector(poses),
         "privileged.block_count": _scalar("int64"),
+        **(since_2 if version >= 2 else {}),
         "label.skill": _scalar("string"),
         "label.episode_key": _scalar("string"),
         "timestamp": _scalar("float32"),
@@ -107,6 +116,9 @@ def frame_columns(episode: Episode, fps: int) -> dict[str, Array]:
         "next.done": steps == frames - 1,
         "privileged.block_pose": poses.reshape(frames, -1),
         "privileged.block_count": np.full(frames, blocks, np.int64),
+        "privileged.action_noise": trajectory.noise.astype(np.float32),
+        "privileged.disturbance": trajectory.knocks.astype(np.float32),
+        "privileged.contact_force": trajectory.contact_forces.astype(np.float32),
         "label.skill": np.full(frames, episode.skill, object),
         "label.episode_key": np.full(frames, trajectory.key, object),
         "timestamp": (steps / fps).astype(np.float32),

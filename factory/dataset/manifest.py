@@ -8,12 +8,11 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, ValidationError
 
-from blockfactory.dataset.features import Stored
+from blockfactory.dataset.features import FORMAT_VERSION, Stored
 from blockfactory.dataset.layout import BUILD, CARD, PREVIEW, existing_file, is_litter, list_files
 from blockfactory.dataset.summary import CellSummary, Summary
 from blockfactory.errors import InputError
 
-FORMAT_VERSION = 1
 UNHASHED = (BUILD, CARD, PREVIEW)  # publishing adds to the card, and makes the preview
 
 MAX_JSON_BYTES = 64 << 20  # the hashes of some 400,000 files

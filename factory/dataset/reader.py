@@ -8,6 +8,7 @@ from itertools import groupby
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
@@ -20,6 +21,7 @@ from blockfactory.dataset.tables import to_numpy
 from blockfactory.dataset.videos import open_video
 from blockfactory.errors import InputError
 from blockfactory.planner.geometry import Array
+from blockfactory.planner.robot import panda
 from blockfactory.planner.scene import Scene
 from blockfactory.recipe.load import parse_recipe
 from blockfactory.recipe.model import Recipe
@@ -38,6 +40,8 @@ class StoredEpisode:
     scene: Scene
     goal: list[dict[str, Any]]
     plan: list[dict[str, Any]]
+    drawn: dict[str, Any]  # the skill's parameters and `distractors`; empty in format 1
+    later_goals: list[dict[str, Any]]  # those after the first: `instruction`, `goal` and `start_frame`
     failures: tuple[str, ...]  # the cause of each failed attempt before the one that was kept
     frames: int
     states: Array  # float32 [frames, 8], before each action
@@ -45,6 +49,8 @@ class StoredEpisode:
     block_poses: Array  # float32 [frames, blocks, 7], before each action
     rewards: Array  # float32 [frames], after each action
     successes: Array  # bool [frames], after each action
+    noise: Array  # float32 [frames, 7]: radians that were added to the joints' targets
+    knocks: Array  # float32 [frames, 4]: a block's slot, or -1, and the force on it during each action
     videos: Mapping[str, tuple[str, float]]  # by camera: the file, and the second at which the episode starts
 
 
@@ -110,6 +116,8 @@ def _episode(row: Row, table: pa.Table, info: Info, index: int) -> StoredEpisode
         scene=scene,
         goal=json.loads(row["goal"]),
         plan=json.loads(row["plan"]),
+        drawn=json.loads(row["drawn"]),
+        later_goals=json.loads(row["later_goals"]),
         failures=tuple(row["failures"]),
         frames=frames,
         states=to_numpy(table["observation.state"]).copy(),
@@ -117,6 +125,8 @@ def _episode(row: Row, table: pa.Table, info: Info, index: int) -> StoredEpisode
         block_poses=poses[:, : len(scene.blocks)].copy(),
         rewards=to_numpy(table["next.reward"]).copy(),
         successes=to_numpy(table["next.success"]),
+        noise=_column_or(table, "privileged.action_noise", [0] * panda().arm_joints),
+        knocks=_column_or(table, "privileged.disturbance", [-1, 0, 0, 0]),
         videos={
             key.removeprefix(CAMERA_PREFIX): (
                 shard_path(VIDEO_PATH, pointer(row, f"videos/{key}"), key),
@@ -125,6 +135,13 @@ def _episode(row: Row, table: pa.Table, info: Info, index: int) -> StoredEpisode
             for key in video_keys(info.features)
         },
     )
+
+
+def _column_or(table: pa.Table, name: str, default: list[int]) -> Array:
+    """Format 1 lacks some columns, and gets the default in every frame."""
+    if name in table.schema.names:
+        return to_numpy(table[name]).copy()
+    return np.tile(np.array(default, np.float32), (len(table), 1))
 
 
 @contextmanager

@@ -28,6 +28,7 @@ LABELS = (
     "scene",
     "failures",
     "drawn",
+    "later_goals",
 )
 
 # A key follows the source code, so it changes with a comment. What an episode shows does not.
@@ -58,6 +59,7 @@ class Record:
             "scene": json.dumps(trajectory.scene.to_json(), sort_keys=True),
             "failures": trajectory.failures,
             "drawn": json.dumps(trajectory.drawn, sort_keys=True),
+            "later_goals": json.dumps(trajectory.later_goals, sort_keys=True),
         }
         clips = {CAMERA_PREFIX + camera: clip for camera, clip in episode.clips.items()}
         return cls(

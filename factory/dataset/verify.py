@@ -4,7 +4,7 @@ from pathlib import Path
 
 from blockfactory.dataset.catalog import catalog_files
 from blockfactory.dataset.faults import Faults
-from blockfactory.dataset.features import Info, video_keys
+from blockfactory.dataset.features import FORMAT_VERSION, Info, video_keys
 from blockfactory.dataset.layout import (
     BUILD,
     CARD,
@@ -70,13 +70,14 @@ def verify_files(folder: str | Path, decode: bool = True) -> list[str]:
 def _check_meaning(folder: Path, names: list[str], build: Build | None, decode: bool, faults: Faults) -> None:
     """Each check runs if the files that it builds on can be read."""
     recipe = tasks = stats = None
+    version = build.format_version if build else FORMAT_VERSION
     with faults.reading(RECIPE):
         recipe = parse_recipe(read_text(folder, RECIPE), RECIPE)
     info = read_json(folder, INFO, Info)
-    if not check_info(info, faults):
+    if not check_info(info, version, faults):
         return
     if recipe:
-        check_recipe(recipe, info, faults)
+        check_recipe(recipe, info, version, faults)
     with faults.reading(TASKS):
         tasks = check_tasks(folder, info, faults)
     with faults.reading(STATS):
@@ -84,7 +85,7 @@ def _check_meaning(folder: Path, names: list[str], build: Build | None, decode: 
     catalog, before = catalog_files(folder), faults.count
     for name in catalog:
         with faults.reading(name):
-            check_catalog_file(folder, name, info, faults)
+            check_catalog_file(folder, name, info, version, faults)
     if faults.count > before:
         return
     used = check_catalog(folder, catalog, info, recipe, build, faults)

@@ -15,9 +15,9 @@ from blockfactory.dataset.verify_meta import check_columns, open_table
 from blockfactory.recipe.model import Recipe
 
 
-def check_catalog_file(folder: Path, name: str, info: Info, faults: Faults) -> None:
+def check_catalog_file(folder: Path, name: str, info: Info, version: int, faults: Faults) -> None:
     """After this, a row's values can be trusted to have their types."""
-    schema = catalog_schema(info.features)
+    schema = catalog_schema(info.features, version)
     with open_table(folder, name) as file:
         if check_columns(name, file.schema_arrow, schema, faults):
             for batch in file.iter_batches(100, columns=schema.names, use_threads=False):

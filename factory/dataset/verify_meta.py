@@ -36,7 +36,7 @@ def check_card(text: str, faults: Faults) -> None:
         faults.add(f"{CARD}: the front matter names no `license`")
 
 
-def check_info(info: Info, faults: Faults) -> bool:
+def check_info(info: Info, version: int, faults: Faults) -> bool:
     """Whether the declared features can guide the other checks."""
     fixed = {
         "codebase_version": CODEBASE_VERSION,
@@ -48,7 +48,7 @@ def check_info(info: Info, faults: Faults) -> bool:
     for key, value in fixed.items():
         if getattr(info, key) != value:
             faults.add(f"{INFO}: {key} is {getattr(info, key)!r}, not {value!r}")
-    before, expected = faults.count, table_features()
+    before, expected = faults.count, table_features(version)
     for key, feature in info.features.items():
         if feature.dtype == "video":
             if not re.fullmatch(re.escape(CAMERA_PREFIX) + r"[^/\\]+", key) or len(feature.shape) != 3:
@@ -67,14 +67,14 @@ def check_info(info: Info, faults: Faults) -> bool:
     return faults.count == before
 
 
-def check_recipe(recipe: Recipe, info: Info, faults: Faults) -> None:
+def check_recipe(recipe: Recipe, info: Info, version: int, faults: Faults) -> None:
     for key, asked, found in (
         ("fps", recipe.fps, info.fps),
         ("episodes", recipe.episodes, info.total_episodes),
     ):
         if asked != found:
             faults.add(f"{RECIPE}: {key} is {asked}, but {INFO} says {found}")
-    expected = features(recipe)
+    expected = features(recipe, version)
     for key in sorted(expected.keys() | info.features.keys()):
         if expected.get(key) != info.features.get(key):
             faults.add(f"{INFO}: {key} or its `info` block does not agree with the cameras of {RECIPE}")

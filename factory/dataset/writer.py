@@ -138,6 +138,9 @@ class _Assembly:
             "actions": (frames, len(panda().action_names)),
             "rewards": (frames,),
             "successes": (frames,),
+            "noise": (frames, panda().arm_joints),
+            "knocks": (frames, 4),
+            "contact_forces": (frames, 9),
         }
         for field, shape in shapes.items():
             if (found := getattr(trajectory, field).shape) != shape:
