@@ -4,9 +4,11 @@ from typing import Literal
 
 from blockfactory.skills.settings import Settings
 
+ActionSpace = Literal["joint", "ee_pose", "ee_delta"]
+
 
 class Execution(Settings):
     """Its keys stand at the top level of a recipe."""
 
-    action_space: Literal["joint", "ee_pose", "ee_delta"] = "joint"
+    action_space: ActionSpace = "joint"
     """What `action` holds."""
