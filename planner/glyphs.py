@@ -7,14 +7,16 @@ type GlyphKind = Literal["letter", "digit", "picture"]
 
 LETTERS, DIGITS = tuple(string.ascii_uppercase), tuple(string.digits)
 ICONS = (
-    "anchor", "apple", "bell", "bird", "boat", "car", "cat", "cloud", "crown", "dog", "fish", "flag",
-    "heart", "horse", "house", "key", "leaf", "moon", "plane", "rocket", "star", "sun", "tree", "umbrella",
+    "anchor", "apple", "bird", "boat", "car", "cat", "chair", "cloud", "crown", "cup", "dog", "fish", "flag",
+    "frog", "heart", "horse", "house", "plane", "rocket", "shirt", "snowman", "star", "sun", "tree", "trophy",
+    "umbrella",
 )  # fmt: skip
 
 # In how many of its four quarter turns a glyph reads the same; 1 for all that are not listed.
-SYMMETRY = dict.fromkeys("HINSZ08", 2) | dict.fromkeys(("O", "X", "sun"), 4)
-# Each of a group can be taken for the others, when it lies at an unknown angle.
-_ALIKE = ("MW", "NZ", "CU", "HI", "O0", "69")
+# Digits stand on a bar, so none is symmetric, or like another glyph.
+SYMMETRY = dict.fromkeys("HINSZ", 2) | dict.fromkeys(("O", "X", "sun"), 4)
+# Each of a group has the shape of the others when it is turned, and can be taken for them.
+_ALIKE = ("MW", "NZ", "CU")
 
 
 def kind_of(glyph: str) -> GlyphKind:
