@@ -53,6 +53,7 @@ class Demonstrator:
     ) -> None:
         """`plan` is one made ahead. `replan` runs `plan_or_reason` elsewhere, while `act` answers WAIT."""
         self.executed: list[Executed] = []
+        self.step: Step | None = None  # the one that is running
         self.failure: str | None = None
         self._robot, self._scene, self._goal = robot, scene, goal
         self._primitives, self._fps, self._replan = primitives, fps, replan
@@ -90,8 +91,9 @@ class Demonstrator:
                 step = self._adjust(planned)
                 if step is None:
                     break
-                start = self._frame
+                start, self.step = self._frame, step
                 yield from step.primitive.control(step, self._arm)
+                self.step = None
                 worked = step.primitive.check(step, self._observe())
                 name, block = step.primitive.name, step.subgoal.block
                 self.executed.append(Executed(name, block, step.grip, start, self._frame, worked))

@@ -38,8 +38,10 @@ def reach(robot: Robot, pose: Array, start: Array) -> Array:
     """
     posture = robot.rest + math.atan2(pose[1], pose[0]) * robot.swing
     wanted = np.column_stack([rotation(pose.tolist()), pose[:3]])
-    arm = robot.hand, robot.grip_offset, robot.lower, robot.upper, robot.spare
-    return _reach(*_chain(robot), *arm, posture, _with_fingers(robot, start[None])[0], wanted)
+    joints, lower, upper = _with_fingers(robot, start[None])[0], robot.lower, robot.upper
+    return _reach(
+        *_chain(robot), robot.hand, robot.grip_offset, lower, upper, robot.spare, posture, joints, wanted
+    )
 
 
 def _with_fingers(robot: Robot, rows: Array) -> Array:

@@ -6,7 +6,7 @@ from concurrent.futures import Executor, Future
 from dataclasses import asdict, dataclass
 from itertools import islice
 from queue import SimpleQueue
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -14,6 +14,7 @@ from blockfactory.build.order import Order
 from blockfactory.build.processes import Inline
 from blockfactory.episode import Trajectory
 from blockfactory.errors import BlockfactoryError
+from blockfactory.fingerprint import digest
 from blockfactory.planner.demonstrator import Demonstrator, Executed, plan_or_reason
 from blockfactory.planner.geometry import Array
 from blockfactory.planner.predicates import goal_to_json
@@ -22,9 +23,11 @@ from blockfactory.planner.scene import State
 from blockfactory.planner.search import Plan
 from blockfactory.planner.world import World
 from blockfactory.sim.backend import Backend
+from blockfactory.sim.knocks import knocked_blocks
+from blockfactory.sim.performance import Performance
 from blockfactory.sim.runner import Job, Rollout, run
 from blockfactory.skills.primitives import PRIMITIVES
-from blockfactory.skills.skill import NoProblem, Problem
+from blockfactory.skills.skill import NoProblem, Problem, Streams
 from blockfactory.skills.success import Judge
 
 MAX_ATTEMPTS = 20
@@ -54,6 +57,15 @@ class _Planned:
     plan: Plan
 
 
+class _Rows(NamedTuple):
+    """What the runner recorded with each action."""
+
+    actions: Array
+    noise: Array
+    knocks: Array
+    contact_forces: Array
+
+
 def simulate(
     orders: Iterable[Order], backend: Backend, pool: Executor | None = None
 ) -> Iterator[tuple[Order, Trajectory]]:
@@ -77,7 +89,7 @@ class _Line:
         self._results: SimpleQueue[tuple[_Attempt, Future[Any]]] = SimpleQueue()
         self._in_pool = 0
         self._ready: deque[tuple[_Attempt, _Planned]] = deque()
-        self._running: dict[Job[Demonstrator], tuple[_Attempt, Problem]] = {}
+        self._running: dict[Job[Performance], tuple[_Attempt, Problem]] = {}
         self._finished: list[tuple[Order, Trajectory]] = []
 
     def advance(self, block: bool) -> bool:
@@ -99,31 +111,29 @@ class _Line:
             self._top_up()
         return bool(self._in_pool or self._ready or self._finished)
 
-    def next_job(self) -> Job[Demonstrator] | None:
+    def next_job(self) -> Job[Performance] | None:
         self.advance(block=False)
         if not self._ready:
             return None
         attempt, planned = self._ready.popleft()
         scene, goal, fps = planned.problem.scene, planned.problem.goal, attempt.order.fps
-        job = Job(
-            scene,
-            Demonstrator(panda(), scene, goal, PRIMITIVES, fps, planned.plan, self._replan),
-            _MAX_SECONDS * fps,
-        )
+        demonstrator = Demonstrator(panda(), scene, goal, PRIMITIVES, fps, planned.plan, self._replan)
+        execution, streams = attempt.order.execution, _streams(attempt)
+        performance = Performance(panda(), scene, fps, demonstrator, planned.plan, execution, streams)
+        job = Job(scene, performance, _MAX_SECONDS * fps, execution.action_space, performance)
         self._running[job] = attempt, planned.problem
         return job
 
-    def judge(self, rollout: Rollout[Demonstrator]) -> None:
+    def judge(self, rollout: Rollout[Performance]) -> None:
         attempt, problem = self._running.pop(rollout.job)
-        demonstrator = rollout.job.controller
+        demonstrator = rollout.job.controller.demonstrator
         if cause := rollout.failure or demonstrator.failure:
             self._submit(attempt.next(cause), _plan)
             return
         joints = np.array([state.joints for state in rollout.states])
         poses = np.array([state.block_poses for state in rollout.states])
-        self._submit(
-            attempt, _judged, problem, demonstrator.executed, joints, poses, np.array(rollout.actions)
-        )
+        rows = _Rows(*map(np.array, (rollout.actions, rollout.noise, rollout.knocks, rollout.touches[:-1])))
+        self._submit(attempt, _judged, problem, demonstrator.executed, joints, poses, rows)
 
     def finished(self) -> list[tuple[Order, Trajectory]]:
         self.advance(block=False)
@@ -144,6 +154,14 @@ class _Line:
         future.add_done_callback(lambda done: self._results.put((attempt, done)))
 
 
+def _streams(attempt: _Attempt) -> Streams:
+    """From the problem's seed."""
+    order = attempt.order
+    return Streams(
+        digest(order.seed, order.split, order.entry, order.region, order.rank, len(attempt.failures))
+    )
+
+
 def _plan(attempt: _Attempt) -> _Planned | str:
     """A problem and its plan, or the cause of failure."""
     try:
@@ -157,10 +175,11 @@ def _plan(attempt: _Attempt) -> _Planned | str:
 
 
 def _judged(
-    attempt: _Attempt, problem: Problem, executed: list[Executed], joints: Array, poses: Array, actions: Array
+    attempt: _Attempt, problem: Problem, executed: list[Executed], joints: Array, poses: Array, rows: _Rows
 ) -> Trajectory | str:
     """The trajectory, or the cause of its failure."""
-    judge = Judge(panda(), problem.scene, problem.goal, attempt.order.fps, {step.block for step in executed})
+    moved = {step.block for step in executed} | knocked_blocks(rows.knocks)
+    judge = Judge(panda(), problem.scene, problem.goal, attempt.order.fps, moved)
     rewards, successes = judge.score(list(map(State, joints, poses)))
     return judge.objection or Trajectory(
         key=attempt.order.episode_key(len(attempt.failures)),
@@ -171,12 +190,12 @@ def _judged(
         failures=attempt.failures,
         joints=joints,
         block_poses=poses,
-        actions=actions,
+        actions=rows.actions,
         rewards=rewards,
         successes=successes,
-        noise=np.zeros((len(actions), 7), np.float32),
-        knocks=np.tile(np.array([-1, 0, 0, 0], np.float32), (len(actions), 1)),
-        contact_forces=np.zeros((len(actions), 9), np.float32),
+        noise=rows.noise,
+        knocks=rows.knocks,
+        contact_forces=rows.contact_forces,
         drawn=problem.drawn,
         later_goals=[],
     )

@@ -13,8 +13,10 @@ from blockfactory.planner.geometry import Array
 from blockfactory.planner.predicates import goal_from_json
 from blockfactory.planner.robot import panda
 from blockfactory.planner.scene import State
+from blockfactory.recipe.execution import ActionSpace
 from blockfactory.sim.backend import BACKENDS, make_backend
 from blockfactory.sim.engines import Engine, engines_for, explained
+from blockfactory.sim.knocks import NO_KNOCK, knocked_blocks
 from blockfactory.sim.runner import Job, Rollout, run
 from blockfactory.skills.success import Judge
 
@@ -31,12 +33,24 @@ class ReplayReport:
 
 
 class _Playback:
+    """Both the controller and the perturber of one job."""
+
     def __init__(self, episode: StoredEpisode) -> None:
         self.episode = episode
         self._actions = iter(episode.actions)
+        # Only a damaged file names a block that is not there.
+        is_known = np.isin(episode.knocks[:, :1], range(-1, len(episode.scene.blocks)))
+        self.knocks_are_valid = bool(is_known.all())
+        self._perturbations = zip(episode.noise, np.where(is_known, episode.knocks, NO_KNOCK), strict=True)
+
+    def job(self, space: ActionSpace) -> "Job[_Playback]":
+        return Job(self.episode.scene, self, self.episode.frames, space, self)
 
     def act(self, state: State) -> Array | None:
         return next(self._actions, None)
+
+    def perturb(self, state: State, targets: Array) -> tuple[Array, Array]:
+        return next(self._perturbations)
 
 
 def replay(
@@ -55,7 +69,7 @@ def replay(
             must_be_exact=backend.exact and same_physics(read_build(folder).provenance, recipe),
             device=engine.device,
         )
-        jobs = (Job(episode.scene, _Playback(episode), episode.frames) for episode in read_episodes(folder))
+        jobs = (_Playback(episode).job(recipe.action_space) for episode in read_episodes(folder))
         for rollout in run(backend, lambda: next(jobs, None)):
             index = rollout.job.controller.episode.index
             report.faults += [f"episode {index}: {fault}" for fault in _compare(rollout, recipe.fps, report)]
@@ -66,12 +80,15 @@ def replay(
 
 def _compare(rollout: Rollout[_Playback], fps: int, report: ReplayReport) -> Iterator[str]:
     episode = rollout.job.controller.episode
+    if not rollout.job.controller.knocks_are_valid:
+        yield "privileged.disturbance names a block that the scene does not have"
+        return
     if rollout.failure:
         yield f"the replay failed: {rollout.failure}"
         return
     try:
         goal, moved = goal_from_json(episode.goal), {step["block"] for step in episode.plan}
-        judge = Judge(panda(), episode.scene, goal, fps, moved)
+        judge = Judge(panda(), episode.scene, goal, fps, moved | knocked_blocks(episode.knocks))
         rewards, successes = judge.score(rollout.states)
     except (ValueError, TypeError, LookupError) as error:
         yield f"its goal or plan cannot be read: {error}"

@@ -5,6 +5,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Protocol
 
+import numpy as np
+
 from blockfactory.planner.geometry import Array
 from blockfactory.planner.robot import Robot
 from blockfactory.planner.scene import MAX_BLOCKS, Scene
@@ -27,12 +29,15 @@ class Readings:
     joints: Array  # [worlds, joints]: the arm, then the fingers
     joint_velocities: Array
     block_poses: Array  # [worlds, MAX_BLOCKS, 7]
+    # [worlds, 9]: the contact forces on the left finger, the right one and the rest of the robot, in newtons
+    touch: Array
     diverged: Array  # bool [worlds]: the simulation broke down, and the world needs a reset
 
 
 class Backend(Protocol):
     """Worlds that share nothing. What happens in one depends only on its scene, targets and forces."""
 
+    robot: Robot
     worlds: int
     action_size: int
     exact: bool  # whether, on one platform, the same actions always give the same bits
@@ -59,6 +64,13 @@ class Backend(Protocol):
 def substeps(fps: int) -> int:
     """How many physics steps make one frame."""
     return math.ceil(1 / (fps * _LONGEST_STEP) - 1e-9)
+
+
+def touch_of(robot: Robot, forces: Array) -> Array:
+    """`Readings.touch`, from the [worlds, links, 3] contact forces."""
+    fingers = robot.hand + 1
+    parts = forces[:, fingers:], forces[:, 1:fingers].sum(axis=1, keepdims=True)  # the base cannot move
+    return np.concatenate(parts, axis=1).reshape(len(forces), -1)
 
 
 def make_backend(

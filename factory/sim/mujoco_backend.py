@@ -8,7 +8,7 @@ import numpy as np
 from blockfactory.planner.geometry import Array
 from blockfactory.planner.robot import Robot
 from blockfactory.planner.scene import MAX_BLOCKS, Scene
-from blockfactory.sim.backend import Readings, substeps
+from blockfactory.sim.backend import Readings, substeps, touch_of
 from blockfactory.sim.mujoco_model import build_model
 
 _XYZW = [0, 1, 2, 4, 5, 6, 3]  # MuJoCo puts w first
@@ -21,7 +21,7 @@ class MujocoBackend:
     def __init__(self, robot: Robot, fps: int, worlds: int) -> None:
         self.worlds = worlds
         self.action_size = len(robot.action_names)
-        self._robot = robot
+        self.robot = robot
         self._ramp = np.linspace(0, 1, substeps(fps) + 1)[1:, None]
         self._timestep = 1 / (fps * substeps(fps))
         self._filled: dict[int, tuple[mujoco.MjModel, mujoco.MjData]] = {}
@@ -30,15 +30,13 @@ class MujocoBackend:
 
     def reset(self, scenes: Mapping[int, Scene]) -> None:
         for world, scene in scenes.items():
-            model = build_model(self._robot, scene, self._timestep)
+            model = build_model(self.robot, scene, self._timestep)
             data = mujoco.MjData(model)
-            data.qpos[: model.nu] = data.ctrl[:] = self._robot.joint_targets(
-                np.array([*scene.arm_start, 0.0])
-            )
+            data.qpos[: model.nu] = data.ctrl[:] = self.robot.joint_targets(np.array([*scene.arm_start, 0.0]))
             self._filled[world] = model, data
 
     def step(self, actions: Array, active: Array, forces: Array | None = None) -> None:
-        targets = self._robot.joint_targets(actions)
+        targets = self.robot.joint_targets(actions)
         for world in np.flatnonzero(active).tolist():
             model, data = self._filled[world]
             data.xfrc_applied[1:, :3] = 0 if forces is None else forces[world, : model.nbody - 1]
@@ -48,26 +46,32 @@ class MujocoBackend:
                 mujoco.mj_step(model, data)
 
     def read(self) -> Readings:
-        count = len(self._robot.lower)
+        count, links = len(self.robot.lower), len(self.robot.links)
         joints, velocities = np.zeros((2, self.worlds, count))
         poses, diverged = np.zeros((self.worlds, MAX_BLOCKS, 7)), np.zeros(self.worlds, bool)
-        for world, (_, data) in self._filled.items():
+        forces = np.zeros((self.worlds, links, 3))
+        for world, (model, data) in self._filled.items():
+            forces[world] = _contact_forces(model, data)[1 : 1 + links]
             joints[world], velocities[world] = data.qpos[:count], data.qvel[:count]
             blocks = data.qpos[count:].reshape(-1, 7)
             poses[world, : len(blocks)] = blocks[:, _XYZW]
             diverged[world] = data.warning.number.any()
-        return Readings(joints, velocities, poses, diverged)
+        return Readings(joints, velocities, poses, touch_of(self.robot, forces), diverged)
 
     def contact_forces(self) -> Array:
-        forces = np.zeros((self.worlds, len(self._robot.links) + MAX_BLOCKS, 3))
+        forces = np.zeros((self.worlds, len(self.robot.links) + MAX_BLOCKS, 3))
         for world, (model, data) in self._filled.items():
-            mujoco.mj_rnePostConstraint(model, data)
-            measured = data.cfrc_ext[:, 3:] - data.xfrc_applied[:, :3]
             # MuJoCo drops the contacts of a sleeping block; at rest, they add up to its weight.
             asleep = data.body_awake[:, None] == mujoco.mjtSleepState.mjS_ASLEEP.value
             carried = -model.body_mass[:, None] * model.opt.gravity
-            forces[world, : model.nbody - 1] = np.where(asleep, carried, measured)[1:]
+            forces[world, : model.nbody - 1] = np.where(asleep, carried, _contact_forces(model, data))[1:]
         return forces
+
+
+def _contact_forces(model: mujoco.MjModel, data: mujoco.MjData) -> Array:
+    """On each body, in the last physics step. It writes nothing that a later step reads."""
+    mujoco.mj_rnePostConstraint(model, data)
+    return data.cfrc_ext[:, 3:] - data.xfrc_applied[:, :3]
 
 
 def _ignore(message: str) -> None:

@@ -9,8 +9,11 @@ import numpy as np
 
 from blockfactory.planner.arm import WAIT, Wait
 from blockfactory.planner.geometry import Array
-from blockfactory.planner.scene import Scene, State
-from blockfactory.sim.backend import Backend
+from blockfactory.planner.robot import Robot
+from blockfactory.planner.scene import MAX_BLOCKS, Scene, State
+from blockfactory.recipe.execution import ActionSpace
+from blockfactory.sim.actions import decode
+from blockfactory.sim.backend import Backend, Readings
 
 _PATIENCE = 0.002  # seconds between asking, when every world waits
 
@@ -20,11 +23,18 @@ class Controller(Protocol):
         """This frame's action, WAIT to be asked again with the same state, or None to end the episode."""
 
 
+class Perturber(Protocol):
+    def perturb(self, state: State, targets: Array) -> tuple[Array, Array]:
+        """Radians to add to the arm's targets; and a block, or -1, with the force on it. Once a frame."""
+
+
 @dataclass(frozen=True, eq=False)
 class Job[C: Controller]:
     scene: Scene
     controller: C
     max_frames: int
+    action_space: ActionSpace = "joint"  # of the controller's actions
+    perturber: Perturber | None = None
 
 
 @dataclass(eq=False)
@@ -34,6 +44,9 @@ class Rollout[C: Controller]:
     job: Job[C]
     states: list[State] = field(default_factory=list)
     actions: list[Array] = field(default_factory=list)
+    touches: list[Array] = field(default_factory=list)  # `Readings.touch` for each state
+    noise: list[Array] = field(default_factory=list)  # these two are the perturber's, for each action
+    knocks: list[Array] = field(default_factory=list)
     failure: str | None = None  # set if the runner, and not the controller, ended it
 
 
@@ -59,26 +72,28 @@ def run[C: Controller](backend: Backend, next_job: Callable[[], Job[C] | None]) 
         readings = backend.read()
         actions = np.zeros((backend.worlds, backend.action_size), np.float32)
         active = np.zeros(backend.worlds, bool)
+        knocks: dict[int, Array] = {}
         for world, rollout in list(running.items()):
-            state = State(
-                readings.joints[world], readings.block_poses[world, : len(rollout.job.scene.blocks)]
-            )
-            action = _advance(rollout, state, readings.diverged[world])
+            action = _advance(rollout, readings, world)
             if action is None:
                 yield running.pop(world)
             elif action is not WAIT:
-                actions[world], active[world] = action, True
+                actions[world], active[world] = _targets(backend.robot, rollout), True
+                if rollout.knocks and rollout.knocks[-1][0] >= 0:
+                    knocks[world] = rollout.knocks[-1]
         steps += 1
         if active.any():
-            backend.step(actions, active)
+            backend.step(actions, active, _forces(backend, knocks) if knocks else None)
         elif running:
             time.sleep(_PATIENCE)
 
 
-def _advance[C: Controller](rollout: Rollout[C], state: State, diverged: bool) -> Array | Wait | None:
+def _advance[C: Controller](rollout: Rollout[C], readings: Readings, world: int) -> Array | Wait | None:
     if len(rollout.states) == len(rollout.actions):
-        rollout.states.append(State(state.joints.copy(), state.block_poses.copy()))
-    if diverged:
+        poses = readings.block_poses[world, : len(rollout.job.scene.blocks)]
+        rollout.states.append(State(readings.joints[world].copy(), poses.copy()))
+        rollout.touches.append(readings.touch[world].astype(np.float32))
+    if readings.diverged[world]:
         rollout.failure = "the simulation diverged"
         return None
     action = rollout.job.controller.act(rollout.states[-1])
@@ -90,3 +105,25 @@ def _advance[C: Controller](rollout: Rollout[C], state: State, diverged: bool) -
     # Rounded before use, so that the stored action is exactly the one that physics saw.
     rollout.actions.append(np.array(action, np.float32))
     return rollout.actions[-1]
+
+
+def _targets[C: Controller](robot: Robot, rollout: Rollout[C]) -> Array:
+    """What the servos get for the latest action. Perturbations are rounded before use, as actions are."""
+    job, state = rollout.job, rollout.states[-1]
+    targets = decode(robot, job.action_space, rollout.actions[-1], state.joints)
+    if job.perturber is None:
+        return targets
+    noise, knock = job.perturber.perturb(state, targets[: robot.arm_joints])
+    rollout.noise.append(np.asarray(noise, np.float32))
+    rollout.knocks.append(np.asarray(knock, np.float32))
+    targets = targets.copy()
+    targets[: robot.arm_joints] += rollout.noise[-1]
+    return targets
+
+
+def _forces(backend: Backend, knocks: dict[int, Array]) -> Array:
+    links = len(backend.robot.links)
+    forces = np.zeros((backend.worlds, links + MAX_BLOCKS, 3))
+    for world, knock in knocks.items():
+        forces[world, links + int(knock[0])] = knock[1:]
+    return forces

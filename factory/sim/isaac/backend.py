@@ -12,7 +12,7 @@ from isaaclab_newton.physics import NewtonManager
 from blockfactory.planner.geometry import Array
 from blockfactory.planner.robot import Robot
 from blockfactory.planner.scene import MAX_BLOCKS, Scene
-from blockfactory.sim.backend import Readings, substeps
+from blockfactory.sim.backend import Readings, substeps, touch_of
 from blockfactory.sim.isaac.private import OVERFLOWS, overflow_flags, warm_start
 from blockfactory.sim.isaac.runtime import open_simulation
 from blockfactory.sim.isaac.scene import physics_settings, scene_settings
@@ -30,7 +30,7 @@ class IsaacBackend:
 
     def __init__(self, robot: Robot, fps: int, worlds: int, blocks: int, device: str) -> None:
         self.worlds, self.action_size = worlds, len(robot.action_names)
-        self._robot, self.device, self._substeps = robot, device, substeps(fps)
+        self.robot, self.device, self._substeps = robot, device, substeps(fps)
         self._frame_time = 1 / fps
         self._simulation = open_simulation(device, 1 / (fps * self._substeps), physics_settings(blocks))
         self._scene = InteractiveScene(scene_settings(robot, worlds, blocks))
@@ -54,7 +54,7 @@ class IsaacBackend:
         self._slots.fill(chosen, list(scenes.values()))
         self._counts[list(scenes)] = [len(scene.blocks) for scene in scenes.values()]
         joints = self._tensor(
-            self._robot.joint_targets(np.array([[*s.arm_start, 0] for s in scenes.values()]))
+            self.robot.joint_targets(np.array([[*s.arm_start, 0] for s in scenes.values()]))
         )
         self._arm.write_joint_state_to_sim_index(position=joints, velocity=joints * 0, env_ids=chosen)
         self._targets[chosen], self._overflows[chosen] = joints, 0
@@ -65,7 +65,7 @@ class IsaacBackend:
     def step(self, actions: Array, active: Array, forces: Array | None = None) -> None:
         pushes = np.zeros((self.worlds, 0)) if forces is None else forces[:, : self._body_forces.shape[1]]
         sent = self._tensor(
-            np.column_stack([active, self._robot.joint_targets(actions), pushes.reshape(self.worlds, -1)])
+            np.column_stack([active, self.robot.joint_targets(actions), pushes.reshape(self.worlds, -1)])
         )
         flags, targets, pushed = sent.tensor_split([1, 1 + self._targets.shape[1]], dim=1)
         moves = flags > 0
@@ -87,24 +87,29 @@ class IsaacBackend:
         self._scene.update(self._frame_time)
 
     def read(self) -> Readings:
-        arm, count = self._arm.data, self._targets.shape[1]
+        arm, count, links = self._arm.data, self._targets.shape[1], len(self.robot.links)
         is_broken = (self._state[1].abs().amax(dim=1) > _RUNAWAY) | (self._overflows & OVERFLOWS > 0)
         parts = [
             is_broken[:, None].float(),
             arm.joint_pos.torch,
             arm.joint_vel.torch,
+            self._scene["touch"].data.net_forces_w.torch[:, :links].flatten(1),
             self._blocks.data.body_link_pose_w.torch.flatten(1),
         ]
         values = torch.cat(parts, dim=1).cpu().numpy().astype(float)
-        broken, joints, velocities, poses = np.split(values, [1, 1 + count, 1 + 2 * count], axis=1)
+        ends = np.cumsum([1, count, count, 3 * links])
+        broken, joints, velocities, forces, poses = np.split(values, ends, axis=1)
+        forces[self._is_fresh] = 0  # until its first step, the sensor has a world's last episode's contacts
         diverged = ~np.isfinite(values).all(axis=1) | (broken[:, 0] > 0)
-        return Readings(joints, velocities, self._in_slots(poses.reshape(self.worlds, -1, 7)), diverged)
+        touch = touch_of(self.robot, forces.reshape(self.worlds, links, 3))
+        return Readings(
+            joints, velocities, self._in_slots(poses.reshape(self.worlds, -1, 7)), touch, diverged
+        )
 
     def contact_forces(self) -> Array:
         links, blocks = np.split(
-            self._scene["touch"].data.net_forces_w.torch.cpu().numpy(), [len(self._robot.links)], 1
+            self._scene["touch"].data.net_forces_w.torch.cpu().numpy(), [len(self.robot.links)], 1
         )
-        # Until a world's first step, the sensor still has its last episode's contacts.
         return np.where(
             self._is_fresh[:, None, None], 0, np.concatenate([links, self._in_slots(blocks)], axis=1)
         )

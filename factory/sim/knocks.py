@@ -1,0 +1,151 @@
+"""Knocks a block that the goal needs, at a moment that makes the demonstrator recover."""
+
+import math
+from collections import deque
+from collections.abc import Iterator
+
+import numpy as np
+
+from blockfactory.planner.arrangement import FINGER_ROOM, Arrangement
+from blockfactory.planner.geometry import Array, flat_distance, heading, moved
+from blockfactory.planner.primitive import Step
+from blockfactory.planner.robot import Robot
+from blockfactory.planner.scene import Scene, State
+from blockfactory.planner.search import Plan
+from blockfactory.planner.subgoals import Subgoal
+from blockfactory.planner.world import World, half_width
+from blockfactory.recipe.execution import Disturbances
+
+NO_KNOCK = np.array([-1, 0, 0, 0], np.float32)
+_GRAVITY = 9.81
+_SECONDS = 0.1  # of force
+_NEAR = (0.08, 0.14)  # a knock comes when the hand is this near to the top of the block that it is going for
+_ABOVE = 0.025  # and still this far above it, so that the block slides out from under the fingertips
+_DIRECTIONS = 16
+_AIR = 0.01  # beside a block's path, and beyond its end
+_NUDGE = 0.3  # of its support's width: how far a block on a tower is knocked
+_PLACED_CHANCE = 0.5
+
+type _Slide = tuple[int, float, float]  # a block, a bearing and a distance
+
+
+def knocked_blocks(knocks: Array) -> set[int]:
+    return set(knocks[:, 0].astype(int).tolist()) - {-1}
+
+
+class Knocker:
+    def __init__(
+        self,
+        robot: Robot,
+        scene: Scene,
+        fps: int,
+        settings: Disturbances,
+        plan: Plan,
+        random: np.random.Generator,
+    ) -> None:
+        """The knocks are spread over the approaches in `plan`, which is the demonstrator's first."""
+        self._robot, self._scene, self._fps, self._settings = robot, scene, fps, settings
+        self._random = random
+        count = random.integers(*settings.knocks, endpoint=True) * (random.random() < settings.chance)
+        before = [None, *(step.after.held for step in plan)]
+        approaches = sum(held is None and not s.subgoal.aside for held, s in zip(before, plan, strict=False))
+        # For each knock, how many approaches go undisturbed before it.
+        self._due = deque(sorted(random.integers(max(1, approaches), size=count).tolist()))
+        self._approaches = 0
+        self._near = random.uniform(*_NEAR)
+        self._seen: Step | None = None
+        self._subgoals: dict[int, Subgoal] = {}  # the latest for each block
+        self._rows: list[Array] = []
+
+    def knock(self, state: State, step: Step | None) -> Array:
+        """This frame's block, or -1, and the force on it. `step` is the one that is running."""
+        if self._due and not self._rows and step is not None and step is not self._seen:
+            self._watch(World.observed(self._robot, self._scene, state), step)
+        return self._rows.pop() if self._rows else NO_KNOCK
+
+    def _watch(self, world: World, step: Step) -> None:
+        arrangement, block = world.arrangement, step.subgoal.block
+        if world.held is not None or step.subgoal.aside:
+            self._seen = step
+            return
+        height = world.grip.z - arrangement.top(block)
+        if (
+            height < _ABOVE
+            or math.hypot(flat_distance(world.grip, arrangement.poses[block]), height) > self._near
+        ):
+            return
+        self._seen, self._subgoals[block] = step, step.subgoal
+        if self._approaches >= self._due[0] and (slide := next(self._choices(world, block), None)):
+            self._due.popleft()
+            self._rows = self._forces(arrangement, *slide)
+            self._near = self._random.uniform(*_NEAR)
+        else:
+            self._approaches += 1
+
+    def _choices(self, world: World, target: int) -> Iterator[_Slide]:
+        """The block that the hand is going for, or one that is in its place and would be no longer."""
+        arrangement = world.arrangement
+        placed = [
+            block
+            for block, subgoal in reversed(self._subgoals.items())
+            if block != target
+            and subgoal.holds(arrangement)
+            and arrangement.lies_at(block, self._scene.table_height)
+            and world.grip.z - arrangement.top(block) >= _ABOVE
+        ]
+        for block in [*placed, target] if self._random.random() < _PLACED_CHANCE else [target, *placed]:
+            if arrangement.covering(block):
+                continue
+            for bearing, distance in self._slides(arrangement, block):
+                pose = arrangement.poses[block]
+                after = arrangement.with_pose(block, moved(pose, _along(pose, bearing, distance), 0))
+                if block == target or not self._subgoals[block].holds(after):
+                    yield block, bearing, distance
+
+    def _slides(self, arrangement: Arrangement, block: int) -> list[tuple[float, float]]:
+        """Bearings and distances that hit nothing and end in the workspace; first those that leave room."""
+        pose, others = arrangement.poses[block], [other for other in arrangement.blocks if other != block]
+        distance = self._random.uniform(*self._settings.distance)
+        bearings = (self._random.permutation(_DIRECTIONS) + self._random.random()) * math.tau / _DIRECTIONS
+        if not arrangement.lies_at(block, self._scene.table_height):
+            below = [other for other in others if block in arrangement.covering(other)]
+            if not below:
+                return []
+            support = max(below, key=arrangement.top)
+            yaw, offset = heading(arrangement.poses[support]), flat_distance(pose, arrangement.poses[support])
+            width = 2 * min(half_width(arrangement, support, yaw + turn) for turn in (0, math.pi / 2))
+            distance = min(distance, _NUDGE * width - offset)
+            return [(bearings[0], distance)] if distance > _AIR / 2 else []
+
+        def room(bearing: float, distance: float) -> float:
+            point = _along(pose, bearing, distance)
+            gaps = (flat_distance(point, arrangement.poses[o]) - arrangement.radius(o) for o in others)
+            return min(gaps, default=math.inf)
+
+        # A block that starts close to another may slide away from it.
+        needed = min(arrangement.radius(block) + _AIR, room(0, 0))
+        free = [
+            (bearing, distance)
+            for bearing in bearings.tolist()
+            if self._scene.workspace.distance(*_along(pose, bearing, distance + _AIR)[:2]) == 0
+            and all(room(bearing, part) >= needed for part in np.arange(_AIR, distance + 2 * _AIR, _AIR))
+        ]
+        return sorted(free, key=lambda slide: room(*slide) < FINGER_ROOM)
+
+    def _forces(self, arrangement: Arrangement, block: int, bearing: float, distance: float) -> list[Array]:
+        """A steady push, after which friction stops the block at that distance."""
+        frames = max(1, round(_SECONDS * self._fps))
+        mass, friction = self._scene.blocks[block].mass, self._scene.blocks[block].friction
+        below = [other for other in arrangement.blocks if block in arrangement.covering(other)]
+        if below:
+            friction = max(friction, self._scene.blocks[max(below, key=arrangement.top)].friction)
+        braking, seconds = friction * _GRAVITY, frames / self._fps
+        # With a push of a for t and friction b, the distance is a (a - b) t^2 / 2 b.
+        force = mass * (braking + math.sqrt(braking**2 + 8 * braking * distance / seconds**2)) / 2
+        return [
+            np.array([block, force * math.cos(bearing), force * math.sin(bearing), 0], np.float32)
+        ] * frames
+
+
+def _along(pose: tuple[float, ...], bearing: float, distance: float) -> tuple[float, float, float]:
+    return pose[0] + distance * math.cos(bearing), pose[1] + distance * math.sin(bearing), pose[2]

@@ -1,0 +1,51 @@
+"""A demonstration as a recipe's `action_space`, `action_noise` and `disturbances` want it."""
+
+import numpy as np
+
+from blockfactory.planner.arm import WAIT, Wait
+from blockfactory.planner.demonstrator import Demonstrator
+from blockfactory.planner.geometry import Array
+from blockfactory.planner.robot import Robot
+from blockfactory.planner.scene import Scene, State
+from blockfactory.planner.search import Plan
+from blockfactory.recipe.execution import Execution
+from blockfactory.sim.actions import encode
+from blockfactory.sim.knocks import NO_KNOCK, Knocker
+from blockfactory.sim.noise import Noise
+from blockfactory.skills.skill import Streams
+
+
+class Performance:
+    """Both the controller and the perturber of one job."""
+
+    def __init__(
+        self,
+        robot: Robot,
+        scene: Scene,
+        fps: int,
+        demonstrator: Demonstrator,
+        plan: Plan,
+        execution: Execution,
+        streams: Streams,
+    ) -> None:
+        self.demonstrator = demonstrator
+        self._robot, self._space = robot, execution.action_space
+        self._silence = np.zeros(robot.arm_joints, np.float32)
+        self._noise: Noise | None = None
+        self._knocker: Knocker | None = None
+        if execution.action_noise:
+            self._noise = Noise(robot, scene, fps, execution.action_noise, streams["action_noise"])
+        if execution.disturbances.chance:
+            self._knocker = Knocker(robot, scene, fps, execution.disturbances, plan, streams["disturbances"])
+
+    def act(self, state: State) -> Array | Wait | None:
+        command = self.demonstrator.act(state)
+        if command is None or command is WAIT:
+            return command
+        return encode(self._robot, self._space, command, state.joints)
+
+    def perturb(self, state: State, targets: Array) -> tuple[Array, Array]:
+        return (
+            self._noise.offsets(state, targets) if self._noise else self._silence,
+            self._knocker.knock(state, self.demonstrator.step) if self._knocker else NO_KNOCK,
+        )
