@@ -12,6 +12,7 @@ from blockfactory.planner.kinematics import (
     _REST_WEIGHT,
     _REVOLUTE,
     _SETTLED,
+    _TOLERANCE,
     _chain,
     _eliminate,
     _forward,
@@ -20,7 +21,8 @@ from blockfactory.planner.kinematics import (
 from blockfactory.planner.robot import Robot
 
 _LEAST_DAMPING = 1e-8
-_DAMPING = 0.5  # for each unit of squared error: far from the pose, or out of reach, the steps stay calm
+_DAMPING = 0.2  # for each unit of error: far from the pose, or out of reach, the steps stay calm
+_MOST_PULL = 0.4  # radians toward the planner's posture, so that a small step never swings the elbow far
 
 
 def hand_poses(robot: Robot, joints: Array) -> Array:
@@ -37,6 +39,8 @@ def reach(robot: Robot, pose: Array, start: Array) -> Array:
     They are within the joints' limits. For a downward hand they are the ones that the planner chooses.
     """
     posture = robot.rest + math.atan2(pose[1], pose[0]) * robot.swing
+    arm = start[: robot.arm_joints]
+    posture = np.clip(posture, arm - _MOST_PULL, arm + _MOST_PULL)
     wanted = np.column_stack([rotation(pose.tolist()), pose[:3]])
     joints, lower, upper = _with_fingers(robot, start[None])[0], robot.lower, robot.upper
     return _reach(
@@ -109,19 +113,20 @@ def _reach(
     arm = len(spare)
     poses, free = np.empty((len(parents), 4, 4)), np.empty(arm)
     error, jacobian, system = np.empty(6), np.empty((arm, 6)), np.empty((arm, arm + 1))
-    for _ in range(_MAX_ITERATIONS):
+    pull = _REST_WEIGHT
+    for iteration in range(2 * _MAX_ITERATIONS):
         _forward(parents, origins, kinds, axes, joints, poses)
-        damping = _LEAST_DAMPING + _DAMPING * _pose_error(poses[hand], grip_offset, wanted, error)
+        missed = _pose_error(poses[hand], grip_offset, wanted, error)
         _jacobian(poses, kinds, axes, hand, grip_offset, jacobian)
         for i in range(arm):
             free[i] = 1.0
         for _ in range(arm):
             for i in range(arm):
-                system[i, arm] = free[i] * _REST_WEIGHT * spare[i] * (posture[i] - joints[i])
+                system[i, arm] = free[i] * pull * spare[i] * (posture[i] - joints[i])
                 for k in range(6):
                     system[i, arm] += free[i] * jacobian[i, k] * error[k]
                 for j in range(arm):
-                    system[i, j] = damping + _REST_WEIGHT * spare[i] if i == j else 0.0
+                    system[i, j] = _LEAST_DAMPING + _DAMPING * missed + pull * spare[i] if i == j else 0.0
                     for k in range(6):
                         system[i, j] += free[i] * free[j] * jacobian[i, k] * jacobian[j, k]
             _eliminate(system)
@@ -138,14 +143,17 @@ def _reach(
         for i in range(arm):
             moved = joints[i] + system[i, arm] * _MAX_STEP / max(longest, _MAX_STEP)
             joints[i] = min(max(moved, lower[i]), upper[i])
-        if longest < _SETTLED:
+        if longest < _SETTLED and (missed < _TOLERANCE or not pull):
             break
+        # Near a singularity the posture pulls the hand off the pose, which matters more.
+        if longest < _SETTLED or iteration == _MAX_ITERATIONS:
+            pull = 0.0
     return joints[:arm]
 
 
 @kernel()
 def _pose_error(hand: Array, grip_offset: float, wanted: Array, error: Array) -> float:
-    """Writes the offset and the rotation vector from the hand to a 3x4 pose; returns their squared size."""
+    """Writes the offset and the rotation vector from the hand to a 3x4 pose; returns their size."""
     cosine, sine, size = -0.5, 0.0, 0.0
     for i in range(3):
         j, k = (i + 1) % 3, (i + 2) % 3
@@ -160,4 +168,4 @@ def _pose_error(hand: Array, grip_offset: float, wanted: Array, error: Array) ->
         if sine > 0:
             error[3 + i] *= math.atan2(sine, cosine) / sine
         size += error[i] ** 2 + error[3 + i] ** 2
-    return size
+    return math.sqrt(size)
