@@ -6,15 +6,16 @@ import mujoco
 import numpy as np
 import pytest
 
+from blockfactory.build.replay import _Playback
 from blockfactory.planner.demonstrator import Demonstrator
-from blockfactory.planner.kinematics import link_poses
+from blockfactory.planner.kinematics import link_poses, solve
 from blockfactory.planner.predicates import On, OnTable
 from blockfactory.planner.robot import panda
 from blockfactory.sim.backend import make_backend
 from blockfactory.sim.runner import Job, run
 from blockfactory.skills.primitives import PRIMITIVES
 from blockfactory.skills.success import Judge
-from support.tabletop import DEVICE, FPS, cube, scene_of
+from support.tabletop import DEVICE, FPS, cube, scene_of, simulated
 
 LINKS = len(panda().links)
 LOW = scene_of(cube(0.5, 0, -0.02, size=0.03, friction=0.2), table_height=-0.02)
@@ -66,6 +67,42 @@ def test_grasps_hold_and_towers_stand(backend):
         assert judge.objection is None and len(rollout.job.controller.executed) == 2
         base, top = rollout.states[-1].block_poses
         assert np.linalg.norm(top[:2] - base[:2]) < 0.003
+
+
+def test_the_fingers_feel_the_block_that_they_carry(backend):
+    scene, goal = scene_of(cube(0.5, 0, size=0.05), cube(0.42, 0.15, size=0.06)), (OnTable(0), On(1, 0))
+    jobs = iter([Job(scene, Demonstrator(panda(), scene, goal, PRIMITIVES, FPS), 200)])
+    [rollout] = run(backend, lambda: next(jobs, None))
+    left, right, rest = np.array(rollout.touches).reshape(-1, 3, 3).swapaxes(0, 1)
+    heights = np.array([state.block_poses[1, 2] for state in rollout.states])
+    is_carried, weight = heights > 0.085, 9.81 * scene.blocks[1].mass
+    assert not left[:10].any() and not left[-1].any() and not rest.any()
+    assert (left[is_carried, 1] * right[is_carried, 1] < -(5**2)).all()
+    assert (left + right)[is_carried].mean(axis=0) == pytest.approx([0, 0, -weight], abs=weight / 4)
+
+
+def test_the_rest_of_the_robot_feels_a_block_under_its_palm(backend):
+    pillar = replace(cube(0.4, 0), size=(0.04, 0.04, 0.36), pose=(0.4, 0, 0.18, 0, 0, 0, 1))
+    backend.reset({1: scene_of(pillar)})
+    lower = np.array([[*solve(panda(), np.array([[0.4, 0, 0.315, 0]]))[0], 0]] * 2, np.float32)
+    for _ in range(6):
+        backend.step(lower, BOTH)
+    free, pressing = backend.read().touch
+    assert not free.any() and not pressing[:6].any() and pressing[8] > 20
+
+
+def test_a_noisy_knocked_demonstration_in_hand_steps_replays(backend):
+    keys = "action_space: ee_delta, action_noise: 0.03, disturbances: 1, domain: {distractors: 1}"
+    made = simulated(keys, "move: 1", 2, backend)
+    playbacks = {_Playback(trajectory).job("ee_delta"): trajectory for trajectory in made}
+    jobs = iter(playbacks)
+    for rollout in run(backend, lambda: next(jobs, None)):
+        trajectory = playbacks[rollout.job]
+        [first, *_] = np.flatnonzero(trajectory.knocks[:, 0] >= 0)
+        before, after = trajectory.block_poses[[first, first + 5], int(trajectory.knocks[first, 0])]
+        assert 0.02 < np.linalg.norm(after[:2] - before[:2]) < 0.07 and abs(trajectory.noise).max() > 0.02
+        poses = np.array([state.block_poses for state in rollout.states])
+        np.testing.assert_allclose(poses, trajectory.block_poses, rtol=0, atol=0 if backend.exact else 2e-3)
 
 
 def test_a_large_block_rests_on_the_corner_of_another(backend):
@@ -141,6 +178,7 @@ def test_a_refilled_world_keeps_nothing_of_its_last_episode(backend):
             readings.joints,
             readings.joint_velocities,
             readings.block_poses,
+            readings.touch,
             backend.contact_forces(),
         ):
             np.testing.assert_allclose(*both, atol=1e-6)

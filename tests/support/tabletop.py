@@ -4,11 +4,14 @@ import os
 
 import numpy as np
 
+from blockfactory.build.attempts import simulate
+from blockfactory.build.order import orders
 from blockfactory.planner.demonstrator import Demonstrator
 from blockfactory.planner.geometry import upright_pose
 from blockfactory.planner.kinematics import solve
 from blockfactory.planner.robot import panda
 from blockfactory.planner.scene import Block, Rectangle, Scene
+from blockfactory.recipe.load import parse_recipe
 from blockfactory.sim.backend import make_backend
 from blockfactory.sim.runner import Job, run
 from blockfactory.skills.primitives import PRIMITIVES
@@ -27,8 +30,8 @@ def tower(x, y, levels, size=0.04):
     return [cube(x, y, level * size, size=size) for level in range(levels)]
 
 
-def scene_of(*blocks, table_height=0.0):
-    arm = solve(panda(), np.array([[0.4, 0, 0.33, 0]]))[0]
+def scene_of(*blocks, table_height=0.0, arm_start=None):
+    arm = solve(panda(), np.array([[0.4, 0, 0.33, 0]]))[0] if arm_start is None else arm_start
     return Scene(tuple(blocks), table_height, Rectangle((0.35, 0.65), (-0.25, 0.25)), tuple(arm.tolist()))
 
 
@@ -44,6 +47,15 @@ def demonstrate(scene, goal, backend=None):
     judge = Judge(panda(), scene, goal, FPS, {step.block for step in rollout.job.controller.executed})
     judge.score(rollout.states)
     return rollout, judge.objection
+
+
+def simulated(keys, skills="move: 1, rotate: 1, stack: 1, unstack: 1", episodes=8, backend=None):
+    """The trajectories of a recipe with these top-level keys, in the dataset's order."""
+    recipe = parse_recipe(f"{{episodes: {episodes}, skills: {{{skills}}}, {keys}}}", "test")
+    todo = list(orders(recipe))
+    done = simulate(todo, backend or make_backend("mujoco", panda(), recipe.fps))
+    by_key = {order.key: trajectory for order, trajectory in done}
+    return [by_key[order.key] for order in todo]
 
 
 def files_of(folder):

@@ -5,6 +5,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
+from blockfactory import build_dataset, load_recipe
 from blockfactory.build.replay import replay
 
 
@@ -50,3 +51,34 @@ def test_actions_that_miss_the_goal_are_a_fault_anywhere(copy):
     change_first_episode(copy, "action", lambda row: [*row[:7], 0.0])
     pretend_another_platform(copy)
     assert replay(copy).faults == ["episode 0: its actions do not solve it: goal not met"]
+
+
+@pytest.fixture(scope="module", params=["joint", "ee_pose", "ee_delta"])
+def perturbed(request, tmp_path_factory):
+    out = tmp_path_factory.mktemp("perturbed") / "dataset"
+    keys = [f"action_space={request.param}", "action_noise=0.03", "disturbances=1", "episodes=2"]
+    build_dataset(load_recipe("smoke", [*keys, "skills=move", "cameras.wrist=null"]), out, workers=1)
+    return out
+
+
+def test_noise_and_knocks_replay_exactly_in_every_action_space(perturbed):
+    report = replay(perturbed)
+    assert (report.faults, report.exact, report.must_be_exact) == ([], 2, True)
+
+
+@pytest.mark.parametrize(
+    ("column", "change", "said"),
+    [
+        ("privileged.action_noise", lambda row: [0.0] * 7, "the replay differs in observation.state"),
+        ("privileged.disturbance", lambda row: [-1.0, 0, 0, 0], "do not solve it"),
+        (
+            "privileged.disturbance",
+            lambda row: [16.0, *row[1:]],
+            "names a block that the scene does not have",
+        ),
+    ],
+)
+def test_a_changed_perturbation_is_a_fault(perturbed, tmp_path, column, change, said):
+    copy = shutil.copytree(perturbed, tmp_path / "copy")
+    change_first_episode(copy, column, change)
+    assert any(said in fault for fault in replay(copy).faults)
