@@ -1,11 +1,13 @@
 """Lays one file or override over those before it: maps merge, lists replace, null removes."""
 
 from dataclasses import replace
+from typing import Any
 
 from blockfactory.recipe.document import MAX_DEPTH, read_document
 from blockfactory.recipe.node import Node, Place
 from blockfactory.recipe.outputs import CAMERAS
-from blockfactory.skills.ranges import nearest, suggestion
+from blockfactory.skills.look import PRESETS
+from blockfactory.skills.ranges import Fault, nearest, read_choice, suggestion
 
 type Keys = tuple[str, ...]
 
@@ -16,6 +18,31 @@ def _holds_entries(keys: Keys) -> bool:
 
 def _holds_names(keys: Keys) -> bool:
     return _holds_entries(keys) or keys in (("regions",), ("holdout",))
+
+
+def holds_axes(keys: Keys) -> bool:
+    return keys == ("domain",) or (len(keys) == 2 and keys[0] in ("regions", "holdout"))
+
+
+def _as_typed(value: Any, place: Place) -> Node:
+    if isinstance(value, dict):
+        return Node({key: _as_typed(item, place) for key, item in value.items()}, place)
+    return Node([_as_typed(item, place) for item in value] if isinstance(value, tuple) else str(value), place)
+
+
+def _over_preset(node: Node, keys: Keys) -> Node:
+    """`look: varied` stands for that preset's keys, and so does `preset: varied` beside others."""
+    own = dict(node.value) if isinstance(node.value, dict) else {"preset": node}
+    word = own.pop("preset", None)
+    if word is None or node.value is None:
+        return node
+    if word.value is None:
+        return replace(node, value=own)
+    try:
+        preset = PRESETS[read_choice(word.plain(), PRESETS)]
+    except Fault as fault:
+        raise word.place.error(keys if word is node else (*keys, "preset"), str(fault)) from None
+    return replace(merge(_as_typed(preset, word.place), Node(own, node.place), keys), whole=True)
 
 
 def _map_of_listed(node: Node, keys: Keys) -> Node:
@@ -39,6 +66,8 @@ def _spelled_out(node: Node, keys: Keys) -> Node:
     listed = isinstance(node.value, str | list)
     if listed and _holds_entries(keys):
         return _map_of_listed(node, keys)
+    if keys[-1:] == ("look",) and holds_axes(keys[:-1]):
+        return _over_preset(node, keys)
     if keys == ("cameras",) and not node.blank and not isinstance(node.value, dict):
         kept = _map_of_listed(node, keys).value if listed else {}
         assert isinstance(kept, dict)
@@ -53,6 +82,9 @@ def merge(below: Node | None, above: Node, keys: Keys = ()) -> Node:
     if not isinstance(above.value, dict):
         return above
     result = dict(below.value) if below and isinstance(below.value, dict) and not above.whole else {}
+    if keys == ("cameras",) and above.whole and below and isinstance(below.value, dict):
+        # A list keeps the added cameras that it names, which have no default to go back to.
+        result = {key: node for key, node in below.value.items() if key in above.value.keys() - CAMERAS}
     for key, typed in above.value.items():
         inner = (*keys, key)
         node = _spelled_out(typed, inner)
@@ -68,7 +100,7 @@ def merge(below: Node | None, above: Node, keys: Keys = ()) -> Node:
             if keys == ("cameras",):
                 fix = "write null to remove this camera, or {} to keep it"
             raise node.place.error(inner, f"has no value; {fix}")
-        elif inherited and keys != ("cameras",):
+        elif inherited and not (keys == ("cameras",) and key in CAMERAS):
             del result[key]
         elif not _holds_names(keys):
             # It stays, so that a mistyped key is still refused, and a default camera removed.

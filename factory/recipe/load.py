@@ -8,6 +8,7 @@ from pathlib import Path
 
 from blockfactory import recipes
 from blockfactory.errors import InputError
+from blockfactory.recipe.assets import with_assets
 from blockfactory.recipe.document import read_document
 from blockfactory.recipe.faults import within
 from blockfactory.recipe.layers import merge, override, override_place
@@ -42,8 +43,9 @@ def load_recipe(source: str | Path, overrides: Sequence[str] = ()) -> Recipe:
     for layer in reversed(layers):
         root = merge(root, layer)
     assert root is not None
+    folders = {layer.place.source: _folder_of(Path(layer.place.source)) for layer in layers}
     try:
-        return _buildable(root, overrides, str(source))
+        return _buildable(with_assets(_overridden(root, overrides), folders), overrides, str(source))
     except InputError as error:
         # A shipped recipe is sound by itself, so the fault comes with the user's changes.
         if not str(error).startswith(str(_SHIPPED)) or not (overrides or layers[1:]):
@@ -53,9 +55,10 @@ def load_recipe(source: str | Path, overrides: Sequence[str] = ()) -> Recipe:
         raise InputError(printable(f"{changed_in}: the changes do not go with {inherited}")) from None
 
 
-def load_stored(text: str, name: str, overrides: Sequence[str] = ()) -> Recipe:
-    """The same for a recipe that stands alone."""
-    return _buildable(_alone(text, name), overrides, name)
+def load_stored(text: str, name: str, overrides: Sequence[str] = (), meta: Path | None = None) -> Recipe:
+    """The same for a recipe that stands alone. `meta` is the folder that holds its `assets`, if it has any."""
+    root = with_assets(_overridden(_alone(text, name), overrides), {name: meta} if meta else {}, stored=name)
+    return _buildable(root, overrides, name)
 
 
 def parse_recipe(text: str, name: str) -> Recipe:
@@ -63,9 +66,13 @@ def parse_recipe(text: str, name: str) -> Recipe:
     return _validate(_alone(text, name))
 
 
-def _buildable(root: Node, overrides: Sequence[str], source: str) -> Recipe:
+def _overridden(root: Node, overrides: Sequence[str]) -> Node:
     for text in overrides:
         root = override(root, text)
+    return root
+
+
+def _buildable(root: Node, overrides: Sequence[str], source: str) -> Recipe:
     recipe = _validate(root)
     # Spelling out defaults and merging files can take the stored form past a limit that each file kept.
     read_document(recipe.to_yaml(), Place(f"{source}, with every default spelled out"))
@@ -145,7 +152,12 @@ def _chain(source: str | Path) -> list[Node]:
         if not isinstance(parent.value, str):
             raise parent.place.error(["extends"], f"expected one name or path, not {shown(parent.value)}")
         source, link = parent.value.strip(), parent.place
-        folder = (path.resolve() if path.is_symlink() else path).parent
+        folder = _folder_of(path)
+
+
+def _folder_of(file: Path) -> Path:
+    """Where the paths in a recipe start."""
+    return (file.resolve() if file.is_symlink() else file).parent
 
 
 def _validate(root: Node) -> Recipe:

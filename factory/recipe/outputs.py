@@ -1,14 +1,24 @@
 """What a recipe says about pictures and publishing."""
 
+import difflib
+import math
 import re
 from typing import Annotated, Any, Literal
 
-from pydantic import AfterValidator, BeforeValidator, Field, PlainSerializer
+from pydantic import AfterValidator, BeforeValidator, Field, PlainSerializer, model_validator
 
-from blockfactory.skills.ranges import Fault, numbers, shown, suggestion
+from blockfactory.recipe.faults import within
+from blockfactory.skills.ranges import Fault, lengths, numbers, read_choice, shown, suggestion
 from blockfactory.skills.settings import Settings
 
 CAMERAS = ("front", "wrist")
+MAX_CAMERAS = 16
+# Those endings name a camera's other videos.
+CAMERA_NAME = "^(?!.*_(?:depth|segmentation)$)[A-Za-z0-9][A-Za-z0-9_-]{0,39}$"
+# What a camera looks at by default: the middle of the workspace, or a point beyond the fingers.
+TARGETS = {"world": (0.5, 0.0, 0.1), "hand": (0.0, 0.0, 0.3)}
+_HAND_REACH = 0.5  # metres from the hand within which it can carry a camera
+_LOWEST_CAMERA = -0.7  # just above the floor
 # SVT-AV1 kills the process on pictures of 24 pixels or fewer.
 SMALLEST_AV1 = 32
 
@@ -28,6 +38,16 @@ def _text_like(pattern: str, example: str) -> Any:
     return AfterValidator(check)
 
 
+def _three_numbers(value: Any) -> Any:
+    if isinstance(value, list | tuple) and len(value) == 3:
+        return value
+    found = f"{len(value)} values" if isinstance(value, list | tuple) else shown(value)
+    raise Fault(f"expected [x, y, z] in metres, not {found}")
+
+
+_Metres = Annotated[float, lengths(-4, 4)]
+Point = Annotated[tuple[_Metres, _Metres, _Metres], BeforeValidator(_three_numbers)]
+
 _PART = r"(?![^/]*(?:--|\.\.))[A-Za-z0-9_](?:[A-Za-z0-9._-]{0,94}[A-Za-z0-9_])?"
 REPO_PATTERN = f"^{_PART}/{_PART}$"
 _LICENSE = "^[A-Za-z0-9][A-Za-z0-9.+_-]{0,63}$"
@@ -45,12 +65,33 @@ License = Annotated[
 
 
 class Camera(Settings):
-    """The size of one camera's pictures."""
+    """One camera: the size of its pictures, and where it stands."""
 
     width: Pixels = 224
     """Pixels, an even number."""
     height: Pixels = 224
     """Pixels, an even number."""
+    mount: Literal["world", "hand"] | None = None
+    """What it is fixed to, and so the frame of its points: by default the world, but the hand for `wrist`."""
+    position: Point | None = None
+    """Where it stands, in metres. Only `front` and `wrist` have a default."""
+    look_at: Point | None = None
+    """The point in the middle of its pictures: by default the workspace, or one beyond the fingers."""
+    fov: Annotated[float, numbers(5, 150)] | None = None
+    """The field of view across the picture's shorter side, in degrees."""
+    roll: Annotated[float, numbers(-180, 180)] = 0.0
+    """Degrees by which it turns clockwise about its axis, seen from behind."""
+
+    def mounted_on(self, name: str) -> str:
+        return self.mount or _usual_mount(name)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _mount_in_any_case(cls, data: Any) -> Any:
+        if isinstance(data, dict) and data.get("mount") is not None:
+            with within("mount"):
+                return data | {"mount": read_choice(data["mount"], TARGETS)}
+        return data
 
 
 class Video(Settings):
@@ -69,22 +110,65 @@ class Publish(Settings):
     """The identifier of the dataset's licence, for its card."""
 
 
+def _usual_mount(name: str) -> str:
+    return "hand" if name == "wrist" else "world"
+
+
+def _check_added(name: str, typed: dict[str, Any]) -> None:
+    camera = typed[name]
+    if not isinstance(camera, Camera) and not (isinstance(camera, dict) and camera.get("position")):
+        others = [other for other in typed if other != name and typed[other]]
+        fix = ". To add a camera, give it a `position`" * (camera is not None)
+        raise Fault(f"unknown camera; {suggestion(name, [*CAMERAS, *others])}{fix}", name)
+    if not re.fullmatch(CAMERA_NAME, name, re.IGNORECASE | re.ASCII):
+        rule = "has 1 to 40 ASCII letters, digits, '_' and '-', starts with a letter or digit"
+        raise Fault(f"a camera's name {rule}, and does not end in _depth or _segmentation", name)
+    for other in (*CAMERAS, *typed):
+        if name != other and name.lower() == other.lower():
+            raise Fault(f"differs from {other!r} only in case; write that, or choose another name", name)
+    for usual in difflib.get_close_matches(name.lower(), set(CAMERAS) - set(typed), cutoff=0.8):
+        if usual not in name.lower():
+            fix = f"To add a camera of this name, write `{usual}: {{}}` or `{usual}: null` as well"
+            raise Fault(f"unknown camera; did you mean {usual!r}? {fix}", name)
+
+
 def _over_default_cameras(value: Any) -> dict[str, Any]:
     if not isinstance(value, dict):
         raise Fault(f"expected a map with keys from: {', '.join(CAMERAS)}; not {shown(value)}")
-    for name in value:
-        if name not in CAMERAS:
-            raise Fault(f"unknown camera; {suggestion(str(name), CAMERAS)}", name)
-    cameras = {name: camera for name in CAMERAS if (camera := value.get(name, {})) is not None}
+    added = sorted(name for name in value if name not in CAMERAS)
+    cameras = {name: camera for name in (*CAMERAS, *added) if (camera := value.get(name, {})) is not None}
+    if len(cameras) > MAX_CAMERAS:
+        raise Fault(f"{len(cameras)} cameras; the limit is {MAX_CAMERAS}")
+    for name in added:
+        _check_added(name, value)
     if not cameras:
         raise Fault("at least one camera must stay")
     return cameras
 
 
+def _well_placed(cameras: dict[str, Camera]) -> dict[str, Camera]:
+    for name, camera in cameras.items():
+        mount, position = camera.mounted_on(name), camera.position
+        if position is None:
+            if mount != _usual_mount(name):
+                raise Fault(f"needs a `position` in the {mount}'s frame", name, "mount")
+        elif math.dist(position, camera.look_at or TARGETS[mount]) < 0.01:
+            raise Fault("is the point that the camera looks at; move it, or set `look_at`", name, "position")
+        elif mount == "hand" and math.hypot(*position) > _HAND_REACH:
+            cause = f"is in the hand's frame, and must be within {_HAND_REACH} metres of it"
+            raise Fault(f"{cause}; for the robot's base frame, write `mount: world`", name, "position")
+        elif position[2] < _LOWEST_CAMERA:
+            raise Fault(f"is in the floor; z must be at least {_LOWEST_CAMERA}", name, "position")
+    return cameras
+
+
 def _with_removed_cameras(cameras: dict[str, Camera]) -> dict[str, Any]:
-    return {name: cameras[name].model_dump() if name in cameras else None for name in CAMERAS}
+    return dict.fromkeys(CAMERAS) | {name: camera.model_dump() for name, camera in cameras.items()}
 
 
 Cameras = Annotated[
-    dict[str, Camera], BeforeValidator(_over_default_cameras), PlainSerializer(_with_removed_cameras)
+    dict[str, Camera],
+    BeforeValidator(_over_default_cameras),
+    AfterValidator(_well_placed),
+    PlainSerializer(_with_removed_cameras),
 ]

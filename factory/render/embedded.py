@@ -1,6 +1,6 @@
 """The built-in renderer: a compiled rasteriser that needs no GPU, display or OpenGL."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
@@ -12,21 +12,26 @@ from blockfactory.render import stage
 from blockfactory.render.box_shadows import pose_boxes
 from blockfactory.render.camera import Pinhole
 from blockfactory.render.faces import MAX_FACES, find_faces
+from blockfactory.render.images import texels
 from blockfactory.render.lanes import LANES
 from blockfactory.render.meshes import load_meshes
+from blockfactory.render.noise import add_noise
+from blockfactory.planner.scene import MAX_BLOCKS
+from blockfactory.recipe.outputs import MAX_CAMERAS
 from blockfactory.render.records import FACE, TABLE_TILE, TILE_CONTENT, VIEW
-from blockfactory.render.renderer import Shot
+from blockfactory.render.renderer import FIRST_BLOCK_ID, FURNITURE_ID, ROBOT_ID, ROOM_ID, Shot
 from blockfactory.render.robot_shadow import cast_shadow, empty_map
 from blockfactory.render.table_top import ROW_VALUES, paint_table
 from blockfactory.render.textures import Glyphs, wood
-from blockfactory.render.tiles import ROOM, shade_tiles, survey_tiles
+from blockfactory.render.tiles import shade_tiles, survey_tiles
 from blockfactory.render.triangles import SETUP_ROWS
 from blockfactory.render.vectors import SAMPLE_OFFSETS, SAMPLES, TILE, aligned
 from blockfactory.render.view import aim, draw_robot
 
 _MESH_ERROR = 0.5  # pixels by which a simplified link may leave its full mesh, at the worst point
-_CAMERAS_REMEMBERED = 8
 _BASE = np.eye(4)
+_CENTRES = np.zeros_like(SAMPLE_OFFSETS)
+_BOX_IDS = np.array([FURNITURE_ID] * len(stage.FURNITURE) + [FIRST_BLOCK_ID + n for n in range(MAX_BLOCKS)])
 
 
 class EmbeddedRenderer:
@@ -49,32 +54,33 @@ class EmbeddedRenderer:
 
     def render(self, shots: Sequence[Shot]) -> list[Array]:
         pictures = []
+        for shot, poses in self._posed(shots, with_shadow=True):
+            picture = self._shade(shot.camera, self._cover(shot.camera, poses, SAMPLE_OFFSETS))
+            pictures.append(add_noise(picture, shot.look.noise, shot.noise_seed))
+        return pictures
+
+    def survey(self, shots: Sequence[Shot]) -> list[tuple[Array, Array]]:
+        surveys = []
+        for shot, poses in self._posed(shots, with_shadow=False):
+            tiles = self._cover(shot.camera, poses, _CENTRES)
+            size = shot.camera.height, shot.camera.width
+            depth, ids = np.empty(size, np.float32), np.empty(size, np.uint8)
+            names = np.array([ROBOT_ID, ROOM_ID, *_BOX_IDS[self._faces["box"]].tolist()], np.int32)
+            survey_tiles(tiles, self._faces, self._view, _CENTRES, self._depths, self._codes, names, depth, ids)
+            surveys.append((depth, ids))
+        return surveys
+
+    def _posed(self, shots: Sequence[Shot], with_shadow: bool) -> Iterator[tuple[Shot, Array]]:
+        """Each shot and its links' poses, with the world set up for it."""
         posed = None
         for shot, poses in zip(shots, self._link_poses(shots), strict=True):
             if self._stage(shot) or shot.state is not posed:
-                self._pose(shot, poses)
+                self._pose_blocks(shot)
+                if with_shadow:
+                    groups, spans = self._meshes.groups, self._shadow_spans
+                    cast_shadow(groups, spans, poses, self._light, self._shadow, self._setup)
                 posed = shot.state
-            tiles = self._cover(shot.camera, poses, SAMPLE_OFFSETS)
-            pictures.append(self._shade(shot.camera, tiles))
-        return pictures
-
-    def survey(self, shot: Shot) -> tuple[Array, Array]:
-        """[height, width] depth in metres and name of what the centre of each pixel shows.
-
-        The names are `robot`, those of `stage.FURNITURE`, `block N`, and `room`, whose depth is infinite.
-        """
-        camera, (poses,) = shot.camera, self._link_poses([shot])
-        self._stage(shot)
-        self._pose(shot, poses)
-        centres = np.zeros_like(SAMPLE_OFFSETS)
-        tiles = self._cover(camera, poses, centres)
-        ws, codes = (np.empty((*tiles.shape, TILE, TILE), kind) for kind in (np.float32, np.int32))
-        survey_tiles(tiles, self._faces, centres, self._depths, self._codes, ws, codes)
-        ws, codes = (np.block([list(row) for row in a])[: camera.height, : camera.width] for a in (ws, codes))
-        boxes = [*stage.FURNITURE, *(f"block {number}" for number in range(len(shot.scene.blocks)))]
-        shown = [boxes[min(box, len(boxes) - 1)] for box in self._faces["box"]]
-        with np.errstate(divide="ignore"):
-            return 1 / ws, np.array(["robot", "room", *shown])[np.maximum(ROOM + 1 - codes, 0)]
+            yield shot, poses
 
     def _link_poses(self, shots: Sequence[Shot]) -> Array:
         joints = np.array([shot.state.joints for shot in shots]).reshape(len(shots), len(self._robot.lower))
@@ -90,16 +96,16 @@ class EmbeddedRenderer:
             stage.lighting(shot.look, shot.scene),
             stage.boxes(shot.look, shot.scene, self._glyphs),
         )
+        self._table_image, self._backdrop = texels(shot.look.table_texture), texels(shot.look.backdrop)
         self._staged = shot
         self._tables.clear()
         return True
 
-    def _pose(self, shot: Shot, poses: Array) -> None:
+    def _pose_blocks(self, shot: Shot) -> None:
         blocks = np.array(shot.state.block_poses, float).reshape(-1, 7)
         if len(blocks) != len(shot.scene.blocks) or not np.isfinite(blocks).all():
             raise BlockfactoryError("Cannot render a state that lacks a finite pose for each block.")
         pose_boxes(self._boxes, blocks, self._light)
-        cast_shadow(self._meshes.groups, self._shadow_spans, poses, self._light, self._shadow, self._setup)
 
     def _cover(self, camera: Pinhole, poses: Array, offsets: Array) -> Array:
         """Finds what may show in each tile, and draws the robot's samples."""
@@ -134,7 +140,7 @@ class EmbeddedRenderer:
         """The camera's TABLE_TILE records and pixels, as far as they still hold from its last picture."""
         key = camera.link, camera.mount.tobytes(), camera.focal, camera.width, camera.height
         if key not in self._tables:
-            if len(self._tables) == _CAMERAS_REMEMBERED:
+            if len(self._tables) == MAX_CAMERAS:
                 self._tables.clear()
             self._tables[key] = np.zeros(tiles.shape, TABLE_TILE), aligned(tiles.size * LANES, np.int32)
         known, painted = self._tables[key]
@@ -146,7 +152,7 @@ class EmbeddedRenderer:
         picture = np.empty((TILE * tiles.shape[0], TILE * tiles.shape[1], 3), np.uint8)
         known, painted = self._table_top(camera, tiles)
         paint_table(
-            tiles, self._faces, self._boxes, self._light, self._shadow, self._wood, self._row, known, painted
+            tiles, self._faces, self._boxes, self._light, self._shadow, self._wood, self._table_image, self._row, known, painted
         )
         shade_tiles(
             tiles,
@@ -158,6 +164,7 @@ class EmbeddedRenderer:
             self._shadow,
             self._wood,
             self._glyphs.texels,
+            self._backdrop,
             self._depths,
             self._codes,
             painted,

@@ -1,10 +1,40 @@
-"""How a scene is lit and painted. Nothing here changes where anything is."""
+"""How a scene is lit, painted and filmed. Nothing here changes where the robot or a block is."""
 
-from dataclasses import dataclass
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
 
-from blockfactory.planner.geometry import Vector
+import numpy as np
+
+from blockfactory.planner.geometry import Array, Vector
+from blockfactory.skills.look import CameraRanges, LightRanges, LookRanges
+from blockfactory.skills.settings import Settings
+from blockfactory.skills.skill import Streams
 
 type Color = tuple[int, int, int]  # sRGB
+
+# How much red, green and blue gain at a `warmth` of 1, and at a `tint` of 1.
+_WARMTH, _TINT = np.array([0.14, 0.0, -0.22]), np.array([0.06, -0.08, 0.06])
+
+
+@dataclass(frozen=True)
+class Texture:
+    name: str  # of a built-in pattern, or an `Asset`
+    recolor: tuple[float, ...] = (1, 0, 0, 0, 1, 0, 0, 0, 1)  # the rows of a matrix for its sRGB values
+
+
+@dataclass(frozen=True)
+class Stray:
+    """One draw from `CameraRanges`."""
+
+    orbit: float = 0.0
+    rise: float = 0.0
+    distance: float = 1.0
+    pan: float = 0.0
+    tilt: float = 0.0
+    roll: float = 0.0
+    zoom: float = 1.0
 
 
 @dataclass(frozen=True)
@@ -18,5 +48,77 @@ class Look:
     table_grain: Color = (150, 122, 94)
     block_wood: Color = (232, 202, 156)  # bare, along the blocks' edges
     stand: Color = (104, 110, 120)
-    wall: Color = (138, 152, 170)
+    wall: Color = (138, 152, 170)  # the room shows its colours as they are, whatever the lights
     floor: Color = (98, 106, 118)
+    table_texture: Texture | None = None  # in place of `table` and `table_grain`
+    backdrop: Texture | None = None  # in place of `wall` and `floor`
+    camera: Stray = Stray()  # of those that are fixed to the world
+    hand_camera: Stray = Stray()
+    noise: float = 0.0  # the sensor's standard deviation, as a share of white
+    drawn: Mapping[str, Any] = field(default_factory=dict, compare=False)  # by dotted key of `LookRanges`
+
+
+def draw_look(ranges: LookRanges, streams: Streams) -> Look:
+    """Each key has a stream of its own, so changing one range leaves the others' draws alone."""
+    drawn, usual = _draw(ranges, streams), Look()
+    gains = 1 + drawn["light.warmth"] * _WARMTH + drawn["light.tint"] * _TINT
+    on_room = gains * (0.7 * drawn["light.ambient"] + 0.3 * drawn["light.strength"])
+    table = _hue_turn(drawn["table_hue"]) * drawn["table_brightness"]
+    room = _hue_turn(drawn["backdrop_hue"]) * drawn["backdrop_brightness"] * on_room[:, None]
+    camera, hand_camera = (
+        Stray(**{key: drawn[f"{group}.{key}"] for key in CameraRanges.model_fields})
+        for group in ("camera", "hand_camera")
+    )
+    return Look(
+        sun_direction=_toward(drawn["light.azimuth"], drawn["light.elevation"]),
+        sun=tuple((gains * usual.sun * drawn["light.strength"]).tolist()),
+        sky=tuple((gains * usual.sky * drawn["light.ambient"]).tolist()),
+        table=_recolored(usual.table, table),
+        table_grain=_recolored(usual.table_grain, table),
+        wall=_recolored(usual.wall, room),
+        floor=_recolored(usual.floor, room),
+        table_texture=None if drawn["table"] == "wood" else Texture(drawn["table"], _rows(table)),
+        backdrop=None if drawn["backdrop"] == "room" else Texture(drawn["backdrop"], _rows(room)),
+        camera=camera,
+        hand_camera=hand_camera,
+        noise=drawn["noise"],
+        drawn={key: str(value) if isinstance(value, str) else value for key, value in drawn.items()},
+    )
+
+
+def _draw(ranges: Settings, streams: Streams, prefix: str = "") -> dict[str, Any]:
+    drawn: dict[str, Any] = {}
+    for name, value in ranges:
+        key = prefix + name
+        if isinstance(value, Settings):
+            drawn |= _draw(value, streams, f"{key}.")
+        elif value[0] == value[-1]:
+            drawn[key] = value[0]
+        elif isinstance(value[0], str):
+            drawn[key] = streams.choice(f"look.{key}", value)
+        else:
+            drawn[key] = float(streams[f"look.{key}"].uniform(*value))
+    return drawn
+
+
+def _toward(azimuth: float, elevation: float) -> Vector:
+    usual = LightRanges.model_fields
+    if (azimuth, elevation) == (usual["azimuth"].default[0], usual["elevation"].default[0]):
+        return Look.sun_direction  # which those angles round
+    around, up = math.radians(azimuth), math.radians(elevation)
+    return math.cos(up) * math.cos(around), math.cos(up) * math.sin(around), math.sin(up)
+
+
+def _hue_turn(degrees: float) -> Array:
+    """A rotation of colours about the axis of greys."""
+    sine, cosine = math.sin(math.radians(degrees)), math.cos(math.radians(degrees))
+    across = np.array([[0, -1, 1], [1, 0, -1], [-1, 1, 0]]) / math.sqrt(3)
+    return cosine * np.eye(3) + sine * across + (1 - cosine) / 3
+
+
+def _recolored(color: Color, matrix: Array) -> Color:
+    return tuple(np.clip((matrix * color).sum(axis=1).round(), 0, 255).astype(int).tolist())
+
+
+def _rows(matrix: Array) -> tuple[float, ...]:
+    return tuple(matrix.ravel().tolist())

@@ -23,33 +23,6 @@ from blockfactory.render.vectors import (
 
 _BEVEL = 0.045  # the share of a block's face that is rounded and bare, along each edge
 _GRAIN_SCALE = 1.6  # of the wood texture's side, per metre of a block
-_FLOOR_TILE = 0.3
-
-
-@kernel(**INLINE)
-def rays(view: Record, x: Lanes, y: Lanes) -> Triple:
-    return linear(view.rays[0], x, y), linear(view.rays[1], x, y), linear(view.rays[2], x, y)
-
-
-@kernel(**INLINE)
-def room_color(view: Record, light: Record, x: Lanes, y: Lanes) -> Triple:
-    """A tiled floor that fades into a wall behind the robot. Both are lit evenly, and take no shadows."""
-    ray = rays(view, x, y)
-    floor_w, wall_w = ray[2] * view.floor_w, ray[0] * view.wall_w
-    depth = 1.0 / most(most(floor_w, wall_w), 0.02)
-    point = add_scaled(view.eye, ray, depth)
-    height = saturate((point[2] - FLOOR_HEIGHT) * 0.9)
-    color = mix(light.floor, light.wall, height * (2.0 - height))
-    if not bits(floor_w > wall_w):
-        return color
-    joint = floats(0.0)
-    for k in range(2):
-        place = magnitude(point[k]) * (1 / _FLOOR_TILE)
-        joint = most(
-            joint, 1.0 - magnitude(place - ints(least(place, 1e3)) - 0.5) * (_FLOOR_TILE * view.focal) / depth
-        )
-    joint *= saturate((point[0] - WALL_X) * 2.0) * saturate(2.0 - depth * 0.5)
-    return scaled(color, 1.0 - 0.15 * joint)
 
 
 @kernel(**INLINE)
@@ -71,7 +44,7 @@ def face_color(
     du = (face.uw[0] - u * face.w[0]) * depth, (face.uw[1] - u * face.w[1]) * depth
     dv = (face.vw[0] - v * face.w[0]) * depth, (face.vw[1] - v * face.w[1]) * depth
     point = add_scaled(add_scaled(face.corner, face.right, u * face.width), face.down, v * face.height)
-    sky, sun = light_past_boxes(boxes, casters & ~(1 << face.box), point, face.normal)
+    sky, sun = light_past_boxes(boxes, casters & ~(1 << face.box) | box.under, point, face.normal)
     normal = floats(face.normal[0]), floats(face.normal[1]), floats(face.normal[2])
     color = floats(box.color[0]), floats(box.color[1]), floats(box.color[2])
     if box.material == BLOCK:

@@ -8,11 +8,13 @@ import numpy as np
 
 from blockfactory.planner.compiled import kernel
 from blockfactory.planner.geometry import Array
-from blockfactory.render.lanes import INLINE, Lanes, gather, highest_bit, ints, least, most
+from blockfactory.render.lanes import INLINE, Lanes, floats, gather, highest_bit, ints, least, most
+from blockfactory.render.vectors import Triple, mix
 
 GLYPH_SIZE = 256
 # Wood changes slowly along its grain, so its rows are short and only their number halves.
 WOOD_ROWS, WOOD_COLUMNS = 1024, 256
+IMAGE_ROWS, IMAGE_COLUMNS = 512, 1024  # of a texture in colour, whose texels are 0xBBGGRR
 
 
 def mipmaps(image: Array) -> Array:
@@ -82,3 +84,29 @@ def wood_between_levels(texels: Array, footprint: float, u: Lanes, v: Lanes) -> 
     if 0 < share < 1:
         value += (wood_at(texels, level + 1, u, v) - value) * share
     return value
+
+
+@kernel(**INLINE)
+def _color(texels: Array, index: Lanes) -> Triple:
+    texel = gather(texels, index)
+    return floats(texel & 255), floats(texel >> 8 & 255), floats(texel >> 16 & 255)
+
+
+@kernel(**INLINE)
+def _image_level(texels: Array, level: int, u: Lanes, v: Lanes) -> Triple:
+    rows, columns = IMAGE_ROWS >> level, IMAGE_COLUMNS >> level
+    x, y = least(most(u * columns - 0.5, 0.0), columns - 1), least(most(v * rows - 0.5, 0.0), rows - 1)
+    column, row = least(ints(x), columns - 2), least(ints(y), rows - 2)
+    at = row * columns + column + (IMAGE_ROWS * IMAGE_COLUMNS - rows * columns) // 3 * 4
+    upper = mix(_color(texels, at), _color(texels, at + 1), x - column)
+    lower = mix(_color(texels, at + columns), _color(texels, at + columns + 1), x - column)
+    return mix(upper, lower, y - row)
+
+
+@kernel(**INLINE)
+def image_at(texels: Array, footprint: float, u: Lanes, v: Lanes) -> Triple:
+    """Red, green and blue from 0 to 255. The levels end with two rows."""
+    size = min(footprint * IMAGE_ROWS, IMAGE_ROWS / 2) if footprint * IMAGE_ROWS > 1 else 1.0
+    level = highest_bit(int(size))
+    share, color = size / (1 << level) * 2 - 3, _image_level(texels, level, u, v)
+    return mix(color, _image_level(texels, level + 1, u, v), share) if share > 0 else color

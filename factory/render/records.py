@@ -7,6 +7,9 @@ import numpy as np
 type Record = Any  # one element of an array with one of the types below
 
 FLOOR_HEIGHT, WALL_X = -0.75, -0.6
+ROOM_REACH = 5.0  # metres from the robot's base to the other walls and the ceiling
+BACKDROP_WIDTH, BACKDROP_HEIGHT = 1.92, 1.12  # of one copy of its image, which has the table's shape
+FLOOR_SHADE, SIDE_SHADE = 0.7, 0.87  # factors on that image, which keep the room's sides apart
 PLAIN, BLOCK = range(2)  # materials
 TABLE_TOP = 0  # this face's number, kept for it even when it is out of sight
 
@@ -38,6 +41,7 @@ BOX = _layout(
     glyphs=(_INT, 6),  # where each face's texels start
     grain=_FLOAT,
     casts=_INT,  # whether it casts a shadow
+    under=_INT,  # a bit for each box that may shade it, wherever in the picture it is
     thinness=_FLOAT,  # 1 / its height
     sunward=(_FLOAT, (3, 3)),  # the axes, each turned to the side that is lit
     outline=(_FLOAT, (3, 3)),  # seen from the sun it is a hexagon: the normals of its three pairs of sides
@@ -66,8 +70,8 @@ VIEW = _layout(
     rays=(_FLOAT, (3, 3)),  # planes of x, y and z of a pixel's ray, as long as one metre of depth
     projection=(_FLOAT, (3, 4)),  # from the base frame to column * depth, row * depth and depth
     focal=_FLOAT,
-    floor_w=_FLOAT,  # 1 / the way from the eye to the floor, along z
-    wall_w=_FLOAT,  # and to the wall, along x
+    low_w=_TRIPLE,  # 1 / the way from the eye to the room's side, against each axis
+    high_w=_TRIPLE,  # and along it
     columns=_INT,  # of tiles
     rows=_INT,
 )

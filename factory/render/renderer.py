@@ -12,6 +12,9 @@ from blockfactory.render.look import Look
 from blockfactory.sim.engines import Kind
 from blockfactory.sim.isaac import runtime
 
+# What `survey` calls things. The table counts as furniture, and a block's id is the first one plus its slot.
+ROOM_ID, FURNITURE_ID, ROBOT_ID, FIRST_BLOCK_ID = range(4)
+
 _LIBRARIES = ("av", "font-fredoka-one", "pillow", "pycollada")
 RENDERERS = {
     "embedded": Kind(_LIBRARIES),
@@ -29,6 +32,7 @@ class Shot:
     state: State
     look: Look
     camera: Pinhole
+    noise_seed: int = 0  # chooses the pattern of the look's sensor noise
 
 
 class Renderer(Protocol):
@@ -37,6 +41,13 @@ class Renderer(Protocol):
 
         A batch may be many worlds at one instant, or one world at many. Shots that share a `State` object
         should be neighbours, so that a renderer can pose the world once for them.
+        """
+        ...
+
+    def survey(self, shots: Sequence[Shot]) -> list[tuple[Array, Array]]:
+        """For each shot, the [height, width] depth and id of what the centre of each pixel shows.
+
+        Depth is float32, in metres along the optical axis, and always finite. Ids are uint8: see `ROOM_ID`.
         """
         ...
 

@@ -7,6 +7,7 @@ import numpy as np
 from blockfactory.errors import InputError
 from blockfactory.planner.geometry import Array, Vector
 from blockfactory.planner.scene import COLORS, MAX_BLOCKS, TABLE, TABLE_THICKNESS, Block, Scene
+from blockfactory.render.images import mean_color
 from blockfactory.render.look import Color, Look
 from blockfactory.render.records import BLOCK, BOX, FLOOR_HEIGHT, LIGHTING, PLAIN
 from blockfactory.render.textures import Glyphs
@@ -50,7 +51,10 @@ def boxes(look: Look, scene: Scene, glyphs: Glyphs) -> Array:
         box["material"], box["color"] = PLAIN, _dimmed(look.stand, 0.7)
     table, stand = result[:2]
     table["color"], table["ink"] = look.table, look.table_grain
+    if look.table_texture:
+        table["color"] = mean_color(look.table_texture)
     stand["color"] = look.stand
+    result["under"][FURNITURE.index("left leg") : len(FURNITURE)] = 1 << FURNITURE.index("table")
     # Only the higher of the two can shade the other, and the stand only if the sun is behind it.
     table["casts"], stand["casts"] = top > 0, top < 0 and look.sun_direction[0] < 0
     for box, block in zip(result[len(FURNITURE) :], scene.blocks, strict=True):

@@ -5,13 +5,13 @@ from blockfactory.planner.geometry import Array
 from blockfactory.render.box_shadows import light_past_boxes
 from blockfactory.render.lanes import HOT, LANES, floats, load, magnitude, most, store
 from blockfactory.render.lights import lit, pack, sky_share
-from blockfactory.render.mipmaps import wood_between_levels
+from blockfactory.render.mipmaps import IMAGE_COLUMNS, IMAGE_ROWS, image_at, wood_between_levels
 from blockfactory.render.records import TABLE_TOP
 from blockfactory.render.robot_shadow import ShadowMap
 from blockfactory.render.shadow_lookup import find_texels, may_be_shaded, sun_on_table
-from blockfactory.render.vectors import MIDDLE_LANE, linear, mix, saturate, tile_centres
+from blockfactory.render.vectors import MIDDLE_LANE, linear, load_triple, mix, saturate, tile_centres
 
-ROW_VALUES = 3  # lanes that are kept for each tile of a row
+ROW_VALUES = 5  # lanes that are kept for each tile of a row
 
 
 @kernel(**HOT)
@@ -22,12 +22,14 @@ def paint_table(
     lights: Array,
     shadow: ShadowMap,
     wood: Array,
+    image: Array,
     kept: Array,
     known: Array,
     painted: Array,
 ) -> None:
     """Writes the pixels of each tile that may show the table top, unless they are there already.
 
+    `image` takes the place of the wood, unless it is empty.
     A row takes several short loops, since a CPU overlaps the waits of those and not of one long loop.
     """
     face, table, light = faces[TABLE_TOP], boxes[0], lights[0]
@@ -48,17 +50,22 @@ def paint_table(
                 # The face's right is +y, and its down is +x.
                 place = v * face.height + face.corner[0], u * face.width + face.corner[1]
                 find_texels(place[0], place[1], table_tiles[column].texels)
+                if len(image):
+                    # Unlike the wood, an image has detail in both directions.
+                    across = most(magnitude(face.uw[0] - u * face.w[0]), magnitude(face.uw[1] - u * face.w[1]))
+                    step = most(step, across * (IMAGE_COLUMNS / IMAGE_ROWS))
                 for k, value in enumerate((u, v, step * depth)):
                     store(kept, (ROW_VALUES * column + k) * LANES, value)
         for column in range(len(shown)):
             if table_tiles[column].due:
                 at = ROW_VALUES * column * LANES
                 footprint = kept[at + 2 * LANES + MIDDLE_LANE]
-                store(
-                    kept,
-                    at + 2 * LANES,
-                    wood_between_levels(wood, footprint, load(kept, at), load(kept, at + LANES)),
-                )
+                u, v = load(kept, at), load(kept, at + LANES)
+                if len(image):
+                    for k, value in enumerate(image_at(image, footprint, u, v)):
+                        store(kept, at + (2 + k) * LANES, value)
+                else:
+                    store(kept, at + 2 * LANES, wood_between_levels(wood, footprint, u, v))
         for column in range(len(shown)):
             if table_tiles[column].due:
                 at = ROW_VALUES * column * LANES
@@ -75,6 +82,9 @@ def paint_table(
         for column in range(len(shown)):
             if table_tiles[column].due:
                 at = ROW_VALUES * column * LANES
-                color = mix(table.color, table.ink, load(kept, at + 2 * LANES))
+                if len(image):
+                    color = load_triple(kept, at + 2 * LANES)
+                else:
+                    color = mix(table.color, table.ink, load(kept, at + 2 * LANES))
                 pixels = pack(lit(color, light, load(kept, at), load(kept, at + LANES)))
                 store(painted, (row * len(shown) + column) * LANES, pixels)

@@ -15,6 +15,7 @@ from blockfactory.render.lanes import (
     Lanes,
     bits,
     floats,
+    gather,
     ints,
     load,
     lowest_bit,
@@ -24,7 +25,8 @@ from blockfactory.render.lanes import (
     where,
 )
 from blockfactory.render.lights import lit, pack
-from blockfactory.render.materials import face_color, rays, room_color
+from blockfactory.render.materials import face_color
+from blockfactory.render.room import rays, room_color, room_nearness
 from blockfactory.render.records import TABLE_TOP, Record
 from blockfactory.render.robot_shadow import ShadowMap
 from blockfactory.render.shadow_lookup import sun_past_robot
@@ -113,6 +115,7 @@ def shade_tiles(
     shadow: ShadowMap,
     wood: Array,
     glyphs: Array,
+    backdrop: Array,
     depths: Array,
     codes: Array,
     table_top: Array,
@@ -149,18 +152,31 @@ def shade_tiles(
             if not tile.filler:
                 share = _coverage(codes, start, ROOM) if mixed else floats(1.0)
                 if bits(share > 0.0):
-                    color = add_scaled(color, room_color(view, light, x, y), share)
+                    color = add_scaled(color, room_color(view, light, backdrop, x, y), share)
             store_tile(picture, at, row_bytes, pack(color))
 
 
 @kernel(**HOT)
 def survey_tiles(
-    tiles: Array, faces: Array, offsets: Array, depths: Array, codes: Array, ws: Array, found: Array
+    tiles: Array,
+    faces: Array,
+    views: Array,
+    offsets: Array,
+    depths: Array,
+    codes: Array,
+    names: Array,
+    depth: Array,
+    ids: Array,
 ) -> None:
-    """Copies each tile's first sample to [rows, columns, lanes] arrays of 1 / depth and of codes."""
+    """Fills two pictures from each pixel's first sample. `names` has the ids of robot, room and faces."""
     for row in range(tiles.shape[0]):
         for column in range(tiles.shape[1]):
             x, y = tile_centres(column, row)
             start = sample_faces(tiles[row, column], faces, offsets, x, y, depths, codes)
-            store(ws[row, column], 0, load(depths, start))
-            store(found[row, column], 0, load(codes, start))
+            code, room = load(codes, start), room_nearness(views[0], rays(views[0], x, y))
+            store(depths, 0, 1.0 / where(code == ROOM, room, load(depths, start)))
+            store(codes, 0, gather(names, most(ROOM + 1 - code, 0)))
+            for down in range(min(TILE, depth.shape[0] - TILE * row)):
+                for across in range(min(TILE, depth.shape[1] - TILE * column)):
+                    depth[TILE * row + down, TILE * column + across] = depths[TILE * down + across]
+                    ids[TILE * row + down, TILE * column + across] = codes[TILE * down + across]

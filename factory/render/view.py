@@ -8,7 +8,8 @@ from blockfactory.planner.compiled import kernel
 from blockfactory.planner.geometry import Array
 from blockfactory.render.lanes import HOT, INLINE
 from blockfactory.render.meshes import Meshes
-from blockfactory.render.records import FLOOR_HEIGHT, WALL_X, Record
+from blockfactory.render.records import Record
+from blockfactory.render.room import enclose
 from blockfactory.render.triangles import draw_link
 from blockfactory.render.vectors import TILE, Triple, dot, transform
 
@@ -32,7 +33,7 @@ def aim(views: Array, carrier: Array, mount: Array, focal: float, width: int, he
         view.projection[0, k] = focal * right + width / 2 * ahead
         view.projection[1, k] = focal * down + height / 2 * ahead
         view.projection[2, k] = ahead
-    view.floor_w, view.wall_w = 1 / (FLOOR_HEIGHT - view.eye[2]), 1 / (WALL_X - view.eye[0])
+    enclose(view)
     for row in range(3):
         view.projection[row, 3] = -dot(view.projection[row], view.eye)
 

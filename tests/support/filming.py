@@ -86,6 +86,12 @@ def shot_of(scene, camera="front", size=(224, 224), state=None, look=LOOK):
     return Shot(scene, state or state_of(scene), look, place_camera(camera, scene, *size))
 
 
+def survey_of(renderer, shot):
+    """Depth, and the name of what each pixel shows."""
+    ((depth, ids),) = renderer.survey([shot])
+    return depth, np.array(["room", "furniture", "robot", *(f"block {n}" for n in range(16))])[ids]
+
+
 def links_of(state):
     return link_poses(panda(), state.joints[None])[0]
 

@@ -1,0 +1,126 @@
+"""The users' files that a recipe needs. A recipe names each by its content, as its dataset stores it."""
+
+import os
+import re
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import replace
+from pathlib import Path
+
+from blockfactory.errors import InputError
+from blockfactory.recipe.image_files import (
+    MAX_TOTAL_BYTES,
+    asset_of,
+    content_name,
+    content_of,
+    images_at,
+    size_of,
+)
+from blockfactory.recipe.layers import holds_axes
+from blockfactory.recipe.model import Recipe
+from blockfactory.recipe.node import Keys, Node
+from blockfactory.recipe.text import printable
+from blockfactory.skills.look import BACKDROPS, TABLES, Asset
+from blockfactory.skills.ranges import shown, suggestion
+
+_BUILT_IN = {"table": TABLES, "backdrop": BACKDROPS}
+
+
+def recipe_assets(recipe: Recipe) -> dict[str, Path]:
+    """Where each is read from, by its path under a dataset's meta/."""
+    return {str(asset): _source(asset) for asset in _assets(recipe)}
+
+
+def asset_names(recipe: Recipe) -> list[str]:
+    """Their paths under meta/, which even a recipe that was read without its files knows."""
+    return sorted({str(asset) for asset in _assets(recipe)})
+
+
+def asset_content(asset: Asset) -> bytes:
+    """Refuses a file that has changed since the recipe was read, since keys already hold its name."""
+    source = _source(asset)
+    try:
+        content = content_of(source)
+    except InputError as error:
+        raise InputError(printable(f"{source} {error}")) from None
+    if content_name(content) != Path(asset).stem:
+        raise InputError(printable(f"{source} has changed since the recipe was read; run the command again."))
+    return content
+
+
+def _source(asset: Asset) -> Path:
+    if asset.source is None:
+        raise InputError(f"The recipe needs meta/{asset} from its dataset, but was read without that folder.")
+    return asset.source
+
+
+def _assets(recipe: Recipe) -> list[Asset]:
+    looks = [axes.look for axes in (recipe.domain, *recipe.regions.values(), *recipe.holdout.values())]
+    return sorted(name for look in looks for name in (*look.table, *look.backdrop) if isinstance(name, Asset))
+
+
+def with_assets(root: Node, folders: Mapping[str, Path], stored: str | None = None) -> Node:
+    """Replaces each path among the textures with its images. `folders` has where each source's paths start.
+
+    The source `stored` came with a dataset, so it may name that dataset's assets and no other file.
+    """
+    return _Finder(folders, stored).within(root, ())
+
+
+class _Finder:
+    def __init__(self, folders: Mapping[str, Path], stored: str | None) -> None:
+        self._folders, self._stored = folders, stored
+        self._found: dict[Path, Asset] = {}
+        self._bytes = 0
+
+    def within(self, node: Node, keys: tuple[str, ...]) -> Node:
+        if keys[-2:-1] == ("look",) and holds_axes(keys[:-2]) and keys[-1] in _BUILT_IN:
+            if not isinstance(node.value, str | list):
+                return node
+            items = node.value if isinstance(node.value, list) else [node]
+            named = [Node(name, item.place) for item in items for name in self._named_by(item, keys)]
+            return replace(node, value=named)
+        if isinstance(node.value, dict):
+            return replace(node, value={key: self.within(each, (*keys, key)) for key, each in node.value.items()})
+        return node
+
+    def _named_by(self, item: Node, keys: tuple[str, ...]) -> list[str | list[Node] | dict[str, Node] | None]:
+        text, source, built_in = item.value, item.place.source, _BUILT_IN[keys[-1]]
+        if not isinstance(text, str) or {*re.findall(r"[^\s,]+", text.casefold())} <= {*built_in, "all"}:
+            return [text]
+        in_dataset = re.fullmatch(Asset.NAME, text)
+        if source == self._stored and not (in_dataset and source in self._folders):
+            return [text]
+        folder = self._folders.get(source, Path())
+        # Unlike pathlib's, these functions do not raise on a name that no file can have.
+        paths = [folder / os.path.expanduser(each) for each in (text, text.replace("\\", "/"))]  # noqa: PTH111
+        path = next(filter(os.path.lexists, paths), None)
+        if path is None:
+            hint = "it lies beside the recipe, in its dataset's meta/" if in_dataset else suggestion(text, built_in)
+            cause = f"is neither a built-in texture nor a file or folder from {str(folder.absolute())!r}"
+            raise item.place.error(keys, f"{shown(text)} {cause}; {hint}")
+        with _about(path, item, keys):
+            files = images_at(path)
+        self._read([file for file in files if file not in self._found], item, keys)
+        if in_dataset and self._found[path] != text:
+            raise item.place.error(keys, f"{path} is not the image that the dataset was built with")
+        return [self._found[file] for file in files]
+
+    def _read(self, files: list[Path], item: Node, keys: Keys) -> None:
+        for file in files:
+            with _about(file, item, keys):
+                self._bytes += size_of(file)
+        if self._bytes > MAX_TOTAL_BYTES:
+            cause = f"the recipe's images take more than {MAX_TOTAL_BYTES >> 30} GiB, which is the limit"
+            raise item.place.error(keys, f"{cause}; 1024 pixels along the longer side are enough")
+        for file in files:
+            with _about(file, item, keys):
+                self._found[file] = asset_of(file)
+
+
+@contextmanager
+def _about(path: Path, item: Node, keys: Keys) -> Iterator[None]:
+    try:
+        yield
+    except InputError as error:
+        raise item.place.error(keys, f"{path} {error}") from None

@@ -1,0 +1,43 @@
+"""Textures in colour, for the table top and the backdrop: built-in patterns and users' images."""
+
+from functools import lru_cache
+from pathlib import Path
+
+import numpy as np
+from PIL import Image
+
+from blockfactory.planner.geometry import Array
+from blockfactory.recipe.assets import asset_content
+from blockfactory.render import patterns
+from blockfactory.render.look import Texture
+from blockfactory.render.mipmaps import IMAGE_COLUMNS, IMAGE_ROWS
+from blockfactory.render.photos import photo
+from blockfactory.render.prepared import prepared
+from blockfactory.render.records import BACKDROP_HEIGHT, BACKDROP_WIDTH
+from blockfactory.skills.look import Asset
+
+
+
+@lru_cache(maxsize=4)
+def texels(texture: Texture | None) -> Array:
+    """The mipmaps that `image_at` reads; for no texture, none."""
+    if texture is None:
+        return np.zeros(0, np.int32)
+    matrix = np.pad(np.reshape(texture.recolor, (3, 3)), ((0, 0), (0, 1)))
+    levels = [_picture(texture.name).convert("RGB", tuple(matrix.ravel().tolist()))]
+    while levels[-1].height > 2:
+        levels.append(levels[-1].reduce(2))
+    return np.frombuffer(bytearray().join(level.tobytes("raw", "RGBX") for level in levels), "<i4")
+
+
+def mean_color(texture: Texture) -> Array:
+    return texels(texture)[-8:].view(np.uint8).reshape(-1, 4)[:, :3].mean(axis=0)
+
+
+@lru_cache(maxsize=32)
+def _picture(name: str) -> Image.Image:
+    if isinstance(name, Asset):
+        return photo(asset_content(name), BACKDROP_WIDTH / BACKDROP_HEIGHT, (IMAGE_COLUMNS, IMAGE_ROWS))
+    sources = [Path(patterns.__file__), Path(__file__).with_name("mipmaps.py")]
+    arrays = prepared(name, lambda: {"pixels": patterns.draw(name)}, sources, ["numpy", "pillow"])
+    return Image.fromarray(arrays["pixels"])
