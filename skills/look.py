@@ -15,7 +15,7 @@ TABLES = ("checks", "cloth", "concrete", "cork", "granite", "marble", "mat", "pl
 BACKDROPS = ("bricks", "concrete", "curtain", "plain", "room", "shelves", "stripes", "tiles")
 MAX_IMAGES = 256
 
-type Span = tuple[float, float]
+Span = tuple[float, float]
 
 
 class Asset(str):

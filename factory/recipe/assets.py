@@ -27,8 +27,11 @@ _BUILT_IN = {"table": TABLES, "backdrop": BACKDROPS}
 
 
 def recipe_assets(recipe: Recipe) -> dict[str, Path]:
-    """Where each is read from, by its path under a dataset's meta/."""
-    return {str(asset): _source(asset) for asset in _assets(recipe)}
+    """Where each is read from, by its path under a dataset's meta/. Refuses files that have changed."""
+    assets = dict.fromkeys(_assets(recipe))
+    for asset in assets:
+        asset_content(asset)
+    return {str(asset): _source(asset) for asset in assets}
 
 
 def asset_names(recipe: Recipe) -> list[str]:
@@ -81,7 +84,9 @@ class _Finder:
             named = [Node(name, item.place) for item in items for name in self._named_by(item, keys)]
             return replace(node, value=named)
         if isinstance(node.value, dict):
-            return replace(node, value={key: self.within(each, (*keys, key)) for key, each in node.value.items()})
+            return replace(
+                node, value={key: self.within(each, (*keys, key)) for key, each in node.value.items()}
+            )
         return node
 
     def _named_by(self, item: Node, keys: tuple[str, ...]) -> list[str | list[Node] | dict[str, Node] | None]:
@@ -96,7 +101,11 @@ class _Finder:
         paths = [folder / os.path.expanduser(each) for each in (text, text.replace("\\", "/"))]  # noqa: PTH111
         path = next(filter(os.path.lexists, paths), None)
         if path is None:
-            hint = "it lies beside the recipe, in its dataset's meta/" if in_dataset else suggestion(text, built_in)
+            hint = (
+                "it lies beside the recipe, in its dataset's meta/"
+                if in_dataset
+                else suggestion(text, built_in)
+            )
             cause = f"is neither a built-in texture nor a file or folder from {str(folder.absolute())!r}"
             raise item.place.error(keys, f"{shown(text)} {cause}; {hint}")
         with _about(path, item, keys):

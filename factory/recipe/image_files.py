@@ -20,7 +20,15 @@ MAX_PIXELS = 64_000_000
 MAX_ENTRIES = 10_000  # in a folder, of any kind
 
 # Pillow's names for what is read, and the suffix of each in a dataset.
-_FORMATS = {"JPEG": "jpg", "PNG": "png", "WEBP": "webp", "AVIF": "avif", "TIFF": "tif", "BMP": "bmp", "GIF": "gif"}
+_FORMATS = {
+    "JPEG": "jpg",
+    "PNG": "png",
+    "WEBP": "webp",
+    "AVIF": "avif",
+    "TIFF": "tif",
+    "BMP": "bmp",
+    "GIF": "gif",
+}
 _KINDS = "JPEG, PNG, WebP, AVIF, TIFF, BMP or GIF"
 # Skipping the last two would drop a phone's photos without a word, so they are opened and refused.
 _SUFFIXES = {*_FORMATS.values(), "jpeg", "jpe", "jfif", "tiff", "heic", "heif"}

@@ -56,7 +56,7 @@ def load_recipe(source: str | Path, overrides: Sequence[str] = ()) -> Recipe:
 
 
 def load_stored(text: str, name: str, overrides: Sequence[str] = (), meta: Path | None = None) -> Recipe:
-    """The same for a recipe that stands alone. `meta` is the folder that holds its `assets`, if it has any."""
+    """The same for a recipe that stands alone. `meta` is the folder that holds its `assets`."""
     root = with_assets(_overridden(_alone(text, name), overrides), {name: meta} if meta else {}, stored=name)
     return _buildable(root, overrides, name)
 

@@ -65,7 +65,9 @@ def camera_for(name: str, settings: Camera, scene: Scene, look: Look) -> Pinhole
     else:
         view = min(2 * math.atan(_IN_VIEW / math.dist(settings.position, target)), _WRIST_VIEW)
         focal, mount = _focal(_WRIST_VIEW if carried else view, width, height), np.array(settings.position)
-        camera = Pinhole(width, height, focal, _aimed(mount, target, carried), panda().hand if carried else None)
+        camera = Pinhole(
+            width, height, focal, _aimed(mount, target, carried), panda().hand if carried else None
+        )
     if settings.fov:
         camera = replace(camera, focal=_focal(math.radians(settings.fov), width, height))
     stray = look.hand_camera if carried else look.camera

@@ -8,6 +8,8 @@ from blockfactory.errors import BlockfactoryError
 from blockfactory.planner.geometry import Array
 from blockfactory.planner.kinematics import link_poses
 from blockfactory.planner.robot import panda
+from blockfactory.planner.scene import MAX_BLOCKS
+from blockfactory.recipe.outputs import MAX_CAMERAS
 from blockfactory.render import stage
 from blockfactory.render.box_shadows import pose_boxes
 from blockfactory.render.camera import Pinhole
@@ -16,8 +18,6 @@ from blockfactory.render.images import texels
 from blockfactory.render.lanes import LANES
 from blockfactory.render.meshes import load_meshes
 from blockfactory.render.noise import add_noise
-from blockfactory.planner.scene import MAX_BLOCKS
-from blockfactory.recipe.outputs import MAX_CAMERAS
 from blockfactory.render.records import FACE, TABLE_TILE, TILE_CONTENT, VIEW
 from blockfactory.render.renderer import FIRST_BLOCK_ID, FURNITURE_ID, ROBOT_ID, ROOM_ID, Shot
 from blockfactory.render.robot_shadow import cast_shadow, empty_map
@@ -66,7 +66,9 @@ class EmbeddedRenderer:
             size = shot.camera.height, shot.camera.width
             depth, ids = np.empty(size, np.float32), np.empty(size, np.uint8)
             names = np.array([ROBOT_ID, ROOM_ID, *_BOX_IDS[self._faces["box"]].tolist()], np.int32)
-            survey_tiles(tiles, self._faces, self._view, _CENTRES, self._depths, self._codes, names, depth, ids)
+            survey_tiles(
+                tiles, self._faces, self._view, _CENTRES, self._depths, self._codes, names, depth, ids
+            )
             surveys.append((depth, ids))
         return surveys
 
@@ -152,7 +154,16 @@ class EmbeddedRenderer:
         picture = np.empty((TILE * tiles.shape[0], TILE * tiles.shape[1], 3), np.uint8)
         known, painted = self._table_top(camera, tiles)
         paint_table(
-            tiles, self._faces, self._boxes, self._light, self._shadow, self._wood, self._table_image, self._row, known, painted
+            tiles,
+            self._faces,
+            self._boxes,
+            self._light,
+            self._shadow,
+            self._wood,
+            self._table_image,
+            self._row,
+            known,
+            painted,
         )
         shade_tiles(
             tiles,

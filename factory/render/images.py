@@ -17,7 +17,6 @@ from blockfactory.render.records import BACKDROP_HEIGHT, BACKDROP_WIDTH
 from blockfactory.skills.look import Asset
 
 
-
 @lru_cache(maxsize=4)
 def texels(texture: Texture | None) -> Array:
     """The mipmaps that `image_at` reads; for no texture, none."""

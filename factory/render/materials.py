@@ -3,10 +3,10 @@
 from blockfactory.planner.compiled import kernel
 from blockfactory.planner.geometry import Array
 from blockfactory.render.box_shadows import light_past_boxes
-from blockfactory.render.lanes import INLINE, Lanes, bits, floats, ints, least, magnitude, most, pick, where
+from blockfactory.render.lanes import INLINE, Lanes, bits, floats, least, magnitude, most, pick, where
 from blockfactory.render.lights import lit, sky_share, sun_share
 from blockfactory.render.mipmaps import GLYPH_SIZE, WOOD_ROWS, glyph_at, level_for, wood_at
-from blockfactory.render.records import BLOCK, FLOOR_HEIGHT, WALL_X, Record
+from blockfactory.render.records import BLOCK, Record
 from blockfactory.render.robot_shadow import ShadowMap
 from blockfactory.render.shadow_lookup import sun_past_robot
 from blockfactory.render.vectors import (

@@ -120,7 +120,9 @@ def _curtain(random: Generator) -> Array:
 
 
 def _stripes(random: Generator) -> Array:
-    paper = _over((196, 188, 168), (132, 148, 160), _lines(_X, 0.12, 0.05) + 0.6 * _lines(_X + 0.06, 0.12, 0.006))
+    paper = _over(
+        (196, 188, 168), (132, 148, 160), _lines(_X, 0.12, 0.05) + 0.6 * _lines(_X + 0.06, 0.12, 0.006)
+    )
     return _shaded(paper, 0.02 * _clouds(random, 0.3))
 
 
@@ -138,7 +140,7 @@ def _shelves(random: Generator) -> Array:
         left = 0
         while left < IMAGE_COLUMNS:
             width = int(random.integers(50, 110) if random.random() < 0.15 else random.integers(9, 26))
-            top = board - int(random.integers(tall * 0.4, tall * 0.85))
+            top = board - int(tall * random.uniform(0.4, 0.85))
             if random.random() < 0.85:
                 color = random.integers(80, 180) + random.integers(-28, 28, 3)
                 pen.rectangle((left, top, left + width - 2, board), tuple(color.tolist()))

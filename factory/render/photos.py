@@ -55,5 +55,7 @@ def _opaque(image: Image.Image) -> Image.Image:
         white = next((each for each in whites if values.max() <= each), values.max())
         return Image.fromarray((values * (255 / white)).round().clip(0, 255).astype(np.uint8))
     if image.has_transparency_data:
-        return Image.alpha_composite(Image.new("RGBA", image.size, _BEHIND), image.convert("RGBA")).convert("RGB")
+        return Image.alpha_composite(Image.new("RGBA", image.size, _BEHIND), image.convert("RGBA")).convert(
+            "RGB"
+        )
     return image if image.mode in ("L", "RGB", "CMYK") else image.convert("RGB")

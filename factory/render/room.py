@@ -14,7 +14,16 @@ from blockfactory.render.records import (
     WALL_X,
     Record,
 )
-from blockfactory.render.vectors import MIDDLE_LANE, Triple, add_scaled, highest, linear, mix, saturate, scaled
+from blockfactory.render.vectors import (
+    MIDDLE_LANE,
+    Triple,
+    add_scaled,
+    highest,
+    linear,
+    mix,
+    saturate,
+    scaled,
+)
 
 _FLOOR_TILE = 0.3
 

@@ -52,7 +52,9 @@ def paint_table(
                 find_texels(place[0], place[1], table_tiles[column].texels)
                 if len(image):
                     # Unlike the wood, an image has detail in both directions.
-                    across = most(magnitude(face.uw[0] - u * face.w[0]), magnitude(face.uw[1] - u * face.w[1]))
+                    across = most(
+                        magnitude(face.uw[0] - u * face.w[0]), magnitude(face.uw[1] - u * face.w[1])
+                    )
                     step = most(step, across * (IMAGE_COLUMNS / IMAGE_ROWS))
                 for k, value in enumerate((u, v, step * depth)):
                     store(kept, (ROW_VALUES * column + k) * LANES, value)

@@ -26,9 +26,9 @@ from blockfactory.render.lanes import (
 )
 from blockfactory.render.lights import lit, pack
 from blockfactory.render.materials import face_color
-from blockfactory.render.room import rays, room_color, room_nearness
 from blockfactory.render.records import TABLE_TOP, Record
 from blockfactory.render.robot_shadow import ShadowMap
+from blockfactory.render.room import rays, room_color, room_nearness
 from blockfactory.render.shadow_lookup import sun_past_robot
 from blockfactory.render.triangles import LIGHT_STEPS, TINT_STEPS, clear_slot
 from blockfactory.render.vectors import SAMPLES, TILE, Triple, add_scaled, linear, tile_centres

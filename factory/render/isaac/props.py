@@ -24,6 +24,8 @@ _GLYPH_SPAN = 7 / 8  # of a face's shorter side: all the ink, and none of the ba
 _UPPER_SIDE = 4
 _UNUSED = (0, 0, 0, 0, 0, 0, 1, 1e-6, 1e-6, 1e-6, 0, 0, 0, -1)
 _GRAIN = "wood grain"
+# Textures are never freed, so every look shares one for the table: `develop` knows it by these colours.
+TABLE_TOP = (255, 0, 0), (255, 255, 0)
 
 type Paint = tuple[float, ...]
 
@@ -45,6 +47,7 @@ class Props:
         """The furniture's boxes and the table's top, then each slot's wood, paint and six glyphs."""
         boxes, count = stage.boxes(look, scene, self._glyphs), len(stage.FURNITURE)
         rows = [_solid(box["centre"], box["half"] - _COAT, box["color"]) for box in boxes[:count]]
+        boxes[0]["color"], boxes[0]["ink"] = TABLE_TOP
         top = self._face(boxes[0], _UPPER_SIDE, _GRAIN)
         top[:3] += boxes[0]["centre"]
         rows.append(top)

@@ -1,5 +1,6 @@
 """Films with Isaac Lab's cameras: each state of a batch gets a world, and all worlds are drawn at once."""
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
 
@@ -13,12 +14,14 @@ from blockfactory.planner.scene import MAX_BLOCKS, TABLE, TABLE_THICKNESS, Scene
 from blockfactory.render import stage
 from blockfactory.render.isaac.develop import LIGHTS
 from blockfactory.render.isaac.props import Props, poses_of
-from blockfactory.render.isaac.worlds import Lens, Staging, Worlds
-from blockfactory.render.look import Look
+from blockfactory.render.isaac.worlds import Lens, Sensor, Staging, Worlds
+from blockfactory.render.look import Look, Texture
+from blockfactory.render.noise import add_noise
 from blockfactory.render.renderer import Shot
 
 type Take = dict[Lens, int]  # the shots that one world serves, as indices into their batch
 
+_SENSORS_ALIKE = 4  # further lenses of one size share them, which costs a wait for the device at each change
 _ORIGIN = (0, 0, 0, 0, 0, 0, 1)
 # Every world is always traced. A camera that nobody needs looks up from far above, where rays cost least.
 _IDLE_CAMERA = np.array([[1.0, 0, 0, 0], [0, 1, 0, 0], [0, 0, 1, 100], [0, 0, 0, 1]])
@@ -36,39 +39,52 @@ class IsaacRenderer:
         self._setting = lru_cache(maxsize=2 * worlds)(self._describe)
 
     def render(self, shots: Sequence[Shot]) -> list[Array]:
+        pictures = zip(self._trace(shots, surveys=False), shots, strict=True)
+        return [add_noise(picture, shot.look.noise, shot.noise_seed) for picture, shot in pictures]
+
+    def survey(self, shots: Sequence[Shot]) -> list[tuple[Array, Array]]:
+        return [(both[..., 0].copy(), both[..., 1].astype(np.uint8)) for both in self._trace(shots, surveys=True)]
+
+    def _trace(self, shots: Sequence[Shot], surveys: bool) -> list[Array]:
         if not shots:
             return []
         pictures: dict[int, Array] = {}
-        worlds = self._worlds_with({_lens(shot) for shot in shots})
-        for takes in self._chunks(shots):
-            batches = worlds.film(self._stage(shots, takes, worlds.lenses))
-            for lens, batch in zip(worlds.lenses, batches, strict=True):
+        cameras = [shot.camera for shot in shots]
+        lenses = [Lens(Sensor(each.width, each.height, surveys), float(each.focal)) for each in cameras]
+        worlds = self._worlds_with(set(lenses))
+        for takes in self._chunks(shots, lenses):
+            staging = self._stage(shots, takes)
+            for lens, batch in zip(staging.lenses, worlds.film(staging), strict=True):
                 pictures.update(zip([take[lens] for take in takes if lens in take], batch, strict=True))
         return [pictures[number] for number in range(len(shots))]
 
     def _worlds_with(self, lenses: set[Lens]) -> Worlds:
-        if self._worlds is None or not lenses.issubset(self._worlds.lenses):
+        present = self._worlds.sensors if self._worlds else ()
+        missing = Counter(lens.sensor for lens in sorted(lenses) if lens.sensor not in present)
+        if missing or self._worlds is None:
             self._worlds = None  # frees its memory first
             self._setting.cache_clear()
-            self._worlds = Worlds(self._robot, sorted(lenses), self._device, self._count)
+            added = [sensor for sensor, count in missing.items() for _ in range(min(count, _SENSORS_ALIKE))]
+            self._worlds = Worlds(self._robot, [*present, *added], self._device, self._count)
             self._props = Props(self._worlds.textures.add)
         return self._worlds
 
-    def _chunks(self, shots: Sequence[Shot]) -> Iterator[list[Take]]:
-        """All worlds share one sun, so shots under different suns take turns."""
-        by_sun: dict[tuple[float, ...], list[Take]] = {}
+    def _chunks(self, shots: Sequence[Shot], lenses: Sequence[Lens]) -> Iterator[list[Take]]:
+        """All worlds share one sun and one pair of textures, so shots that differ in those take turns."""
+        groups: dict[tuple[object, ...], list[Take]] = {}
         latest: dict[tuple[int, int, Look], Take] = {}
-        for number, shot in enumerate(shots):
-            key, lens = (id(shot.state), id(shot.scene), shot.look), _lens(shot)
+        for number, (shot, lens) in enumerate(zip(shots, lenses, strict=True)):
+            key = id(shot.state), id(shot.scene), shot.look
             if key not in latest or lens in latest[key]:
                 latest[key] = {}
-                by_sun.setdefault(shot.look.sun_direction, []).append(latest[key])
+                groups.setdefault((shot.look.sun_direction, *_textures(shot.look)), []).append(latest[key])
             latest[key][lens] = number
-        for takes in by_sun.values():
+        for takes in groups.values():
             for start in range(0, len(takes), self._count):
                 yield takes[start : start + self._count]
 
-    def _stage(self, shots: Sequence[Shot], takes: list[Take], lenses: Sequence[Lens]) -> Staging:
+    def _stage(self, shots: Sequence[Shot], takes: list[Take]) -> Staging:
+        lenses = sorted({lens for take in takes for lens in take})
         subjects = [shots[next(iter(take.values()))] for take in takes]
         props, lights = zip(*(self._setting(shot.scene, shot.look) for shot in subjects), strict=True)
         joints = np.array([shot.state.joints for shot in subjects])
@@ -84,17 +100,17 @@ class IsaacRenderer:
                 cameras[place], wanted[place] = shots[number].camera.pose(links[world]), True
         # Spare worlds repeat the last state.
         shown = np.minimum(np.arange(self._count), len(takes) - 1)
-        return Staging(
-            bodies[shown], np.array(props)[shown], np.array(lights)[shown], poses_of(cameras), wanted
-        )
+        arrays = bodies[shown], np.array(props)[shown], np.array(lights)[shown], poses_of(cameras), wanted
+        return Staging(*arrays, lenses, _textures(subjects[0].look))
 
     def _describe(self, scene: Scene, look: Look) -> tuple[Array, Array]:
         (light,) = stage.lighting(look, scene)
-        return self._props.rows(scene, look), np.array([light[name] for name in LIGHTS])
+        table = look.table, look.table_grain, (*TABLE.centre, scene.table_height)
+        return self._props.rows(scene, look), np.array([*(light[name] for name in LIGHTS), *table])
 
 
-def _lens(shot: Shot) -> Lens:
-    return Lens(shot.camera.width, shot.camera.height, float(shot.camera.focal))
+def _textures(look: Look) -> tuple[Texture | None, Texture | None]:
+    return look.table_texture, look.backdrop
 
 
 def _boxes(shot: Shot) -> Array:

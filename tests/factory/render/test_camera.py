@@ -11,7 +11,17 @@ from blockfactory.errors import InputError
 from blockfactory.planner.geometry import matrix
 from blockfactory.planner.scene import Rectangle
 from blockfactory.render.camera import place_camera
-from support.filming import survey_of, START, block, embedded, links_of, scattered, scene_of, shot_of, state_of
+from support.filming import (
+    START,
+    block,
+    embedded,
+    links_of,
+    scattered,
+    scene_of,
+    shot_of,
+    state_of,
+    survey_of,
+)
 from support.recipes import parse
 
 sides = st.integers(8, 1024).map(lambda half: 2 * half)

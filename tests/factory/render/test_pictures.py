@@ -13,7 +13,7 @@ from blockfactory.render.encode import decode_clip, encode_clip
 from blockfactory.render.glyphs import draw_glyph
 from blockfactory.render.renderer import make_renderer
 from support.filming import (
-    survey_of, LOOK,
+    LOOK,
     block,
     embedded,
     links_of,
@@ -25,6 +25,7 @@ from support.filming import (
     stacking,
     state_of,
     supersampled,
+    survey_of,
     tumbled,
 )
 
