@@ -74,6 +74,8 @@ def _spelled_out(node: Node, keys: Keys) -> Node:
         return Node(dict.fromkeys(CAMERAS, Node(None, node.place)) | kept, node.place, whole=True)
     if listed and (_holds_entries(keys[:-1]) or keys[:-1] == ("regions",)):
         return Node({"weight": node}, node.place)
+    if keys == ("disturbances",) and isinstance(node.value, str):
+        return Node({"chance": node}, node.place)
     return node
 
 

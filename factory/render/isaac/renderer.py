@@ -43,7 +43,9 @@ class IsaacRenderer:
         return [add_noise(picture, shot.look.noise, shot.noise_seed) for picture, shot in pictures]
 
     def survey(self, shots: Sequence[Shot]) -> list[tuple[Array, Array]]:
-        return [(both[..., 0].copy(), both[..., 1].astype(np.uint8)) for both in self._trace(shots, surveys=True)]
+        return [
+            (both[..., 0].copy(), both[..., 1].astype(np.uint8)) for both in self._trace(shots, surveys=True)
+        ]
 
     def _trace(self, shots: Sequence[Shot], surveys: bool) -> list[Array]:
         if not shots:

@@ -74,7 +74,9 @@ def _mirrored(place: float) -> float:
 
 
 @wp.func
-def room(backdrop: Texels, eye: wp.vec3, ray: wp.vec3, wall: wp.vec3, floor: wp.vec3, focal: float) -> wp.vec3:
+def room(
+    backdrop: Texels, eye: wp.vec3, ray: wp.vec3, wall: wp.vec3, floor: wp.vec3, focal: float
+) -> wp.vec3:
     sides = room_sides(eye, ray)
     depth, axis = 1.0 / wp.max(sides), int(wp.argmax(sides))
     point = eye + ray * depth

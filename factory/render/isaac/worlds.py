@@ -17,11 +17,11 @@ from isaaclab_newton.renderers import NewtonWarpRendererCfg
 from blockfactory.planner.geometry import Array
 from blockfactory.planner.robot import Robot
 from blockfactory.planner.scene import MAX_BLOCKS
-from blockfactory.render.isaac.develop import OUTPUTS, SAMPLES, SURVEY_OUTPUTS, develop, measure
 from blockfactory.render.images import texels
-from blockfactory.render.look import Texture
+from blockfactory.render.isaac.develop import OUTPUTS, SAMPLES, SURVEY_OUTPUTS, develop, measure
 from blockfactory.render.isaac.parts import part_files
 from blockfactory.render.isaac.props import COLOR, HALF, POSE, TEXTURE
+from blockfactory.render.look import Texture
 from blockfactory.sim.isaac.private import LiveTextures
 from blockfactory.sim.isaac.runtime import open_simulation
 
@@ -94,7 +94,9 @@ class Worlds:
             self._sensor.utils.create_default_light(direction=wp.vec3(*-sun))
             self._last_sun = sun
         if staging.textures != self._last_textures:
-            self._images = [wp.array(texels(each), wp.int32, device=self._device) for each in staging.textures]
+            self._images = [
+                wp.array(texels(each), wp.int32, device=self._device) for each in staging.textures
+            ]
             self._last_textures = staging.textures
         pictures = [
             self._shoot(lens, cameras[:, number].contiguous(), lights, worlds[number].int())
