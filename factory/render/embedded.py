@@ -1,6 +1,7 @@
 """The built-in renderer: a compiled rasteriser that needs no GPU, display or OpenGL."""
 
 from collections.abc import Iterator, Sequence
+from typing import overload
 
 import numpy as np
 
@@ -31,7 +32,9 @@ from blockfactory.render.view import aim, draw_robot
 _MESH_ERROR = 0.5  # pixels by which a simplified link may leave its full mesh, at the worst point
 _BASE = np.eye(4)
 _CENTRES = np.zeros_like(SAMPLE_OFFSETS)
-_BOX_IDS = np.array([FURNITURE_ID] * len(stage.FURNITURE) + [FIRST_BLOCK_ID + n for n in range(MAX_BLOCKS)])
+_SLOTS = np.arange(MAX_BLOCKS)
+_NAMES = np.array(["robot", "room", *stage.FURNITURE, *(f"block {slot}" for slot in _SLOTS)])
+_IDS = np.array([ROBOT_ID, ROOM_ID, *[FURNITURE_ID] * len(stage.FURNITURE), *(FIRST_BLOCK_ID + _SLOTS)])
 
 
 class EmbeddedRenderer:
@@ -59,15 +62,30 @@ class EmbeddedRenderer:
             pictures.append(add_noise(picture, shot.look.noise, shot.noise_seed))
         return pictures
 
-    def survey(self, shots: Sequence[Shot]) -> list[tuple[Array, Array]]:
+    @overload
+    def survey(self, shots: Sequence[Shot]) -> list[tuple[Array, Array]]: ...
+    @overload
+    def survey(self, shots: Shot) -> tuple[Array, Array]: ...
+    def survey(self, shots: Sequence[Shot] | Shot) -> list[tuple[Array, Array]] | tuple[Array, Array]:
+        """See `Renderer.survey`. One shot by itself gets names in place of ids.
+
+        They are `robot`, those of `stage.FURNITURE`, `block N`, and `room`, whose depth is then infinite.
+        """
+        if not isinstance(shots, Shot):
+            return self._survey(shots, _IDS)
+        [(depth, numbers)] = self._survey([shots], np.arange(len(_NAMES)))
+        return np.where(_NAMES[numbers] == "room", np.inf, depth), _NAMES[numbers]
+
+    def _survey(self, shots: Sequence[Shot], labels: Array) -> list[tuple[Array, Array]]:
+        """`labels` has a number for each of `_NAMES`."""
         surveys = []
         for shot, poses in self._posed(shots, with_shadow=False):
             tiles = self._cover(shot.camera, poses, _CENTRES)
             size = shot.camera.height, shot.camera.width
             depth, ids = np.empty(size, np.float32), np.empty(size, np.uint8)
-            names = np.array([ROBOT_ID, ROOM_ID, *_BOX_IDS[self._faces["box"]].tolist()], np.int32)
+            by_code = np.concatenate([labels[:2], labels[2:][self._faces["box"]]], dtype=np.int32)
             survey_tiles(
-                tiles, self._faces, self._view, _CENTRES, self._depths, self._codes, names, depth, ids
+                tiles, self._faces, self._view, _CENTRES, self._depths, self._codes, by_code, depth, ids
             )
             surveys.append((depth, ids))
         return surveys

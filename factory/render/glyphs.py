@@ -11,7 +11,7 @@ from PIL import Image, ImageDraw, ImageFilter, ImageFont, ImageOps
 
 from blockfactory.errors import InputError
 from blockfactory.planner.geometry import Array
-from blockfactory.planner.glyphs import DIGITS, ICONS, LETTERS, SYMMETRY
+from blockfactory.planner.glyphs import DIGITS, ICONS, SYMMETRY
 from blockfactory.render.mipmaps import GLYPH_SIZE
 
 # As shares of a face's shorter side.
@@ -19,6 +19,7 @@ _CAP_HEIGHT, _WIDEST, _PICTURE = 0.68, 0.76, 0.80
 _DIGIT_HEIGHT, _BAR_GAP, _BAR_HEIGHT, _BAR_WIDTH = 0.62, 0.09, 0.10, 0.62
 # Wider and thinner than in the font, or a video closes the gaps that tell 3, 5, 6, 8 and 9 apart.
 _DIGIT_STRETCH, _DIGIT_THINNING = 1.25, 3  # a factor, and texels off each side of a stroke
+_LONGEST_TEXT = 3  # another package's skill may write `?` or `10`; a longer word is a picture's name
 
 # These read the same when turned, but the font draws them a little lopsided.
 _LOPSIDED = ("O", "S", "X")
@@ -37,21 +38,24 @@ _TURNS = {"rocket": 45}  # degrees anticlockwise, to stand it up
 
 def draw_glyph(glyph: str) -> Array:
     """How much ink each texel has, from 0 to 1, with the glyph upright and centred."""
-    if glyph in LETTERS:
-        face = _letter(glyph)
-    elif glyph in DIGITS:
+    if glyph in DIGITS:
         face = _digit(glyph)
     elif glyph in ICONS:
         face = _fitted(_fish() if glyph == "fish" else _icon(glyph))
+    elif len(glyph) <= _LONGEST_TEXT:
+        face = _letter(glyph)
     else:
-        raise InputError(f"A face cannot show {glyph!r}. It shows A to Z, 0 to 9, or {', '.join(ICONS)}.")
+        shows = f"up to {_LONGEST_TEXT} characters, or {', '.join(ICONS)}"
+        raise InputError(f"A face cannot show {glyph!r}. It shows {shows}.")
     return np.asarray(face, np.float32) / 255
 
 
 def _letter(letter: str) -> Image.Image:
     font = _font(font_files["FredokaOne"])
     left, top, right, bottom = font.getbbox(letter)
-    scale = min(_CAP_HEIGHT / -font.getbbox("H", anchor="ls")[1], _WIDEST / max(right - left, bottom - top))
+    scale = min(
+        _CAP_HEIGHT / -font.getbbox("H", anchor="ls")[1], _WIDEST / max(right - left, bottom - top, 1)
+    )
     ink = _printed(letter, font.font_variant(size=round(scale * GLYPH_SIZE**2)))
     return _evened(ink, SYMMETRY[letter]) if letter in _LOPSIDED else _centred(ink)
 

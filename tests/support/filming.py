@@ -14,6 +14,7 @@ from blockfactory.render.camera import place_camera
 from blockfactory.render.embedded import EmbeddedRenderer
 from blockfactory.render.look import Look
 from blockfactory.render.renderer import Shot
+from blockfactory.sim.knocks import NO_KNOCK
 
 LOOK = Look()
 WORKSPACE = Rectangle((0.35, 0.65), (-0.25, 0.25))
@@ -77,19 +78,17 @@ def stacking(scene, frames=40):
     poses[times >= 2, 0] = [upright_pose(*grip) for grip in grips[times >= 2]]
     actions = panda().observe(joints[1:]).astype(np.float32)
     rewards = np.zeros(frames, np.float32)
-    return Trajectory(
-        "key", scene, "Stack the blocks.", [], [], (), joints, poses, actions, rewards, rewards > 0
+    motion = joints, poses, actions, rewards, rewards > 0
+    undisturbed = (
+        np.zeros((frames, 7), np.float32),
+        np.tile(NO_KNOCK, (frames, 1)),
+        np.zeros((frames, 9), np.float32),
     )
+    return Trajectory("key", scene, "Stack the blocks.", [], [], (), *motion, *undisturbed, {}, [])
 
 
 def shot_of(scene, camera="front", size=(224, 224), state=None, look=LOOK):
     return Shot(scene, state or state_of(scene), look, place_camera(camera, scene, *size))
-
-
-def survey_of(renderer, shot):
-    """Depth, and the name of what each pixel shows."""
-    ((depth, ids),) = renderer.survey([shot])
-    return depth, np.array(["room", "furniture", "robot", *(f"block {n}" for n in range(16))])[ids]
 
 
 def links_of(state):

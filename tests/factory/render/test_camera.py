@@ -11,17 +11,7 @@ from blockfactory.errors import InputError
 from blockfactory.planner.geometry import matrix
 from blockfactory.planner.scene import Rectangle
 from blockfactory.render.camera import place_camera
-from support.filming import (
-    START,
-    block,
-    embedded,
-    links_of,
-    scattered,
-    scene_of,
-    shot_of,
-    state_of,
-    survey_of,
-)
+from support.filming import START, block, embedded, links_of, scattered, scene_of, shot_of, state_of
 from support.recipes import parse
 
 sides = st.integers(8, 1024).map(lambda half: 2 * half)
@@ -100,7 +90,7 @@ def test_wrist_sees_the_held_block_between_the_fingers_wherever_the_hand_is(size
     for grip in ((0.4, -0.2, 0.1, 0.7), (0.6, 0.1, 0.25, -1.0)):
         scene = scene_of(block(*grip[:3], yaw=grip[3]))
         shot = shot_of(scene, "wrist", size, state_of(scene, grip, 0.02))
-        shown = survey_of(embedded(), shot)[1]
+        shown = embedded().survey(shot)[1]
         column, row, _ = shot.camera.project(grip[:3], links_of(shot.state)).astype(int)
         assert shown[row, column] == "block 0"
         assert "robot" in shown[row, :column]

@@ -7,8 +7,8 @@ import numpy as np
 import pytest
 from numpy.lib.stride_tricks import sliding_window_view
 
-from blockfactory.planner.scene import TABLE, TABLE_THICKNESS
-from support.filming import LOOK, embedded, luma, scattered, shot_of, stacking, state_of, survey_of, tumbled
+from blockfactory.render.stage import FURNITURE
+from support.filming import LOOK, embedded, luma, scattered, shot_of, stacking, state_of, tumbled
 from support.ray_casting import RayCaster
 
 
@@ -25,14 +25,10 @@ def both_views(renderer, name, camera, size):
     scene, state, caster = world(name)
     shot = shot_of(scene, camera, size, state)
     caster.pose(state)
-    depth, shown = survey_of(renderer, shot)
-    eye, rays = caster.rays(shot.camera)
-    hit, distance = caster.cast(eye, rays)
-    x, _, z = np.moveaxis(eye + rays * depth[..., None], -1, 0)
-    on_table = (x > TABLE.x[0] - 1e-3) & (z > scene.table_height - TABLE_THICKNESS - 1e-4)
-    shown = np.where((shown == "furniture") & on_table, "table", shown)
+    depth, shown = renderer.survey(shot)
+    hit, distance = caster.cast(*caster.rays(shot.camera))
     # MuJoCo's world has neither the room nor the furniture under the table and the robot.
-    shown = np.where(np.isin(shown, ["room", "furniture"]), "nothing", shown)
+    shown = np.where(np.isin(shown, ["room", *FURNITURE[1:]]), "nothing", shown)
     return shot, depth, shown, distance, hit
 
 

@@ -102,7 +102,12 @@ def test_lookalikes_are_just_the_glyphs_of_one_shape():
     assert alike == {glyph: lookalikes(glyph) for glyph in GLYPHS}
 
 
-@pytest.mark.parametrize("name", ["a", "AB", "", "Fish", "unicorn"])
+def test_other_short_text_is_drawn_as_it_is_written():
+    inked = {text: draw_glyph(text).mean() for text in ("", " ", "a", "?", "10")}
+    assert inked.pop("") == inked.pop(" ") == 0 and min(inked.values()) > 0.05
+
+
+@pytest.mark.parametrize("name", ["Fish", "unicorn"])
 def test_an_unknown_glyph_is_refused(name):
     with pytest.raises(InputError, match=f"cannot show {name!r}.*fish"):
         draw_glyph(name)

@@ -25,7 +25,6 @@ from support.filming import (
     stacking,
     state_of,
     supersampled,
-    survey_of,
     tumbled,
 )
 
@@ -122,7 +121,7 @@ def test_edges_are_anti_aliased():
     look = replace(LOOK, table=(0, 0, 0), table_grain=(0, 0, 0), block_wood=COLORS["white"])
     camera = replace(facing(np.array(cube.pose[:3]), *FACES[4], 64), focal=100.0)
     shot = replace(shot_of(scene_of(cube), look=look), camera=camera)
-    picture, inside = luma(embedded().render([shot])[0]), survey_of(embedded(), shot)[1] == "block 0"
+    picture, inside = luma(embedded().render([shot])[0]), embedded().survey(shot)[1] == "block 0"
     ideal = luma(supersampled(embedded(), shot))
     outline = (ideal > 20) & (ideal < 170)
     assert outline.sum() > 60
@@ -187,8 +186,8 @@ def test_a_block_far_away_or_around_the_camera_is_not_drawn():
     bare = shot_of(scene_of(), "wrist")
     eye = bare.camera.pose(links_of(bare.state))[:3, 3]
     scene = scene_of(block(1e6, -1e6, -1e6), block(*eye))
-    assert set(survey_of(embedded(), shot_of(scene, "wrist"))[1].ravel()) == set(
-        survey_of(embedded(), bare)[1].ravel()
+    assert set(embedded().survey(shot_of(scene, "wrist"))[1].ravel()) == set(
+        embedded().survey(bare)[1].ravel()
     )
     assert psnr(*embedded().render([shot_of(scene, "wrist"), bare])) > 25
 
