@@ -122,7 +122,7 @@ class Recipe(Execution):
             with within("holdout", name):
                 check_apart(holdout, self.holdout_cells(name), training, self.regions)
         for name, camera in self.cameras.items():
-            for side, pixels in camera:
+            for side, pixels in (("width", camera.width), ("height", camera.height)):
                 if self.video.codec == "av1" and pixels < SMALLEST_AV1:
                     cause = f"the av1 codec needs at least {SMALLEST_AV1} pixels; raise this, or use h264"
                     raise Fault(cause, "cameras", name, side)
