@@ -1,11 +1,16 @@
 """The values that pass from simulation to filming to the exporter."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass
-from typing import Any
+from collections.abc import Collection, Iterable, Mapping
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+import numpy as np
 
 from blockfactory.planner.geometry import Array
 from blockfactory.planner.scene import Scene, State
+
+SURVEYS = ("depth", "segmentation")  # what a camera can record besides colour
+_RETREAT = {"primitive": "retreat", "sentence": "Move the hand away.", "block": -1}
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,12 +42,49 @@ class Trajectory:
         return State(self.joints[frame], self.block_poses[frame])
 
 
+def steps_by_frame(plan: list[dict[str, Any]], frames: int) -> dict[str, Array]:
+    """Each frame's `primitive`, `sentence` and `block`. Outside the plan's steps the hand is withdrawing."""
+    current = np.full(frames, len(plan))
+    for number, step in enumerate(plan):
+        current[step["start_frame"] : step["end_frame"]] = number
+    return {
+        key: np.array([step[key] for step in (*plan, _RETREAT)], np.int64 if key == "block" else object)[
+            current
+        ]
+        for key in _RETREAT
+    }
+
+
+def goals_by_frame(later_goals: list[dict[str, Any]], frames: int) -> Array:
+    """The number of each frame's goal: 0 for the first, and from 1 for the later ones."""
+    return np.searchsorted([later["start_frame"] for later in later_goals], np.arange(frames), "right")
+
+
+class Footage(NamedTuple):
+    """What one video shows."""
+
+    camera: str
+    kind: str = "color"  # or one of SURVEYS
+
+    @property
+    def name(self) -> str:
+        return self.camera if self.kind == "color" else f"{self.camera}_{self.kind}"
+
+
+def all_footage(cameras: Iterable[str], include: Collection[str]) -> list[Footage]:
+    """Every camera's colour, and then the surveys that a recipe includes."""
+    kinds = ["color", *(kind for kind in SURVEYS if kind in include)]
+    return [Footage(camera, kind) for kind in kinds for camera in sorted(cameras)]
+
+
 @dataclass(frozen=True, eq=False)
 class Clip:
     """One camera's film of one trajectory."""
 
     mp4: bytes  # one picture for each frame, from time zero
-    histogram: Array  # int64 [3, 256]: how often each value of red, green and blue occurs
+    histogram: Array  # int64 [channels, values]: how often each value occurs
+    # For colour, float32 rows of the camera's `pose`, `intrinsics` and `target_pixel`.
+    labels: Mapping[str, Array] = field(default_factory=dict)
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,4 +93,6 @@ class Episode:
     skill: str
     region: str
     trajectory: Trajectory
-    clips: Mapping[str, Clip]  # by camera name
+    clips: Mapping[str, Clip]  # by the footage's name
+    render: int = 0  # how many episodes before it show the same trajectory
+    look: Mapping[str, Any] = field(default_factory=dict)  # the values that were drawn for it, as JSON

@@ -65,37 +65,37 @@ def fill_cache(
 ) -> Effort:
     effort = Effort()
 
-    def run(
-        label: str, stage: str, work: Work, engines: list[Engine], is_done: Callable[[Order], bool]
-    ) -> int:
+    def run(label: str, stage: str, work: Work, engines: list[Engine], lacks: Callable[[Order], int]) -> int:
         count = 0
 
         def missing() -> Iterator[Order]:
             nonlocal count
             for order in orders():
-                if is_done(order):
-                    progress(label)
-                else:
-                    count += 1
+                if lacking := lacks(order):
+                    count += lacking
                     yield order
+                else:
+                    progress(label)
 
         effort.cpu_seconds.update({stage: run_stage(work, engines, missing(), partial(progress, label))})
         return count
 
-    def is_filmed(order: Order) -> bool:
-        trajectory = cache.trajectory(order.key)
-        return trajectory is not None and len(cached_clips(order, trajectory, cache)) == len(order.cameras)
+    def unfilmed(order: Order) -> int:
+        if (trajectory := cache.trajectory(order.key)) is None:
+            return order.renders
+        clips = (cached_clips(order, render, trajectory, cache) for render in range(order.renders))
+        return sum(len(found) < len(order.footage) for found in clips)
 
     if crew.physics:
         work = partial(
             _simulate, recipe.fps, most_blocks(recipe), max(1, crew.workers // len(crew.physics)), cache
         )
         effort.simulated = run(
-            "Simulating", "simulate", work, crew.physics, lambda o: bool(cache.trajectory(o.key))
+            "Simulating", "simulate", work, crew.physics, lambda o: not cache.trajectory(o.key)
         )
     if crew.cameras:
         work = partial(_film, max(1, crew.workers // len(crew.cameras)), cache)
-        effort.rendered = run("Filming", "film", work, crew.cameras, is_filmed)
+        effort.rendered = run("Filming", "film", work, crew.cameras, unfilmed)
     return effort
 
 
@@ -127,15 +127,18 @@ class _SharedRenderer:
     def render(self, shots: Sequence[Shot]) -> Sequence[Array]:
         return self._thread.submit(self._renderer.render, shots).result()
 
+    def survey(self, shots: Sequence[Shot]) -> list[tuple[Array, Array]]:
+        return self._thread.submit(self._renderer.survey, shots).result()
+
 
 def _film(encoders: int, cache: Cache, engine: Engine, orders: Iterator[Order]) -> Iterator[None]:
     renderer = _SharedRenderer(engine)
 
     def film_one(order: Order) -> None:
         if trajectory := cache.trajectory(order.key):
-            film_missing(
-                order, trajectory, cached_clips(order, trajectory, cache), cache, renderer, engine.worlds
-            )
+            for render in range(order.renders):
+                present = cached_clips(order, render, trajectory, cache)
+                film_missing(order, render, trajectory, present, cache, renderer, engine.worlds)
 
     threads = ThreadPoolExecutor(encoders + 1)
     running: set[Future[None]] = set()

@@ -18,7 +18,7 @@ from blockfactory.fingerprint import platform_name
 from blockfactory.planner.geometry import Array
 from blockfactory.planner.scene import Scene
 
-_LAYOUT = "v2"  # raise it when what a file holds changes
+_LAYOUT = "v3"  # raise it when what a file holds changes
 _ARRAYS = ("joints", "block_poses", "actions", "rewards", "successes", "noise", "knocks", "contact_forces")
 _DAMAGE = (OSError, EOFError, ValueError, KeyError, RuntimeError, zipfile.BadZipFile, zlib.error)
 
@@ -50,20 +50,22 @@ class Cache:
     def clip(self, key: str, trajectory: Trajectory) -> Clip | None:
         """Only if it shows this very trajectory: a GPU that simulates a lost one again may give another."""
         arrays = self._read(key, ("mp4", "histogram", "shows"))
-        if arrays is None or not np.array_equal(arrays["shows"], _checksum(trajectory)):
+        if arrays is None or not np.array_equal(arrays.pop("shows"), _checksum(trajectory)):
             return None
-        return Clip(arrays["mp4"].tobytes(), arrays["histogram"])
+        return Clip(arrays.pop("mp4").tobytes(), arrays.pop("histogram"), labels=arrays)
 
     def store_clip(self, key: str, clip: Clip, trajectory: Trajectory) -> None:
         mp4 = np.frombuffer(clip.mp4, np.uint8)
-        self._write(key, mp4=mp4, histogram=clip.histogram, shows=_checksum(trajectory))
+        self._write(key, mp4=mp4, histogram=clip.histogram, shows=_checksum(trajectory), **clip.labels)
 
     def _path(self, key: str) -> Path:
         return self.root / _LAYOUT / platform_name() / key[:2] / f"{key}.npz"
 
-    def _read(self, key: str, names: tuple[str, ...]) -> dict[str, Array] | None:
+    def _read(self, key: str, needed: tuple[str, ...]) -> dict[str, Array] | None:
+        """All of the file's arrays."""
         try:
             with zipfile.ZipFile(self._path(key)) as archive:
+                names = {*needed, *(name.removesuffix(".npy") for name in archive.namelist())}
                 if archive.testzip() is not None:
                     return None
                 return {name: np.lib.format.read_array(archive.open(f"{name}.npy")) for name in names}

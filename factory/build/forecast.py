@@ -10,11 +10,12 @@ from typing import Any
 
 from blockfactory.build.batches import Crew
 from blockfactory.build.cache import Cache
-from blockfactory.build.making import is_cached, make_episode, make_trajectory
+from blockfactory.build.making import cached_renders, make_episode, make_trajectory
 from blockfactory.build.order import Order, orders
 from blockfactory.build.processes import available_cores
 from blockfactory.build.schedule import counts
 from blockfactory.dataset.writer import write_dataset
+from blockfactory.recipe.assets import recipe_assets
 from blockfactory.recipe.model import Recipe
 
 _SAMPLES = 12  # episodes simulated for their length; the mixture holds in every prefix, so the first will do
@@ -33,6 +34,7 @@ class CellForecast:
 @dataclass(frozen=True)
 class Forecast:
     cells: list[CellForecast]
+    to_render: int  # renders that lack a clip
     workers: int
     frames: int
     bytes: int
@@ -44,6 +46,7 @@ def forecast(recipe: Recipe, workers: int | None = None) -> Forecast:
     crew = Crew.for_recipe(recipe, workers, "cpu")  # no engine is started
     cache, samples = Cache(), list[Order]()
     simulated, filmed = Counter[tuple[str, str]](), Counter[tuple[str, str]]()
+    renders = to_render = recipe.episodes * recipe.renders_per_episode
     for order in orders(recipe):
         if len(samples) < _SAMPLES:
             samples.append(order)
@@ -51,7 +54,9 @@ def forecast(recipe: Recipe, workers: int | None = None) -> Forecast:
             break
         if cache.has(order.key):
             simulated[order.entry, order.region] += 1
-            filmed[order.entry, order.region] += is_cached(order, cache)
+            done = cached_renders(order, cache)
+            filmed[order.entry, order.region] += done == order.renders
+            to_render -= done
     episodes = counts(recipe)
     cells = [
         CellForecast(
@@ -63,13 +68,12 @@ def forecast(recipe: Recipe, workers: int | None = None) -> Forecast:
     # Lengths and sizes differ little among back ends and renderers, so the default ones stand in for all.
     usual: dict[str, Any] = {"backend": Recipe.model_fields["backend"].default, "renderer": "embedded"}
     cost, workers = _measure(recipe, [replace(order, **usual) for order in samples]), crew.workers
-    work = (recipe.episodes - simulated.total()) * cost.simulate + (
-        recipe.episodes - filmed.total()
-    ) * cost.film
-    assemble = recipe.episodes * cost.assemble
+    work = (recipe.episodes - simulated.total()) * cost.simulate + to_render * cost.film
+    assemble = renders * cost.assemble
     seconds = max(assemble, (work + assemble) / min(workers, available_cores()))
-    frames, size = round(recipe.episodes * cost.frames), round(recipe.episodes * cost.bytes)
-    return Forecast(cells, workers, frames, size, None if crew.physics else seconds)
+    frames, size = round(renders * cost.frames), round(renders * cost.bytes)
+    size += sum(path.stat().st_size for path in recipe_assets(recipe).values())
+    return Forecast(cells, to_render, workers, frames, size, None if crew.physics else seconds)
 
 
 @dataclass(frozen=True)

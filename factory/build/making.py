@@ -21,8 +21,8 @@ renderer_for = once(make_renderer)
 
 @dataclass
 class Effort:
-    simulated: int = 0
-    rendered: int = 0
+    simulated: int = 0  # trajectories
+    rendered: int = 0  # renders of them
     cpu_seconds: Counter[str] = field(default_factory=Counter)  # by stage
 
     def add(self, other: "Effort") -> None:
@@ -37,11 +37,19 @@ class Effort:
         self.cpu_seconds.update({name: time.process_time() - began})
 
 
+def cached_renders(order: Order, cache: Cache) -> int:
+    """How many of the order's renders have all their clips."""
+    return sum(
+        all(cache.has(order.clip_key(footage, render)) for footage in order.footage)
+        for render in range(order.renders)
+    )
+
+
 def is_cached(order: Order, cache: Cache) -> bool:
-    return cache.has(order.key) and all(cache.has(order.clip_key(camera)) for camera in order.cameras)
+    return cache.has(order.key) and cached_renders(order, cache) == order.renders
 
 
-def make_episode(order: Order, cache: Cache) -> tuple[Episode, Effort]:
+def make_episode(order: Order, cache: Cache, render: int = 0) -> tuple[Episode, Effort]:
     effort = Effort()
     trajectory = cache.trajectory(order.key)
     if trajectory is None:
@@ -49,32 +57,40 @@ def make_episode(order: Order, cache: Cache) -> tuple[Episode, Effort]:
             trajectory = make_trajectory(order)
             cache.store_trajectory(order.key, trajectory)
         effort.simulated = 1
-    clips = cached_clips(order, trajectory, cache)
-    if len(clips) < len(order.cameras):
+    clips = cached_clips(order, render, trajectory, cache)
+    if len(clips) < len(order.footage):
         with effort.stage("film"):
-            clips |= film_missing(order, trajectory, clips, cache, renderer_for(order.renderer))
+            clips |= film_missing(order, render, trajectory, clips, cache, renderer_for(order.renderer))
         effort.rendered = 1
-    return Episode(order.entry, order.skill.name, order.region, trajectory, clips), effort
+    look = order.look(render).drawn
+    return Episode(order.entry, order.skill.name, order.region, trajectory, clips, render, look), effort
 
 
-def cached_clips(order: Order, trajectory: Trajectory, cache: Cache) -> dict[str, Clip]:
-    return {name: clip for name in order.cameras if (clip := cache.clip(order.clip_key(name), trajectory))}
+def cached_clips(order: Order, render: int, trajectory: Trajectory, cache: Cache) -> dict[str, Clip]:
+    clips = {
+        footage.name: cache.clip(order.clip_key(footage, render), trajectory) for footage in order.footage
+    }
+    return {name: clip for name, clip in clips.items() if clip}
 
 
 def film_missing(
     order: Order,
+    render: int,
     trajectory: Trajectory,
     present: Container[str],
     cache: Cache,
     renderer: Renderer,
     batch: int | None = None,
 ) -> dict[str, Clip]:
-    from blockfactory.render.film import film
+    from blockfactory.render.film import film, survey
 
-    missing = {name: camera for name, camera in order.cameras.items() if name not in present}
-    clips = film(renderer, trajectory, missing, order.fps, order.codec, batch=batch)
-    for name, clip in clips.items():
-        cache.store_clip(order.clip_key(name), clip, trajectory)
+    missing = [footage for footage in order.footage if footage.name not in present]
+    cameras = {each.camera: order.cameras[each.camera] for each in missing if each.kind == "color"}
+    surveys, look = [each for each in missing if each.kind != "color"], order.look(render)
+    clips = film(renderer, trajectory, cameras, order.fps, order.codec, look, batch, order.look_seed(render))
+    clips |= survey(renderer, trajectory, order.cameras, surveys, order.fps, look, batch)
+    for footage in missing:
+        cache.store_clip(order.clip_key(footage, render), clips[footage.name], trajectory)
     return clips
 
 

@@ -1,4 +1,4 @@
-"""All that a worker needs to make one episode, with the seeds and cache keys that follow from it."""
+"""All that a worker needs to make one trajectory and its renders, with their seeds and cache keys."""
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
@@ -7,9 +7,11 @@ from typing import Literal
 
 from blockfactory.build.provenance import filming_fingerprint, simulation_fingerprint
 from blockfactory.build.schedule import schedule
+from blockfactory.episode import Footage, all_footage
 from blockfactory.fingerprint import digest
 from blockfactory.recipe.execution import Execution
 from blockfactory.recipe.model import Camera, Recipe
+from blockfactory.render.look import Look, draw_look
 from blockfactory.skills.domain import Domain
 from blockfactory.skills.skill import Problem, Skill, Streams
 
@@ -31,10 +33,15 @@ class Order:
     codec: Literal["h264", "av1"]
     split: str
     execution: Execution
+    footage: tuple[Footage, ...]
+    renders: int
+
+    def streams(self, attempt: int) -> Streams:
+        """Their seed knows nothing of code or back end, so that changing them does not redraw the scenes."""
+        return Streams(digest(*self._place, attempt))
 
     def problem(self, attempt: int) -> Problem:
-        """Its seed knows nothing of code or back end, so that changing them does not redraw the scenes."""
-        streams = Streams(digest(*self._place, attempt))
+        streams = self.streams(attempt)
         problem = self.skill.sample(self.domain, streams)
         names = [*type(self.skill).model_fields, "distractors"]
         return replace(problem, drawn={name: streams.drawn[name] for name in names if name in streams.drawn})
@@ -50,15 +57,24 @@ class Order:
             self.fps,
             self.backend,
             self.execution.model_dump(mode="json"),
-            simulation_fingerprint(type(self.skill), self.backend),
+            simulation_fingerprint(self.skill, self.backend),
         )
 
     def episode_key(self, attempt: int) -> str:
         return digest(self.key, attempt)
 
-    def clip_key(self, camera: str) -> str:
-        settings = camera, self.cameras[camera].model_dump(mode="json"), self.renderer, self.codec
-        return digest(self.key, settings, filming_fingerprint(self.renderer))
+    def look_seed(self, render: int) -> str:
+        """Like a problem's seed it knows nothing of code, nor of how many renders there are."""
+        return digest(*self._place, "look", render)
+
+    def look(self, render: int) -> Look:
+        return draw_look(self.domain.look, Streams(self.look_seed(render)))
+
+    def clip_key(self, footage: Footage, render: int = 0) -> str:
+        camera, codec = self.cameras[footage.camera], self.codec if footage.kind == "color" else None
+        settings = footage, camera.model_dump(mode="json"), self.renderer, codec
+        look = self.domain.look.model_dump(mode="json"), render
+        return digest(self.key, settings, look, filming_fingerprint(self.renderer))
 
     @property
     def _place(self) -> tuple[int, str, str, str, int]:
@@ -66,7 +82,8 @@ class Order:
 
 
 def orders(recipe: Recipe) -> Iterator[Order]:
-    """One for each episode, in the dataset's order."""
+    """One for each trajectory, in the dataset's order."""
+    footage = tuple(all_footage(recipe.cameras, recipe.include))
     for slot in schedule(recipe):
         yield Order(
             seed=recipe.seed,
@@ -82,4 +99,6 @@ def orders(recipe: Recipe) -> Iterator[Order]:
             codec=recipe.video.codec,
             split=recipe.split,
             execution=recipe.execution,
+            footage=footage,
+            renders=recipe.renders_per_episode,
         )

@@ -25,8 +25,8 @@ from blockfactory.recipe.model import Recipe
 @dataclass(frozen=True)
 class BuildReport:
     summary: Summary
-    simulated: int  # episodes whose trajectory was not in the cache
-    rendered: int  # episodes with a clip that was not
+    simulated: int  # trajectories that were not in the cache
+    rendered: int  # renders with a clip that was not
     seconds: float
     cpu_seconds: Mapping[str, float]  # by stage, summed over the workers
 
@@ -50,7 +50,7 @@ def build_with(
     began, cache, made_with, kept = time.perf_counter(), Cache(), provenance(recipe), 0
     if base:
         kept = read_recipe(base).episodes
-        made_with = continued(made_with, read_build(base).provenance, kept)
+        made_with = continued(made_with, read_build(base).provenance, kept * recipe.renders_per_episode)
 
     def todo() -> Iterator[Order]:
         return islice(orders(recipe), kept, None)
@@ -64,7 +64,8 @@ def build_with(
                 # The writer works while this generator is suspended.
                 with effort.stage("assemble"):
                     yield episode
-                progress("Building")
+                if episode.render == recipe.renders_per_episode - 1:
+                    progress("Building")
 
         summary = write_dataset(folder, recipe, episodes(), made_with, base=base)
         with effort.stage("verify"):

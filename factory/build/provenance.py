@@ -1,6 +1,7 @@
 """Fingerprints of each stage's source and libraries, and what a dataset records about its software."""
 
 import inspect
+from collections import defaultdict
 from functools import cache
 from importlib.metadata import version
 from pathlib import Path
@@ -8,6 +9,7 @@ from typing import Any
 
 import blockfactory.planner
 import blockfactory.skills
+from blockfactory.build.imports import modules_in, reached
 from blockfactory.fingerprint import fingerprint, platform_name
 from blockfactory.recipe.model import Recipe
 from blockfactory.render.renderer import RENDERERS
@@ -20,30 +22,49 @@ _FACTORY = Path(__file__).parent.parent
 _PLANNER = Path(blockfactory.planner.__file__).parent
 _SKILLS = Path(blockfactory.skills.__file__).parent
 _EVERY_STAGE = ("example-robot-data", "llvmlite", "numba", "numpy")
+_NOT_PHYSICS = (_SKILLS / "look.py", _SKILLS / "goal_vector.py")
+_SHOWN = ("compiled", "front_view", "geometry", "glyphs", "kinematics", "orientations", "robot", "scene")
+
+
+def simulation_fingerprint(skill: Skill, backend: str) -> str:
+    """Covers what all skills share and the skill's own source, but only those other skills that it uses."""
+    return _simulation_fingerprint(frozenset(_kinds(skill)), backend)
+
+
+def _kinds(skill: Skill) -> set[type[Skill]]:
+    return {type(skill)}.union(*map(_kinds, getattr(skill, "parts", ())))
 
 
 @cache
-def simulation_fingerprint(skill: type[Skill], backend: str) -> str:
-    """Covers the skill's own source and what all skills share, but not the other skills."""
-    of_any_skill = {Path(inspect.getfile(other)) for other in skills().values()}
-    shared = [path for path in sorted(_SKILLS.rglob("*.py")) if path not in of_any_skill]
-    own = [Path(inspect.getfile(base)) for base in skill.__mro__ if issubclass(base, Skill)]
-    physics = [*_sources("sim", BACKENDS[backend]), _FACTORY / "build" / "attempts.py"]
-    sources = [*sorted(_PLANNER.glob("*.py")), *shared, *own, *physics]
+def _simulation_fingerprint(kinds: frozenset[type[Skill]], backend: str) -> str:
+    bases = [base for kind in kinds for base in kind.__mro__ if issubclass(base, Skill)]
+    modules = modules_in(_SKILLS, blockfactory.skills.__name__)
+    shared = modules.keys() - {other.__module__ for other in skills().values()}
+    modules |= {kind.__module__: Path(inspect.getfile(kind)) for kind in (*skills().values(), *bases)}
+    used = sorted(shared | reached((base.__module__ for base in bases), modules))
+    sources = [
+        *sorted(_PLANNER.rglob("*.py")),
+        *(modules[name] for name in used if modules[name] not in _NOT_PHYSICS),
+        *_sources("sim", BACKENDS[backend]),
+        _FACTORY / "build" / "attempts.py",
+    ]
     return fingerprint(sources, (*_EVERY_STAGE, *BACKENDS[backend].libraries))
 
 
 @cache
 def filming_fingerprint(renderer: str) -> str:
     drawing = [path for path in _sources("render", RENDERERS[renderer]) if path.name != "preview.py"]
-    robot = [_PLANNER / f"{name}.py" for name in ("geometry", "kinematics", "robot", "scene")]
-    return fingerprint([*drawing, *robot], (*_EVERY_STAGE, *RENDERERS[renderer].libraries))
+    shown = [path for path in sorted(_PLANNER.glob("*.py")) if path.stem in _SHOWN]
+    shown += [_SKILLS / "look.py", _FACTORY / "episode.py"]
+    return fingerprint([*drawing, *shown], (*_EVERY_STAGE, *RENDERERS[renderer].libraries))
 
 
 @cache
 def recording_fingerprint() -> str:
     """Covers what turns a trajectory into rows. No cache depends on it, but a growing release does."""
-    return fingerprint([_FACTORY / "dataset" / f"{name}.py" for name in ("features", "record")], ())
+    return fingerprint(
+        [_FACTORY / "dataset" / f"{name}.py" for name in ("columns", "features", "record")], ()
+    )
 
 
 def provenance(recipe: Recipe) -> dict[str, Any]:
@@ -85,8 +106,11 @@ def same_physics(recorded: dict[str, Any], recipe: Recipe) -> bool:
 
 
 def _by_skill(recipe: Recipe) -> dict[str, str]:
-    used = {cell.skill.name: type(cell.skill) for cell in recipe.cells()}
-    return {name: simulation_fingerprint(used[name], recipe.backend) for name in sorted(used)}
+    found = defaultdict(set)
+    for cell in recipe.cells():
+        found[cell.skill.name].add(simulation_fingerprint(cell.skill, recipe.backend))
+    # Two entries of one skill have several only if their parts differ.
+    return {name: "+".join(sorted(found[name])) for name in sorted(found)}
 
 
 def _sources(stage: str, kind: Kind) -> list[Path]:

@@ -69,7 +69,9 @@ def replay(
             must_be_exact=backend.exact and same_physics(read_build(folder).provenance, recipe),
             device=engine.device,
         )
-        jobs = (_Playback(episode).job(recipe.action_space) for episode in read_episodes(folder))
+        # `verify` has checked that further renders hold the same frames.
+        firsts = (episode for episode in read_episodes(folder) if episode.render == 0)
+        jobs = (_Playback(episode).job(recipe.action_space) for episode in firsts)
         for rollout in run(backend, lambda: next(jobs, None)):
             index = rollout.job.controller.episode.index
             report.faults += [f"episode {index}: {fault}" for fault in _compare(rollout, recipe.fps, report)]

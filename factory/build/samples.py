@@ -5,11 +5,15 @@ from contextlib import closing
 from functools import partial
 from itertools import islice
 from pathlib import Path
+from typing import Any
 
 from blockfactory.build.batches import Crew, fill_cache
 from blockfactory.build.cache import Cache
 from blockfactory.build.order import Order, orders
 from blockfactory.build.workers import make_all
+from blockfactory.dataset.features import Info, cameras_of
+from blockfactory.dataset.layout import INFO
+from blockfactory.dataset.manifest import read_json
 from blockfactory.dataset.reader import read_episodes, read_frames
 from blockfactory.episode import Episode
 from blockfactory.recipe.model import Recipe
@@ -20,16 +24,18 @@ _LOOK_AHEAD = 500  # episodes searched for the rarer entries
 
 
 def of_recipe(recipe: Recipe, count: int, device: str | None = None) -> list[PreviewEpisode]:
-    """They are the build's own episodes, so a build finds them in the cache."""
-    chosen = _varied(enumerate(orders(recipe)), lambda item: item[1].entry, count)
-    crew = Crew.for_recipe(recipe.model_copy(update={"episodes": len(chosen)}), device=device)
-    with closing(make_some(recipe, [order for _, order in chosen], crew)) as made:
+    """They are the build's own episodes, so a build finds them in the cache. Only first renders are made."""
+    shown = recipe.model_copy(update={"renders_per_episode": 1, "include": ()})
+    chosen = _varied(enumerate(orders(shown)), lambda item: item[1].entry, count)
+    crew = Crew.for_recipe(shown.model_copy(update={"episodes": len(chosen)}), device=device)
+    with closing(make_some(shown, [order for _, order in chosen], crew)) as made:
         return [
             PreviewEpisode(
-                _caption(index, episode.entry, episode.region),
+                _caption(index * recipe.renders_per_episode, episode.entry, episode.region),
                 episode.trajectory.instruction,
                 episode.trajectory.frames,
                 {name: partial(decode_clip, episode.clips[name].mp4) for name in sorted(episode.clips)},
+                _later_instructions(episode.trajectory.later_goals),
             )
             for (index, _), episode in zip(chosen, made, strict=True)
         ]
@@ -44,14 +50,18 @@ def make_some(recipe: Recipe, todo: list[Order], crew: Crew) -> Generator[Episod
 
 
 def of_dataset(folder: Path, count: int) -> list[PreviewEpisode]:
+    firsts = (episode for episode in read_episodes(folder) if episode.render == 0)
+    chosen = _varied(firsts, lambda episode: episode.entry, count)
+    cameras = sorted(cameras_of(read_json(folder, INFO, Info).features))
     return [
         PreviewEpisode(
             _caption(episode.index, episode.entry, episode.region),
             episode.instruction,
             episode.frames,
-            {name: partial(read_frames, folder, episode, name) for name in sorted(episode.videos)},
+            {name: partial(read_frames, folder, episode, name) for name in cameras},
+            _later_instructions(episode.later_goals),
         )
-        for episode in _varied(read_episodes(folder), lambda episode: episode.entry, count)
+        for episode in chosen
     ]
 
 
@@ -63,6 +73,10 @@ def _varied[T](items: Iterable[T], entry_of: Callable[[T], str], count: int) -> 
         rounds[entry_of(item)] = rounds.get(entry_of(item), 0) + 1
         ranked.append((rounds[entry_of(item)], item))
     return [item for _, item in sorted(ranked, key=lambda pair: pair[0])[:count]]
+
+
+def _later_instructions(later_goals: list[dict[str, Any]]) -> dict[int, str]:
+    return {later["start_frame"]: later["instruction"] for later in later_goals}
 
 
 def _caption(index: int, entry: str, region: str) -> str:

@@ -1,7 +1,7 @@
 """Spreads orders over worker processes, and gives their episodes back in order."""
 
 from collections import deque
-from collections.abc import Generator, Iterable
+from collections.abc import Generator, Iterable, Iterator
 from concurrent.futures import Future
 
 from blockfactory.build.cache import Cache
@@ -16,18 +16,19 @@ type Made = tuple[Episode, Effort]
 
 
 def make_all(orders: Iterable[Order], cache: Cache, workers: int) -> Generator[Made]:
-    """Close the generator to stop the workers."""
+    """Each order's renders in turn. Close the generator to stop the workers."""
     if workers == 1:
-        yield from (make_episode(order, cache) for order in orders)
+        yield from (made for order in orders for made in _renders(order, cache))
         return
     pending: deque[tuple[Order, Future[Effort] | None]] = deque()
 
-    def oldest() -> Made:
+    def oldest() -> Iterator[Made]:
         order, future = pending.popleft()
         in_worker = future.result() if future else Effort()
-        episode, effort = make_episode(order, cache)
-        effort.add(in_worker)
-        return episode, effort
+        for episode, effort in _renders(order, cache):
+            if episode.render == 0:
+                effort.add(in_worker)
+            yield episode, effort
 
     with process_pool(workers) as pool:
         for order in orders:
@@ -35,11 +36,18 @@ def make_all(orders: Iterable[Order], cache: Cache, workers: int) -> Generator[M
                 (order, None if is_cached(order, cache) else pool.submit(_into_cache, order, cache))
             )
             if len(pending) >= workers * _AHEAD:
-                yield oldest()
+                yield from oldest()
         while pending:
-            yield oldest()
+            yield from oldest()
+
+
+def _renders(order: Order, cache: Cache) -> Iterator[Made]:
+    return (make_episode(order, cache, render) for render in range(order.renders))
 
 
 def _into_cache(order: Order, cache: Cache) -> Effort:
-    """The episode is not sent back: a pool hangs if a worker dies half-way through a long message."""
-    return make_episode(order, cache)[1]
+    """No episode is sent back: a pool hangs if a worker dies half-way through a long message."""
+    total = Effort()
+    for _, effort in _renders(order, cache):
+        total.add(effort)
+    return total

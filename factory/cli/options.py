@@ -70,7 +70,7 @@ def recipe_of(source: "str | Release", overrides: list[str] | None, **flags: int
     try:
         if isinstance(source, str):
             return load_recipe(source, changes)
-        return load_stored(source.recipe_text(), source.name, changes)
+        return load_stored(source.recipe_text(), source.name, changes, source.meta_folder())
     except InputError as error:
         for key, value in given.items():
             if (cause := str(error).removeprefix(f"--set {key}={value}: {key}")) != str(error):

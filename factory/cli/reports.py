@@ -63,7 +63,7 @@ def planned(forecast: "Forecast") -> Result:
     cells = forecast.cells
     episodes = sum(cell.episodes for cell in cells)
     to_simulate = episodes - sum(cell.simulated for cell in cells)
-    to_render = episodes - sum(cell.filmed for cell in cells)
+    to_render = forecast.to_render
     data = {"episodes": episodes, "to_simulate": to_simulate, "to_render": to_render} | asdict(forecast)
     rows = (
         [

@@ -3,14 +3,15 @@
 import io
 import json
 import re
-from typing import Any
 
 from ruamel.yaml import YAML
 
-from blockfactory.dataset.features import CAMERA_PREFIX, Info
-from blockfactory.dataset.layout import BUILD, RECIPE
+from blockfactory.dataset.card_axes import holdouts_table, regions_table
+from blockfactory.dataset.features import CAMERA_LABELS, CAMERA_PREFIX, Feature, Info
+from blockfactory.dataset.layout import ASSETS, BUILD, RECIPE
 from blockfactory.dataset.markdown import fenced, part, plain, table
 from blockfactory.dataset.summary import Summary
+from blockfactory.recipe.assets import asset_names
 from blockfactory.recipe.model import Recipe
 
 USAGE = "usage"  # the part that publishing replaces
@@ -21,22 +22,42 @@ CONFIGS = [
 
 _MEANINGS = {
     "observation.state": "joint angles, and the gripper from 0 (open) to 1 (closed), before the action",
-    "action": "absolute targets for the same joints",
+    "observation.environment_state": "the current goal as a vector; meta/info.json names its parts",
     "next.reward": "progress toward the goal after the action",
     "next.success": "whether the goal is met after the action",
     "next.done": "true in an episode's last frame",
     "privileged.block_pose": "x, y, z, qx, qy, qz, qw for each of 16 slots; zeros where unused",
     "privileged.block_count": "how many slots are used",
+    "privileged.ee_pose": "x, y, z, qx, qy, qz, qw of the point between the finger pads",
     "privileged.action_noise": "radians that were added to the joints' targets, and not to the action",
     "privileged.disturbance": "the slot of a block that is knocked, or -1, and the force on it in newtons",
     "privileged.contact_force": "newtons on each finger and on the rest of the robot, before the action",
     "label.skill": "the skill that the episode shows",
     "label.episode_key": "identifies the trajectory across datasets",
+    "label.primitive": "the primitive that is running, or retreat between and after them",
+    "label.sentence": "what that primitive does, in words",
+    "label.target_block": "the slot of the block that it acts on, or -1",
+    "language_persistent": "the episode's sentences as LeRobot's subtasks, each with its start",
     "timestamp": "seconds since the episode began",
     "frame_index": "the frame's number in its episode",
     "episode_index": "the episode's number",
     "index": "the frame's number in the dataset",
     "task_index": "the instruction's row in meta/tasks.parquet",
+}
+_ACTIONS = {
+    "joint": "absolute targets for the same joints",
+    "ee_pose": "the pose that the point between the finger pads should take, and the gripper",
+    "ee_delta": "the move and turn from the hand's present pose to that target, and the gripper",
+}
+_VIDEOS = {
+    "color": "the camera's picture before the action",
+    "depth": "metres along the camera's axis, in LeRobot's depth format",
+    "segmentation": "lossless ids in each channel: 0 room, 1 furniture, 2 robot, 3 + slot for a block",
+}
+_CAMERA_LABELS = {
+    "target_pixel": "column and row of the target block's centre; -1, -1 if there is none in the picture",
+    "pose": "x, y, z, qx, qy, qz, qw of the camera, whose x is right, y down and z ahead",
+    "intrinsics": "fx, fy, cx, cy in pixels",
 }
 
 
@@ -50,6 +71,7 @@ def dataset_card(recipe: Recipe, info: Info, summary: Summary) -> str:
         f"({minutes:,.1f} minutes) at {recipe.fps} fps, in the LeRobot {info.codebase_version} format. "
         f"blockfactory ran each one in contact physics ({recipe.backend}), and kept it only if it met its "
         "goal. Transfer to real robots is unmeasured.",
+        *_about_episodes(recipe, info),
         part(
             USAGE,
             "## Loading",
@@ -65,23 +87,52 @@ def dataset_card(recipe: Recipe, info: Info, summary: Summary) -> str:
         "Trainers sample frames, so a skill with long episodes weighs more than its share of episodes.",
         _mixture(recipe, summary),
         "## Regions",
-        "Metres and radians, in the robot's base frame with z up. Ranges are inclusive.",
-        _regions(recipe),
+        "Metres and radians, in the robot's base frame with z up. Ranges are inclusive, and semicolons"
+        " part the boxes of a workspace.",
+        regions_table(recipe),
+        *(["## Holdouts", _HOLDOUTS, holdouts_table(recipe)] if recipe.holdout else []),
         "## Yields",
         "The episodes kept, out of all attempts.",
         _yields(summary),
         "## Features",
         "`privileged.*` and `label.*` are the simulator's truth, and not meant as a policy's input.",
-        _features(info),
+        _features(recipe, info),
         "## Recipe",
         fenced(recipe.to_yaml(), "yaml"),
         "## Licence",
         f"The dataset is under the licence {plain(recipe.publish.license)}. Its pictures show the Panda"
-        " meshes of the `example-robot-data` package (Apache-2.0), and letters in Fredoka One"
-        " (SIL Open Font License).",
+        " meshes of the `example-robot-data` package (Apache-2.0), letters and digits from Fredoka One and"
+        " pictures from Font Awesome Free by Fonticons, Inc., both under the SIL Open Font License.",
+        *(
+            [f"The textures in `{ASSETS}` came with the recipe, and not with blockfactory."]
+            if asset_names(recipe)
+            else []
+        ),
     ]
     return "\n\n".join(blocks) + "\n"
 
+
+def _about_episodes(recipe: Recipe, info: Info) -> list[str]:
+    split = {
+        "train": "This is the **training** split.",
+        "validation": "This is the **validation** split: fresh episodes of the training mixture.",
+    }.get(
+        recipe.split, f"This is the **holdout** {plain(recipe.split)}, which lies outside the training data."
+    )
+    if recipe.split != "train":
+        split += " Do not train on it, although loaders call its only split `train`."
+    renders = (
+        f"Each demonstration is filmed {recipe.renders_per_episode} times, each time with another look."
+        f" That makes {info.total_episodes:,} episodes; those of one demonstration are neighbours and"
+        " share a `label.episode_key`. The tables below count demonstrations, and all their frames."
+    )
+    return [split, renders] if recipe.renders_per_episode > 1 else [split]
+
+
+_HOLDOUTS = (
+    "Each is the training mixture with these keys replaced, and no training episode lies in one."
+    " `blockfactory build --holdout NAME` makes it as a dataset of its own."
+)
 
 _DATASETS_SNIPPET = """import os
 
@@ -123,21 +174,6 @@ def _mixture(recipe: Recipe, summary: Summary) -> str:
     return table(("entry", "skill", "region", "asked", "episodes", "frames"), rows)
 
 
-def _regions(recipe: Recipe) -> str:
-    domains = {cell.region: cell.domain for cell in recipe.cells()}
-    axes = {region: _flat(domains[region].model_dump(mode="json")) for region in sorted(domains)}
-    rows = [(axis, *(values[axis] for values in axes.values())) for axis in next(iter(axes.values()))]
-    return table(("axis", *axes), rows)
-
-
-def _flat(value: Any, name: str = "") -> dict[str, str]:
-    if isinstance(value, dict):
-        return {k: v for key in value for k, v in _flat(value[key], f"{name} {key}".strip()).items()}
-    items = value if isinstance(value, list) else [value]
-    is_range = len(items) == 2 and not isinstance(items[0], str)
-    return {name: (" to " if is_range else ", ").join(dict.fromkeys(map(str, items)))}
-
-
 def _yields(summary: Summary) -> str:
     rows = [
         (
@@ -152,12 +188,21 @@ def _yields(summary: Summary) -> str:
     return table(("entry", "region", "attempts", "yield", "failures"), rows)
 
 
-def _features(info: Info) -> str:
-    rows = []
-    for key, feature in info.features.items():
-        meaning = "the camera's picture before the action" if feature.dtype == "video" else _MEANINGS[key]
-        rows.append((key, feature.dtype, " x ".join(map(str, feature.shape)), meaning))
+def _features(recipe: Recipe, info: Info) -> str:
+    rows = [
+        (key, feature.dtype, " x ".join(map(str, feature.shape)), _meaning(recipe, key, feature))
+        for key, feature in info.features.items()
+    ]
     return table(("column", "type", "shape", "content"), rows)
+
+
+def _meaning(recipe: Recipe, key: str, feature: Feature) -> str:
+    if feature.dtype == "video":
+        return _VIDEOS[feature.footage_kind]
+    for label, prefix in CAMERA_LABELS.items():
+        if key.startswith(prefix):
+            return _CAMERA_LABELS[label]
+    return _ACTIONS[recipe.action_space] if key == "action" else _MEANINGS[key]
 
 
 def _share(count: int, total: int) -> str:

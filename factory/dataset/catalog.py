@@ -15,9 +15,9 @@ from blockfactory.dataset.stats import STAT_NAMES, Stats
 from blockfactory.dataset.tables import ParquetShards, to_table
 from blockfactory.dataset.videos import Placement
 
-_GROUP_ROWS = 100  # a row group for each episode would be mostly footer, as there are some 170 columns
+_GROUP_ROWS = 100  # a row group for each episode would be mostly footer, as there are some 280 columns
 
-_SINCE_FORMAT_2 = {"drawn": "{}", "later_goals": "[]"}
+_SINCE_FORMAT_2 = {"drawn": "{}", "later_goals": "[]", "render": 0, "look": "{}"}
 
 type Row = dict[str, Any]
 
@@ -29,7 +29,7 @@ def catalog_schema(features: Mapping[str, Feature], version: int = FORMAT_VERSIO
         ("entry", "skill", "region", "episode_key", "digest", "goal", "plan", "scene"), text
     )
     if version >= 2:
-        fields |= {"drawn": text, "later_goals": text}
+        fields |= {"drawn": text, "later_goals": text, "render": integer, "look": text}
     fields |= {"attempts": integer, "failures": pa.list_(text)}
     fields |= dict.fromkeys(("dataset_from_index", "dataset_to_index"), integer)
     for prefix in ("data", "meta/episodes", *(f"videos/{key}" for key in video_keys(features))):
@@ -37,7 +37,7 @@ def catalog_schema(features: Mapping[str, Feature], version: int = FORMAT_VERSIO
         if prefix.startswith("videos/"):
             fields |= {f"{prefix}/from_timestamp": real, f"{prefix}/to_timestamp": real}
     for key, feature in features.items():
-        if feature.dtype != "string":
+        if feature.has_stats:
             value = pa.list_(real if feature.is_numeric else pa.list_(pa.list_(real)))
             fields |= {f"stats/{key}/{n}": pa.list_(integer) if n == "count" else value for n in STAT_NAMES}
     return pa.schema(fields.items())

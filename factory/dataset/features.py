@@ -1,27 +1,48 @@
 """The columns of a dataset, as meta/info.json declares them."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Collection, Iterable, Mapping
 from typing import Annotated, Any
 
-import numpy as np
 import pyarrow as pa
 from pydantic import BaseModel, ConfigDict, Field
 
 from blockfactory.dataset.layout import DATA_PATH, MEGABYTE, VIDEO_PATH, ShardLimits
-from blockfactory.episode import Episode
-from blockfactory.planner.geometry import Array
+from blockfactory.episode import Footage, all_footage
 from blockfactory.planner.robot import panda
 from blockfactory.planner.scene import MAX_BLOCKS
+from blockfactory.recipe.execution import ActionSpace
 from blockfactory.recipe.model import Recipe
 from blockfactory.render.encode import KEYFRAME_INTERVAL
+from blockfactory.render.lossless import DEPTH_MAX, DEPTH_MIN, DEPTH_SHIFT, PIXEL_FORMATS
+from blockfactory.sim.actions import action_names
 
 CODEBASE_VERSION = "v3.0"
 FORMAT_VERSION = 2  # of what blockfactory adds to LeRobot's format
 CAMERA_PREFIX = "observation.images."
 POSE_NAMES = ("x", "y", "z", "qx", "qy", "qz", "qw")
 FORCE_NAMES = ("fx", "fy", "fz")
-COUNTERS = ("episode_index", "index", "task_index")  # the columns that depend on earlier episodes
+
+# The columns for the keys of a plan's step, and the start of those for the labels of a camera's clip.
+STEP_LABELS = {"primitive": "label.primitive", "sentence": "label.sentence", "block": "label.target_block"}
+CAMERA_LABELS = {
+    "target_pixel": "label.target_pixel.",
+    "pose": "privileged.camera_pose.",
+    "intrinsics": "privileged.camera_intrinsics.",
+}
+
+GOAL_VECTOR, SUBTASKS = "observation.environment_state", "language_persistent"
+ON_REQUEST = {"goal_vector": GOAL_VECTOR, "subtasks": SUBTASKS}  # by their names under `include`
+SUBTASKS_TYPE = pa.list_(
+    pa.struct(
+        {
+            **dict.fromkeys(("role", "content", "style"), pa.string()),
+            "timestamp": pa.float32(),
+            "camera": pa.string(),
+            "tool_calls": pa.list_(pa.string()),
+        }
+    )
+)
 
 type Positive = Annotated[int, Field(gt=0)]
 
@@ -40,11 +61,26 @@ class Feature(Stored):
 
     @property
     def is_numeric(self) -> bool:
-        return self.dtype not in ("string", "video")
+        return self.dtype not in ("string", "language", "video")
+
+    @property
+    def has_stats(self) -> bool:
+        return self.is_numeric or self.dtype == "video"
+
+    @property
+    def pixel_format(self) -> str:
+        return str((self.info or {}).get("video.pix_fmt", "yuv420p"))
+
+    @property
+    def footage_kind(self) -> str:
+        """What a video shows: `color`, `depth` or `segmentation`."""
+        return next((kind for kind, name in PIXEL_FORMATS.items() if name == self.pixel_format), "color")
 
     @property
     def arrow_type(self) -> pa.DataType:
         """LeRobot stores the shape [1] as a scalar."""
+        if self.dtype == "language":
+            return SUBTASKS_TYPE
         scalar = pa.type_for_alias(self.dtype)
         return scalar if self.shape == (1,) else pa.list_(scalar, self.shape[0])
 
@@ -68,31 +104,26 @@ class Info(Stored):
 
 
 def features(recipe: Recipe, version: int = FORMAT_VERSION) -> dict[str, Feature]:
-    videos = {CAMERA_PREFIX + camera: _video(recipe, camera) for camera in sorted(recipe.cameras)}
-    return videos | table_features(version)
+    videos = {CAMERA_PREFIX + f.name: _video(recipe, f) for f in all_footage(recipe.cameras, recipe.include)}
+    return videos | table_features(recipe.cameras, recipe.action_space, recipe.include, version)
 
 
-def table_features(version: int) -> dict[str, Feature]:
-    """Everything but the videos: the same in every recipe, so that LeRobot can merge datasets."""
-    joints = panda().action_names
+def table_features(
+    cameras: Iterable[str], action_space: ActionSpace, include: Collection[str], version: int
+) -> dict[str, Feature]:
+    """Everything but the videos. Skills and domain change nothing here, so LeRobot can merge datasets."""
     poses = [f"block{slot}.{name}" for slot in range(MAX_BLOCKS) for name in POSE_NAMES]
-    contacts = [f"{part}.{axis}" for part in ("left_finger", "right_finger", "rest") for axis in FORCE_NAMES]
-    since_2 = {
-        "privileged.action_noise": _vector(joints[:-1]),
-        "privileged.disturbance": _vector(["block", *FORCE_NAMES]),
-        "privileged.contact_force": _vector(contacts),
-    }
     return {
-        "observation.state": _vector(joints),
-        "action": _vector(joints),
+        "observation.state": _vector(panda().action_names),
+        "action": _vector(action_names(action_space)),
         "next.reward": _scalar("float32"),
         "next.success": _scalar("bool"),
         "next.done": _scalar("bool"),
         "privileged.block_pose": _vector(poses),
         "privileged.block_count": _scalar("int64"),
-        **(since_2 if version >= 2 else {}),
         "label.skill": _scalar("string"),
         "label.episode_key": _scalar("string"),
+        **(_since_format_2(cameras, include) if version >= 2 else {}),
         "timestamp": _scalar("float32"),
         "frame_index": _scalar("int64"),
         "episode_index": _scalar("int64"),
@@ -101,37 +132,23 @@ def table_features(version: int) -> dict[str, Feature]:
     }
 
 
-def frame_columns(episode: Episode, fps: int) -> dict[str, Array]:
-    """The episode's rows, without the COUNTERS."""
-    trajectory = episode.trajectory
-    frames, blocks = trajectory.frames, len(trajectory.scene.blocks)
-    steps = np.arange(frames, dtype=np.int64)
-    poses = np.zeros((frames, MAX_BLOCKS, len(POSE_NAMES)), np.float32)
-    poses[:, :blocks] = trajectory.block_poses[:frames]
-    return {
-        "observation.state": panda().observe(trajectory.joints[:frames]).astype(np.float32),
-        "action": trajectory.actions.astype(np.float32),
-        "next.reward": trajectory.rewards.astype(np.float32),
-        "next.success": trajectory.successes.astype(bool),
-        "next.done": steps == frames - 1,
-        "privileged.block_pose": poses.reshape(frames, -1),
-        "privileged.block_count": np.full(frames, blocks, np.int64),
-        "privileged.action_noise": trajectory.noise.astype(np.float32),
-        "privileged.disturbance": trajectory.knocks.astype(np.float32),
-        "privileged.contact_force": trajectory.contact_forces.astype(np.float32),
-        "label.skill": np.full(frames, episode.skill, object),
-        "label.episode_key": np.full(frames, trajectory.key, object),
-        "timestamp": (steps / fps).astype(np.float32),
-        "frame_index": steps,
+def _since_format_2(cameras: Iterable[str], include: Collection[str]) -> dict[str, Feature]:
+    contacts = [f"{part}.{axis}" for part in ("left_finger", "right_finger", "rest") for axis in FORCE_NAMES]
+    declared = {
+        "privileged.ee_pose": _vector(POSE_NAMES),
+        "privileged.contact_force": _vector(contacts),
+        "privileged.action_noise": _vector(panda().action_names[:-1]),
+        "privileged.disturbance": _vector(["block", *FORCE_NAMES]),
+        "label.primitive": _scalar("string"),
+        "label.sentence": _scalar("string"),
+        "label.target_block": _scalar("int64"),
     }
-
-
-def counter_columns(frames: int, index: int, first_frame: int, task: int) -> dict[str, Array]:
-    return {
-        "episode_index": np.full(frames, index, np.int64),
-        "index": first_frame + np.arange(frames, dtype=np.int64),
-        "task_index": np.full(frames, task, np.int64),
-    }
+    names = {"target_pixel": ("column", "row"), "pose": POSE_NAMES, "intrinsics": ("fx", "fy", "cx", "cy")}
+    for label, prefix in CAMERA_LABELS.items():
+        declared |= {prefix + camera: _vector(names[label]) for camera in sorted(cameras)}
+    if "subtasks" in include:
+        declared[SUBTASKS] = _scalar("language")
+    return declared
 
 
 def data_schema(declared: Mapping[str, Feature]) -> pa.Schema:
@@ -140,6 +157,11 @@ def data_schema(declared: Mapping[str, Feature]) -> pa.Schema:
 
 def video_keys(declared: Mapping[str, Feature]) -> list[str]:
     return [key for key, feature in declared.items() if feature.dtype == "video"]
+
+
+def cameras_of(declared: Mapping[str, Feature]) -> list[str]:
+    colors = (key for key in video_keys(declared) if declared[key].footage_kind == "color")
+    return [key.removeprefix(CAMERA_PREFIX) for key in colors]
 
 
 def describe(recipe: Recipe, limits: ShardLimits, episodes: int, frames: int, tasks: int) -> Info:
@@ -164,21 +186,27 @@ def _scalar(dtype: str) -> Feature:
     return Feature(dtype=dtype, shape=(1,))
 
 
-def _vector(names: list[str]) -> Feature:
-    return Feature(dtype="float32", shape=(len(names),), names=names)
+def _vector(names: Collection[str]) -> Feature:
+    return Feature(dtype="float32", shape=(len(names),), names=list(names))
 
 
-def _video(recipe: Recipe, camera: str) -> Feature:
-    height, width = recipe.cameras[camera].height, recipe.cameras[camera].width
-    info = {
-        "video.height": height,
-        "video.width": width,
-        "video.codec": recipe.video.codec,
-        "video.pix_fmt": "yuv420p",
+def _video(recipe: Recipe, footage: Footage) -> Feature:
+    camera, is_depth = recipe.cameras[footage.camera], footage.kind == "depth"
+    shape = camera.height, camera.width, 1 if is_depth else 3
+    info: dict[str, Any] = {
+        "video.height": camera.height,
+        "video.width": camera.width,
+        "video.codec": recipe.video.codec if footage.kind == "color" else "hevc",
+        "video.pix_fmt": PIXEL_FORMATS.get(footage.kind, "yuv420p"),
         "video.fps": recipe.fps,
-        "video.channels": 3,
+        "video.channels": shape[2],
         "video.g": KEYFRAME_INTERVAL,
         "has_audio": False,
-        "is_depth_map": False,
+        "is_depth_map": is_depth,
     }
-    return Feature(dtype="video", shape=(height, width, 3), names=["height", "width", "channels"], info=info)
+    if footage.kind != "color":
+        info["video.extra_options"] = {"x265-params": "lossless=1"}  # for when LeRobot encodes it again
+    if is_depth:
+        info |= {"video.depth_min": DEPTH_MIN, "video.depth_max": DEPTH_MAX, "video.shift": DEPTH_SHIFT}
+        info |= {"video.use_log": True, "depth_unit": "m"}
+    return Feature(dtype="video", shape=shape, names=["height", "width", "channels"], info=info)

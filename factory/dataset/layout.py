@@ -7,6 +7,7 @@ from pathlib import Path
 
 from blockfactory.errors import InputError
 
+ASSETS = "meta/assets/"
 CARD = "README.md"
 BUILD = "meta/build.json"
 HISTOGRAMS = "meta/histograms.json"

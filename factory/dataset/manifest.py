@@ -30,6 +30,7 @@ class Header(Stored):
 
 
 class Build(Header):
+    split: str = "train"  # or `validation`, or a holdout's name
     provenance: dict[str, Any]  # tool versions and stage fingerprints
     yields: tuple[CellSummary, ...]
     files: dict[str, str]  # SHA-256 by relative name
@@ -40,11 +41,12 @@ def file_hash(path: Path) -> str:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
 
-def write_build(folder: Path, provenance: Mapping[str, Any], summary: Summary) -> None:
+def write_build(folder: Path, provenance: Mapping[str, Any], summary: Summary, split: str) -> None:
     names = [name for name in list_files(folder) if name not in UNHASHED and not is_litter(name)]
     build = Build(
         generator="blockfactory",
         format_version=FORMAT_VERSION,
+        split=split,
         provenance=json.loads(json.dumps(dict(provenance), sort_keys=True, default=dict)),
         yields=summary.cells,
         files={name: file_hash(folder / name) for name in names},

@@ -25,6 +25,7 @@ from blockfactory.planner.robot import panda
 from blockfactory.planner.scene import Scene
 from blockfactory.recipe.load import parse_recipe
 from blockfactory.recipe.model import Recipe
+from blockfactory.render.lossless import picture_of
 
 __all__ = ["Build", "StoredEpisode", "read_build", "read_episodes", "read_frames", "read_recipe"]
 
@@ -36,7 +37,9 @@ class StoredEpisode:
     skill: str
     region: str
     key: str
-    instruction: str
+    render: int  # how many episodes before it show the same trajectory
+    look: dict[str, Any]  # the values that were drawn for this render
+    instruction: str  # of the first goal
     scene: Scene
     goal: list[dict[str, Any]]
     plan: list[dict[str, Any]]
@@ -51,7 +54,7 @@ class StoredEpisode:
     successes: Array  # bool [frames], after each action
     noise: Array  # float32 [frames, 7]: radians that were added to the joints' targets
     knocks: Array  # float32 [frames, 4]: a block's slot, or -1, and the force on it during each action
-    videos: Mapping[str, tuple[str, float]]  # by camera: the file, and the second at which the episode starts
+    videos: Mapping[str, tuple[str, float]]  # by footage: the file, and the episode's start in seconds
 
 
 def read_recipe(folder: Path) -> Recipe:
@@ -80,7 +83,7 @@ def read_episodes(folder: Path) -> Iterator[StoredEpisode]:
 
 
 def read_frames(folder: Path, episode: StoredEpisode, camera: str) -> Iterator[Array]:
-    """The episode's pictures in order, as uint8 [height, width, 3] RGB."""
+    """The episode's pictures in order, as uint8 [height, width, 3] RGB; for CAMERA_depth, in metres."""
     if camera not in episode.videos:
         raise InputError(f"{folder} has no camera {camera!r}; its cameras are {', '.join(episode.videos)}")
     name, start = episode.videos[camera]
@@ -92,7 +95,7 @@ def read_frames(folder: Path, episode: StoredEpisode, camera: str) -> Iterator[A
         container.seek(first, stream=stream)
         for frame in container.decode(stream):
             if frame.pts is not None and frame.pts >= first:
-                yield frame.to_ndarray(format="rgb24")
+                yield picture_of(frame)
                 count += 1
                 if count == episode.frames:
                     return
@@ -112,6 +115,8 @@ def _episode(row: Row, table: pa.Table, info: Info, index: int) -> StoredEpisode
         skill=row["skill"],
         region=row["region"],
         key=row["episode_key"],
+        render=row["render"],
+        look=json.loads(row["look"]),
         instruction=row["tasks"][0],
         scene=scene,
         goal=json.loads(row["goal"]),

@@ -10,13 +10,15 @@ from typing import Any
 
 import numpy as np
 
-from blockfactory.dataset.features import CAMERA_PREFIX, frame_columns
+from blockfactory.dataset.columns import frame_columns, instructions_of
+from blockfactory.dataset.features import CAMERA_PREFIX
 from blockfactory.dataset.stats import Stats, image_stats
 from blockfactory.dataset.videos import open_video
 from blockfactory.episode import Episode
 from blockfactory.planner.geometry import Array
+from blockfactory.recipe.model import Recipe
 
-LABELS = (
+TRAJECTORY_LABELS = (
     "tasks",
     "length",
     "entry",
@@ -30,6 +32,7 @@ LABELS = (
     "drawn",
     "later_goals",
 )
+LABELS = (*TRAJECTORY_LABELS, "render", "look")
 
 # A key follows the source code, so it changes with a comment. What an episode shows does not.
 _RECORDED_LABELS = ("tasks", "goal", "plan", "scene")
@@ -39,15 +42,15 @@ _NOT_RECORDED = ("label.episode_key",)
 @dataclass(frozen=True, eq=False)
 class Record:
     labels: Mapping[str, Any]  # the columns of meta/episodes that LABELS names
-    columns: Mapping[str, Array]  # the frames, without the counters that depend on earlier episodes
+    columns: Mapping[str, Array]  # the frames, without the counters and the subtasks
     clips: Mapping[str, bytes]  # an MP4 for each video column
     picture_stats: Mapping[str, Stats]
 
     @classmethod
-    def of(cls, episode: Episode, fps: int) -> "Record":
+    def of(cls, episode: Episode, recipe: Recipe) -> "Record":
         trajectory = episode.trajectory
         labels = {
-            "tasks": [trajectory.instruction],
+            "tasks": list(dict.fromkeys(instructions_of(trajectory.instruction, trajectory.later_goals))),
             "length": trajectory.frames,
             "entry": episode.entry,
             "skill": episode.skill,
@@ -60,11 +63,13 @@ class Record:
             "failures": trajectory.failures,
             "drawn": json.dumps(trajectory.drawn, sort_keys=True),
             "later_goals": json.dumps(trajectory.later_goals, sort_keys=True),
+            "render": episode.render,
+            "look": json.dumps(dict(episode.look), sort_keys=True),
         }
-        clips = {CAMERA_PREFIX + camera: clip for camera, clip in episode.clips.items()}
+        clips = {CAMERA_PREFIX + name: clip for name, clip in episode.clips.items()}
         return cls(
             labels,
-            frame_columns(episode, fps),
+            frame_columns(episode, recipe),
             {key: clip.mp4 for key, clip in clips.items()},
             {key: image_stats(clip.histogram, trajectory.frames) for key, clip in clips.items()},
         )
@@ -80,6 +85,9 @@ class Record:
 
     def _recorded(self) -> Iterator[bytes]:
         yield json.dumps([self.labels[name] for name in _RECORDED_LABELS]).encode()
+        # Left out where there are none, so that the digests of format 1 hold.
+        if (later_goals := self.labels.get("later_goals", "[]")) != "[]":
+            yield later_goals.encode()
         for key in sorted(self.columns.keys() - _NOT_RECORDED):
             values = self.columns[key]
             yield key.encode()

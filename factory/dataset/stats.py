@@ -9,6 +9,7 @@ from typing import IO
 import numpy as np
 
 from blockfactory.planner.geometry import Array
+from blockfactory.render.lossless import levels_of
 
 QUANTILES = {"q01": 0.01, "q10": 0.10, "q50": 0.50, "q90": 0.90, "q99": 0.99}
 STAT_NAMES = ("min", "max", "mean", "std", "count", *QUANTILES)
@@ -28,14 +29,14 @@ def array_stats(values: Array) -> Stats:
 
 
 def image_stats(histogram: Array, frames: int) -> Stats:
-    """Of [3, 256] counts of pixel values, scaled to 0..1 and shaped (3, 1, 1)."""
-    levels = np.arange(256) / 255
+    """Of [channels, values] counts of pixels, in 0..1 or in metres, and shaped (channels, 1, 1)."""
+    levels = levels_of(histogram)
     pixels = int(histogram[0].sum())
     mean = (histogram * levels).sum(axis=1) / pixels
     std = np.sqrt((histogram * (levels - mean[:, None]) ** 2).sum(axis=1) / pixels)
     picked = np.stack([np.searchsorted(np.cumsum(row), _ranks(pixels), "right") for row in histogram], axis=1)
     stats = _stats(pixels, levels[picked], mean, std, frames)
-    return {name: value if name == "count" else value.reshape(3, 1, 1) for name, value in stats.items()}
+    return {name: value if name == "count" else value.reshape(-1, 1, 1) for name, value in stats.items()}
 
 
 class Distribution:

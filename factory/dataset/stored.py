@@ -11,7 +11,8 @@ import numpy as np
 import pyarrow.parquet as pq
 
 from blockfactory.dataset.catalog import Row, catalog_files, pointer, read_rows
-from blockfactory.dataset.features import COUNTERS, Info, video_keys
+from blockfactory.dataset.columns import COUNTERS
+from blockfactory.dataset.features import SUBTASKS, Info, video_keys
 from blockfactory.dataset.layout import DATA_PATH, INFO, VIDEO_PATH, existing_file, shard_path
 from blockfactory.dataset.manifest import read_json
 from blockfactory.dataset.record import LABELS, Record
@@ -48,7 +49,7 @@ def digests_in(catalog_file: Path | io.BytesIO) -> list[str]:
 def _frames(folder: Path, rows: Iterator[Row]) -> Generator[dict[str, Array]]:
     for shard, in_file in groupby(rows, lambda row: pointer(row, "data")):
         with pq.ParquetFile(existing_file(folder, shard_path(DATA_PATH, shard))) as file:
-            names = [name for name in file.schema_arrow.names if name not in COUNTERS]
+            names = [name for name in file.schema_arrow.names if name not in (*COUNTERS, SUBTASKS)]
             for group, _ in enumerate(in_file):
                 table = file.read_row_group(group, names, use_threads=False)
                 yield {name: to_numpy(table[name]) for name in names}

@@ -1,8 +1,9 @@
 """What a dataset holds, and how many attempts it took, for each entry in each region."""
 
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import Any
 
 
 @dataclass(frozen=True)
@@ -10,8 +11,8 @@ class CellSummary:
     entry: str
     skill: str
     region: str
-    episodes: int
-    frames: int
+    episodes: int  # trajectories, however often each is filmed
+    frames: int  # of all their renders
     attempts: int  # the failed ones included
     failures: Mapping[str, int]  # by cause
 
@@ -37,10 +38,14 @@ class Tally:
     def __init__(self) -> None:
         self._cells: dict[tuple[str, str], CellSummary] = {}
 
-    def add(self, entry: str, skill: str, region: str, frames: int, failures: Iterable[str]) -> None:
+    def add(self, labels: Mapping[str, Any]) -> None:
+        """Takes a row of meta/episodes."""
+        entry, skill, region, frames = (labels[key] for key in ("entry", "skill", "region", "length"))
         before = self._cells.get((entry, region), CellSummary(entry, skill, region, 0, 0, 0, {}))
-        causes = Counter(before.failures) + Counter(failures)
-        episodes = before.episodes + 1
+        causes, episodes = Counter(before.failures), before.episodes
+        if labels["render"] == 0:
+            causes.update(map(str, labels["failures"]))
+            episodes += 1
         self._cells[entry, region] = CellSummary(
             entry,
             skill,

@@ -17,6 +17,8 @@ from blockfactory.planner.geometry import Array
 # the rest of writing a small dataset's tables. So these two work on buffers.
 def to_arrow(values: Any, kind: pa.DataType) -> pa.Array:
     """An array without nulls, of numbers, booleans, strings, or lists of them."""
+    if isinstance(values, pa.Array):
+        return values
     if pa.types.is_fixed_size_list(kind):
         return pa.FixedSizeListArray.from_arrays(to_arrow(np.ravel(values), kind.value_type), type=kind)
     if pa.types.is_list(kind):

@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from blockfactory.dataset.assets import check_assets
 from blockfactory.dataset.catalog import catalog_files
 from blockfactory.dataset.faults import Faults
 from blockfactory.dataset.features import FORMAT_VERSION, Info, video_keys
@@ -78,6 +79,7 @@ def _check_meaning(folder: Path, names: list[str], build: Build | None, decode: 
         return
     if recipe:
         check_recipe(recipe, info, version, faults)
+        check_assets(folder, names, recipe, faults)
     with faults.reading(TASKS):
         tasks = check_tasks(folder, info, faults)
     with faults.reading(STATS):
@@ -92,7 +94,7 @@ def _check_meaning(folder: Path, names: list[str], build: Build | None, decode: 
     for name in names:
         if name not in used and _is_shard(name):
             faults.add(f"{name}: is a stale file, to which no episode points")
-    check_frames(folder, catalog, info, tasks, stats or {}, faults)
+    check_frames(folder, catalog, info, tasks, stats or {}, version, faults)
     for key in video_keys(info.features):
         check_videos(folder, catalog, info, key, (stats or {}).get(key), decode, faults)
     if decode and not faults.count:

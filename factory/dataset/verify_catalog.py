@@ -3,6 +3,7 @@
 import json
 from collections import Counter, defaultdict
 from fractions import Fraction
+from itertools import pairwise
 from pathlib import Path
 
 from blockfactory.dataset.catalog import Row, catalog_schema, pointer, read_rows
@@ -10,6 +11,7 @@ from blockfactory.dataset.faults import Faults
 from blockfactory.dataset.features import Info, video_keys
 from blockfactory.dataset.layout import BUILD, DATA_PATH, EPISODES_PATH, INFO, RECIPE, VIDEO_PATH, shard_path
 from blockfactory.dataset.manifest import Build
+from blockfactory.dataset.record import TRAJECTORY_LABELS
 from blockfactory.dataset.summary import Tally
 from blockfactory.dataset.verify_meta import check_columns, open_table
 from blockfactory.recipe.model import Recipe
@@ -36,6 +38,7 @@ def check_catalog(
     latest = dict.fromkeys(templates, "")
     tally, mixture = Tally(), _Mixture(recipe) if recipe else None
     episodes = frames = 0
+    before: Row | None = None
     for name, row in ((file, item) for file in catalog for item in read_rows(folder, [file])):
         where = f"episode {row['episode_index']}"
         if row["episode_index"] != episodes:
@@ -51,15 +54,18 @@ def check_catalog(
                 faults.add(f"{where}: points to {path}, but stands in {name}")
             latest[prefix] = path
             used.add(path)
-        with faults.reading(f"{where}: its goal or plan"):
+        with faults.reading(f"{where}: its goals, plan or draws"):
             _check_labels(row, where, faults)
-        if mixture:
+        _check_render(row, before, episodes % recipe.renders_per_episode if recipe else None, where, faults)
+        if mixture and row["render"] == 0:
             mixture.check(row, where, faults)
-        tally.add(row["entry"], row["skill"], row["region"], row["length"], map(str, row["failures"]))
-        episodes, frames = episodes + 1, frames + row["length"]
+        tally.add(row)
+        episodes, frames, before = episodes + 1, frames + row["length"], row
     for key, found in (("total_episodes", episodes), ("total_frames", frames)):
         if getattr(info, key) != found:
             faults.add(f"{INFO}: {key} is {getattr(info, key)}, but meta/episodes has {found}")
+    if build and recipe and build.split != recipe.split:
+        faults.add(f"{BUILD}: split is {build.split}, but {RECIPE} says {recipe.split}")
     if build and build.yields != tally.summary().cells:
         faults.add(f"{BUILD}: the yields do not agree with meta/episodes")
     return used
@@ -68,10 +74,28 @@ def check_catalog(
 def _check_labels(row: Row, where: str, faults: Faults) -> None:
     if row["attempts"] != len(row["failures"]) + 1:
         faults.add(f"{where}: has {row['attempts']} attempts, but {len(row['failures'])} failures")
-    for key in ("goal", "plan"):
+    for key in ("goal", "plan", "later_goals"):
         items = json.loads(row[key])
         if not (isinstance(items, list) and all(isinstance(item, dict) for item in items)):
             faults.add(f"{where}: its {key} is not a list of JSON objects")
+    for key in ("drawn", "look"):
+        if not isinstance(json.loads(row[key]), dict):
+            faults.add(f"{where}: its {key} is not a JSON object")
+    later_goals = json.loads(row["later_goals"])
+    starts = [0, *(later["start_frame"] for later in later_goals), row["length"]]
+    if not all(type(start) is int and start < end for start, end in pairwise(starts)):
+        faults.add(f"{where}: its later goals do not start one after another, within its frames")
+    if not all(isinstance(later["goal"], list) for later in later_goals):
+        faults.add(f"{where}: one of its later goals is not a list")
+
+
+def _check_render(row: Row, before: Row | None, due: int | None, where: str, faults: Faults) -> None:
+    if due not in (None, row["render"]):
+        faults.add(f"{where}: is render {row['render']} of its trajectory, where render {due} belongs")
+    elif row["render"] and before:
+        for key in TRAJECTORY_LABELS:
+            if row[key] != before[key]:
+                faults.add(f"{where}: is a further render of the episode before it, but has another {key}")
 
 
 class _Mixture:

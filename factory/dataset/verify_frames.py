@@ -10,17 +10,22 @@ import numpy as np
 import pyarrow.parquet as pq
 
 from blockfactory.dataset.catalog import Row, pointer, read_rows
+from blockfactory.dataset.columns import subtask_column
 from blockfactory.dataset.faults import Faults
-from blockfactory.dataset.features import POSE_NAMES, Info, data_schema
-from blockfactory.dataset.layout import DATA_PATH, INFO, STATS, TASKS, shard_path
+from blockfactory.dataset.features import POSE_NAMES, SUBTASKS, Info, data_schema
+from blockfactory.dataset.layout import DATA_PATH, INFO, STATS, shard_path
 from blockfactory.dataset.stats import Distribution, Stats, array_stats
 from blockfactory.dataset.tables import to_numpy
+from blockfactory.dataset.verify_labels import (
+    Columns,
+    check_labels,
+    check_same_trajectory,
+    check_task,
+    check_values,
+)
 from blockfactory.dataset.verify_meta import check_columns, open_table
 from blockfactory.dataset.verify_stats import compare, episode_stats
-from blockfactory.planner.geometry import Array
 from blockfactory.planner.scene import MAX_BLOCKS, Scene
-
-type Columns = dict[str, Array]
 
 
 def check_frames(
@@ -29,11 +34,13 @@ def check_frames(
     info: Info,
     tasks: list[str] | None,
     stats: Mapping[str, Stats],
+    version: int,
     faults: Faults,
 ) -> None:
     numeric = [key for key, feature in info.features.items() if feature.is_numeric]
     with tempfile.TemporaryFile() as scratch:
         values, frames = {key: Distribution(scratch) for key in numeric}, 0
+        before: tuple[int, Columns] | None = None
         for row, columns in _episodes(folder, read_rows(folder, catalog, numeric), info, faults):
             where = f"episode {row['episode_index']}"
             if broken := [key for key in numeric if not np.isfinite(columns[key]).all()]:
@@ -41,9 +48,16 @@ def check_frames(
                 continue
             _check_counters(row, columns, info.fps, where, faults)
             if tasks is not None:
-                _check_task(row, columns["task_index"], tasks, where, faults)
+                with faults.reading(f"{where}: its tasks"):
+                    check_task(row, columns["task_index"], tasks, where, faults)
             with faults.reading(f"{where}: its scene"):
                 _check_blocks(Scene.from_json(json.loads(row["scene"])), columns, where, faults)
+            if version >= 2:
+                with faults.reading(f"{where}: its labels"):
+                    check_labels(row, columns, info, where, faults)
+            if row["render"] and before and before[0] == row["episode_index"] - 1:
+                check_same_trajectory(columns, before[1], where, faults)
+            before = row["episode_index"], columns
             for key in numeric:
                 values[key].add(columns[key])
                 if stored := episode_stats(row, key, info.features[key], faults):
@@ -81,7 +95,12 @@ def _episodes(folder: Path, rows: Iterator[Row], info: Info, faults: Faults) -> 
                     )
                 else:
                     table = file.read_row_group(group, columns=schema.names, use_threads=False)
-                    yield row, {key: to_numpy(table[key]) for key in schema.names}
+                    columns = {key: to_numpy(table[key]) for key in schema.names if key != SUBTASKS}
+                    if SUBTASKS in schema.names and not table[SUBTASKS].combine_chunks().equals(
+                        subtask_column(columns)
+                    ):
+                        faults.add(f"episode {index}: {SUBTASKS} does not hold the sentences of its frames")
+                    yield row, columns
             for index in groups:
                 faults.add(f"{name}: holds rows of episode {index}, which does not point to it")
 
@@ -109,18 +128,9 @@ def _check_counters(row: Row, columns: Columns, fps: int, where: str, faults: Fa
         "label.skill": np.full(len(steps), row["skill"]),
         "label.episode_key": np.full(len(steps), row["episode_key"]),
     }
-    for key, values in due.items():
-        if (wrong := np.flatnonzero(columns[key] != values)).size:
-            frame = wrong[0]
-            faults.add(f"{where}: {key} of frame {frame} is {columns[key][frame]!s}, not {values[frame]!s}")
+    check_values(columns, due, where, faults)
     if not columns["next.success"][-1]:
         faults.add(f"{where}: does not end in success")
-
-
-def _check_task(row: Row, numbers: Array, tasks: list[str], where: str, faults: Faults) -> None:
-    found = [tasks[number] if 0 <= number < len(tasks) else None for number in np.unique(numbers)]
-    if found != row["tasks"]:
-        faults.add(f"{where}: its task_index does not lead to its own sentence in {TASKS}")
 
 
 def _check_blocks(scene: Scene, columns: Columns, where: str, faults: Faults) -> None:

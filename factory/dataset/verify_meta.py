@@ -3,6 +3,7 @@
 import json
 import re
 from pathlib import Path
+from typing import get_args
 
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -10,11 +11,22 @@ from ruamel.yaml import YAML, YAMLError
 
 from blockfactory.dataset.card import CONFIGS
 from blockfactory.dataset.faults import Faults
-from blockfactory.dataset.features import CAMERA_PREFIX, CODEBASE_VERSION, Info, features, table_features
+from blockfactory.dataset.features import (
+    CAMERA_PREFIX,
+    CODEBASE_VERSION,
+    ON_REQUEST,
+    Feature,
+    Info,
+    cameras_of,
+    features,
+    table_features,
+)
 from blockfactory.dataset.layout import CARD, DATA_PATH, INFO, RECIPE, TASKS, VIDEO_PATH, existing_file
 from blockfactory.errors import InputError
 from blockfactory.planner.robot import panda
+from blockfactory.recipe.execution import ActionSpace
 from blockfactory.recipe.model import Recipe
+from blockfactory.sim.actions import action_names
 
 _MAX_FRONT_MATTER = 1 << 16
 
@@ -48,7 +60,7 @@ def check_info(info: Info, version: int, faults: Faults) -> bool:
     for key, value in fixed.items():
         if getattr(info, key) != value:
             faults.add(f"{INFO}: {key} is {getattr(info, key)!r}, not {value!r}")
-    before, expected = faults.count, table_features(version)
+    before, expected = faults.count, _implied_features(info, version)
     for key, feature in info.features.items():
         if feature.dtype == "video":
             if not re.fullmatch(re.escape(CAMERA_PREFIX) + r"[^/\\]+", key) or len(feature.shape) != 3:
@@ -67,17 +79,25 @@ def check_info(info: Info, version: int, faults: Faults) -> bool:
     return faults.count == before
 
 
+def _implied_features(info: Info, version: int) -> dict[str, Feature]:
+    """Going by the declared cameras, action and extras, since the recipe may be unreadable."""
+    names = info.features["action"].names if "action" in info.features else None
+    spaces: tuple[ActionSpace, ...] = get_args(ActionSpace)
+    space = next((space for space in spaces if action_names(space) == names), spaces[0])
+    include = [name for name, key in ON_REQUEST.items() if key in info.features]
+    return table_features(cameras_of(info.features), space, include, version)
+
+
 def check_recipe(recipe: Recipe, info: Info, version: int, faults: Faults) -> None:
-    for key, asked, found in (
-        ("fps", recipe.fps, info.fps),
-        ("episodes", recipe.episodes, info.total_episodes),
-    ):
-        if asked != found:
-            faults.add(f"{RECIPE}: {key} is {asked}, but {INFO} says {found}")
+    if recipe.fps != info.fps:
+        faults.add(f"{RECIPE}: fps is {recipe.fps}, but {INFO} says {info.fps}")
+    if recipe.episodes * (renders := recipe.renders_per_episode) != info.total_episodes:
+        asked = f"{recipe.episodes}, each filmed {renders} times" if renders > 1 else recipe.episodes
+        faults.add(f"{RECIPE}: episodes is {asked}, but {INFO} says {info.total_episodes}")
     expected = features(recipe, version)
     for key in sorted(expected.keys() | info.features.keys()):
         if expected.get(key) != info.features.get(key):
-            faults.add(f"{INFO}: {key} or its `info` block does not agree with the cameras of {RECIPE}")
+            faults.add(f"{INFO}: {key} or its `info` block does not agree with {RECIPE}")
 
 
 def open_table(folder: Path, name: str) -> pq.ParquetFile:

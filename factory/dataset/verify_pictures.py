@@ -1,6 +1,8 @@
-"""Checks of one camera's statistics: against each other, and against a sample of the decoded pictures."""
+"""Checks of one video's statistics: against each other, and against the decoded pictures."""
 
+import json
 from collections.abc import Iterator
+from itertools import islice
 
 import av
 import numpy as np
@@ -11,9 +13,11 @@ from blockfactory.dataset.catalog import Row
 from blockfactory.dataset.faults import Faults
 from blockfactory.dataset.features import Feature
 from blockfactory.dataset.layout import STATS
-from blockfactory.dataset.stats import QUANTILES, Stats
-from blockfactory.dataset.verify_stats import episode_stats
+from blockfactory.dataset.stats import QUANTILES, Stats, image_stats
+from blockfactory.dataset.verify_stats import compare, episode_stats
 from blockfactory.planner.geometry import Array
+from blockfactory.render.lossless import empty_histogram, stored_values
+from blockfactory.render.renderer import FIRST_BLOCK_ID
 
 _SAMPLED_FRAMES = 32  # of an episode, at least
 _POOLING_TOLERANCE = 1e-3  # clips may count slightly more pixels in one frame than in another
@@ -21,11 +25,13 @@ _LEVELS = np.arange(256) / 255
 
 
 class PictureCheck:
+    """Colour is lossy, so a sample of its pictures must come close."""
+
     def __init__(self, key: str, feature: Feature, faults: Faults) -> None:
         self._key, self._feature, self._faults = key, feature, faults
         self._reformatter = VideoReformatter()
         # Summed over frames: the episodes' stored means and mean squares, and each decoded value's share.
-        self._moments, self._stored_frames = np.zeros((2, 3)), 0
+        self._moments, self._stored_frames = np.zeros((2, feature.shape[2])), 0
         self._shares, self._decoded_frames = np.zeros((3, 256)), 0
         # Statistics are taken before encoding, which blurs colour: the more, the smaller the picture.
         self._tolerance = 0.015 + 0.5 / min(feature.shape[:2])
@@ -85,6 +91,36 @@ class PictureCheck:
                 wrong.append(name)
         if wrong:
             self._faults.add(f"{where}: {', '.join(wrong)} not true of the decoded pictures")
+
+
+class LosslessCheck(PictureCheck):
+    """Depth and segmentation count every pixel, so their statistics must be exact."""
+
+    def __init__(self, key: str, feature: Feature, faults: Faults) -> None:
+        super().__init__(key, feature, faults)
+        self._histogram, self._counted_frames = empty_histogram(feature.pixel_format), 0
+
+    def check_decoded(self, stream: VideoStream, packets: Iterator[av.Packet], rows: list[Row]) -> None:
+        pictures = _decode(stream, packets)
+        for row in rows:
+            where, length = f"episode {row['episode_index']}", row["length"]
+            histogram, found = np.zeros_like(self._histogram), 0
+            for picture in islice(pictures, length):
+                channels = np.moveaxis(stored_values(picture), 2, 0)
+                histogram += [np.bincount(each.ravel(), minlength=histogram.shape[1]) for each in channels]
+                found += 1
+            if found == length > 0 and (stats := episode_stats(row, self._key, self._feature, self._faults)):
+                compare(stats, image_stats(histogram, length), f"{where}: stats of {self._key}", self._faults)
+                self._histogram += histogram
+                self._counted_frames += length
+            ids = FIRST_BLOCK_ID + len(json.loads(row["scene"])["blocks"])
+            if self._feature.footage_kind == "segmentation" and histogram[:, ids:].any():
+                self._faults.add(f"{where}: {self._key} shows a block that its scene does not have")
+
+    def check_totals(self, stats: Stats, frames: int) -> None:
+        super().check_totals(stats, frames)
+        if self._counted_frames == frames > 0:
+            compare(stats, image_stats(self._histogram, frames), f"{STATS}: {self._key}", self._faults)
 
 
 def _decode(stream: VideoStream, packets: Iterator[av.Packet]) -> Iterator[av.VideoFrame]:

@@ -21,7 +21,7 @@ def read_stats(folder: Path, info: Info, faults: Faults) -> dict[str, Stats]:
     stored = read_json(folder, STATS, RootModel[dict[str, dict[str, Any]]]).root
     stats = {}
     for key, feature in info.features.items():
-        if feature.dtype == "string":
+        if not feature.has_stats:
             continue
         if key not in stored:
             faults.add(f"{STATS}: lacks {key}")
@@ -54,7 +54,7 @@ def _close(stored: Array, true: Array) -> Array:
 def _parse(stored: Mapping[str, Any], feature: Feature, where: str, faults: Faults) -> Stats | None:
     stats = {}
     for name in STAT_NAMES:
-        shape = (1,) if name == "count" else feature.shape if feature.is_numeric else (3, 1, 1)
+        shape = (1,) if name == "count" else feature.shape if feature.is_numeric else (feature.shape[2], 1, 1)
         try:
             value = np.array(stored.get(name))
         except ValueError:  # ragged

@@ -14,7 +14,7 @@ from blockfactory.dataset.faults import Faults
 from blockfactory.dataset.features import Feature, Info
 from blockfactory.dataset.layout import MEGABYTE, VIDEO_PATH, existing_file, shard_path
 from blockfactory.dataset.stats import Stats
-from blockfactory.dataset.verify_pictures import PictureCheck
+from blockfactory.dataset.verify_pictures import LosslessCheck, PictureCheck
 from blockfactory.dataset.videos import declared_format, open_video, video_format
 from blockfactory.render.encode import KEYFRAME_INTERVAL
 
@@ -28,7 +28,8 @@ _BT601 = (2, 5, 6)  # FFmpeg's colour spaces: unspecified, which is read as BT.6
 def check_videos(
     folder: Path, catalog: list[str], info: Info, key: str, stats: Stats | None, decode: bool, faults: Faults
 ) -> None:
-    pictures, seen, small = PictureCheck(key, info.features[key], faults), set(), 0
+    check = PictureCheck if info.features[key].footage_kind == "color" else LosslessCheck
+    pictures, seen, small = check(key, info.features[key], faults), set(), 0
     first_extradata = None
     rows = read_rows(folder, catalog, [key])
     for name, group in groupby(rows, lambda row: shard_path(VIDEO_PATH, pointer(row, f"videos/{key}"), key)):
@@ -78,10 +79,14 @@ def _check_offsets(rows: list[Row], key: str, fps: int, faults: Faults) -> int:
 
 def _check_stream(stream: VideoStream, feature: Feature, name: str, faults: Faults) -> None:
     context = stream.codec_context
-    found, due = f"{video_format(stream)} {context.pix_fmt}", f"{declared_format(feature)} yuv420p"
+    found, due = (
+        f"{video_format(stream)} {context.pix_fmt}",
+        f"{declared_format(feature)} {feature.pixel_format}",
+    )
     if found != due:
         faults.add(f"{name}: is {found}, not {due}")
-    if context.color_range == _FULL_RANGE or context.colorspace not in _BT601:
+    is_bt601 = context.color_range != _FULL_RANGE and context.colorspace in _BT601
+    if feature.footage_kind == "color" and not is_bt601:
         faults.add(f"{name}: its colour is not limited-range BT.601, so decoders will disagree on it")
 
 

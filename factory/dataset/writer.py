@@ -10,9 +10,18 @@ from typing import Any
 import numpy as np
 from pydantic import RootModel
 
+from blockfactory.dataset.assets import write_assets
 from blockfactory.dataset.card import dataset_card
 from blockfactory.dataset.catalog import CatalogWriter
-from blockfactory.dataset.features import CAMERA_PREFIX, counter_columns, data_schema, describe, features
+from blockfactory.dataset.columns import counter_columns, instructions_of, subtask_column
+from blockfactory.dataset.features import (
+    CAMERA_LABELS,
+    CAMERA_PREFIX,
+    SUBTASKS,
+    data_schema,
+    describe,
+    features,
+)
 from blockfactory.dataset.layout import CARD, DATA_PATH, HISTOGRAMS, INFO, RECIPE, STATS, TASKS, ShardLimits
 from blockfactory.dataset.manifest import read_json, write_build, write_json
 from blockfactory.dataset.record import Record
@@ -21,10 +30,11 @@ from blockfactory.dataset.stored import stored_records
 from blockfactory.dataset.summary import CellSummary, Summary, Tally
 from blockfactory.dataset.tables import ParquetShards, to_table, write_tasks
 from blockfactory.dataset.videos import VideoShards
-from blockfactory.episode import Episode
+from blockfactory.episode import Episode, all_footage, goals_by_frame
 from blockfactory.errors import BlockfactoryError
 from blockfactory.planner.robot import panda
 from blockfactory.recipe.model import Recipe
+from blockfactory.render.lossless import empty_histogram
 
 __all__ = ["CellSummary", "ShardLimits", "Summary", "write_dataset"]
 
@@ -45,6 +55,7 @@ def write_dataset(
     """
     if any(folder.iterdir()):
         raise BlockfactoryError(f"cannot write a dataset into {folder}, which is not empty")
+    write_assets(folder, recipe)  # first, so that a file that is gone stops the build before its work
     with ExitStack() as resources:
         assembly = _Assembly(folder, recipe, limits, resources)
         if base:
@@ -53,7 +64,7 @@ def write_dataset(
             assembly.add(episode)
         stats = assembly.finish()
     summary = assembly.tally.summary()
-    info = describe(recipe, limits, summary.episodes, summary.frames, len(assembly.tasks))
+    info = describe(recipe, limits, assembly.episodes, summary.frames, len(assembly.tasks))
     write_tasks(folder / TASKS, list(assembly.tasks))
     write_json(folder / INFO, info.model_dump())
     write_json(folder / STATS, {key: {n: v.tolist() for n, v in stats[key].items()} for key in sorted(stats)})
@@ -62,7 +73,7 @@ def write_dataset(
     (folder / HISTOGRAMS).write_bytes(json.dumps(histograms).encode() + b"\n")
     (folder / RECIPE).write_bytes(recipe.to_yaml().encode())
     (folder / CARD).write_bytes(dataset_card(recipe, info, summary).encode())
-    write_build(folder, provenance, summary)
+    write_build(folder, provenance, summary, recipe.split)
     return summary
 
 
@@ -72,8 +83,9 @@ class _Assembly:
     def __init__(self, folder: Path, recipe: Recipe, limits: ShardLimits, resources: ExitStack) -> None:
         self.tally = Tally()
         self.tasks: dict[str, int] = {}  # in order of first use, so a longer dataset keeps the numbers
-        self._fps, self._cameras = recipe.fps, sorted(recipe.cameras)
-        self._episodes = self._frames = 0
+        self._recipe = recipe
+        self._clips = sorted(footage.name for footage in all_footage(recipe.cameras, recipe.include))
+        self.episodes = self._frames = 0
         declared = features(recipe)
         self._data = ParquetShards(folder, DATA_PATH, data_schema(declared), limits.data_bytes, limits)
         self._catalog = CatalogWriter(folder, declared, recipe.fps, limits)
@@ -89,7 +101,7 @@ class _Assembly:
         # Beside the dataset, since the system's temporary folder may be held in memory.
         scratch = resources.enter_context(tempfile.TemporaryFile(dir=folder))  # noqa: SIM115
         self._values = {key: Distribution(scratch) for key, feature in declared.items() if feature.is_numeric}
-        self.pixels = {key: np.zeros((3, 256), np.int64) for key in self._videos}
+        self.pixels = {key: empty_histogram(declared[key].pixel_format) for key in self._videos}
 
     def keep(self, base: Path) -> None:
         for record in stored_records(base):
@@ -99,14 +111,19 @@ class _Assembly:
 
     def add(self, episode: Episode) -> None:
         self._check(episode)
-        self._append(Record.of(episode, self._fps))
-        for camera, clip in episode.clips.items():
-            self.pixels[CAMERA_PREFIX + camera] += clip.histogram
+        self._append(Record.of(episode, self._recipe))
+        for name, clip in episode.clips.items():
+            self.pixels[CAMERA_PREFIX + name] += clip.histogram
 
     def _append(self, record: Record) -> None:
-        labels, index, frames = record.labels, self._episodes, record.labels["length"]
-        task = self.tasks.setdefault(labels["tasks"][0], len(self.tasks))
-        columns = {**record.columns, **counter_columns(frames, index, self._frames, task)}
+        labels, index, frames = record.labels, self.episodes, record.labels["length"]
+        later_goals = json.loads(labels["later_goals"])
+        instructions = instructions_of(labels["tasks"][0], later_goals)
+        numbers = np.array([self.tasks.setdefault(each, len(self.tasks)) for each in instructions])
+        tasks = numbers[goals_by_frame(later_goals, frames)]
+        columns = {**record.columns, **counter_columns(tasks, index, self._frames)}
+        if "subtasks" in self._recipe.include:
+            columns[SUBTASKS] = subtask_column(columns)
         stats = dict(record.picture_stats)
         for key, distribution in self._values.items():
             if not np.isfinite(columns[key]).all():
@@ -117,18 +134,18 @@ class _Assembly:
         self._catalog.append(record, index, self._frames, self._data.shard, placements, stats)
         table = to_table(columns, self._data.schema)
         self._data.append(table, table.nbytes)
-        self.tally.add(labels["entry"], labels["skill"], labels["region"], frames, labels["failures"])
-        self._episodes, self._frames = index + 1, self._frames + frames
+        self.tally.add(labels)
+        self.episodes, self._frames = index + 1, self._frames + frames
 
     def finish(self) -> dict[str, Stats]:
-        if not self._episodes:
+        if not self.episodes:
             raise BlockfactoryError("a dataset needs at least one episode")
         self._catalog.flush()
         stats = {key: distribution.stats() for key, distribution in self._values.items()}
         return stats | {key: image_stats(pixels, self._frames) for key, pixels in self.pixels.items()}
 
     def _check(self, episode: Episode) -> None:
-        trajectory, name = episode.trajectory, f"episode {self._episodes}"
+        trajectory, name = episode.trajectory, f"episode {self.episodes}"
         frames = trajectory.frames
         if not frames:
             raise BlockfactoryError(f"{name} has no frames")
@@ -145,5 +162,8 @@ class _Assembly:
         for field, shape in shapes.items():
             if (found := getattr(trajectory, field).shape) != shape:
                 raise BlockfactoryError(f"{name} has {field} of shape {found}, not {shape}")
-        if sorted(episode.clips) != self._cameras:
-            raise BlockfactoryError(f"{name} has clips of {sorted(episode.clips)}, not of {self._cameras}")
+        if sorted(episode.clips) != self._clips:
+            raise BlockfactoryError(f"{name} has clips of {sorted(episode.clips)}, not of {self._clips}")
+        for camera in self._recipe.cameras:
+            if any(len(episode.clips[camera].labels.get(label, ())) != frames for label in CAMERA_LABELS):
+                raise BlockfactoryError(f"{name} lacks the labels of the camera {camera} for some frames")

@@ -20,6 +20,7 @@ from blockfactory.errors import InputError
 from blockfactory.hub.names import MAIN, repo_name
 from blockfactory.hub.remote import Remote
 from blockfactory.planner.geometry import Array
+from blockfactory.render.lossless import picture_of
 
 _OPEN_FILES = 16
 _PLACES = ("chunk_index", "file_index", "from_timestamp")
@@ -41,14 +42,11 @@ class CameraFrames:
             raise InputError(f"{source} is a folder, which has no revisions")
         info = parse_json(self._path(INFO).read_text("utf-8-sig"), INFO, Info)
         catalog = catalog_files(self._folder)
-        self._fps, self._shapes = (
-            info.fps,
-            {key: info.features[key].shape for key in video_keys(info.features)},
-        )
+        self._fps, self._features = info.fps, {key: info.features[key] for key in video_keys(info.features)}
         names = [
             "length",
             "episode_key",
-            *(f"videos/{key}/{part}" for key in self._shapes for part in _PLACES),
+            *(f"videos/{key}/{part}" for key in self._features for part in _PLACES),
         ]
         tables = [pq.read_table(self._path(name), columns=names) for name in catalog]
         self._episodes = {
@@ -57,12 +55,20 @@ class CameraFrames:
         self._open: dict[tuple[int, int], OrderedDict[str, InputContainer]] = {}
 
     def __call__(self, rows: Mapping[str, Any]) -> dict[str, Array]:
-        """uint8 RGB: [height, width, 3] for one row, and [rows, height, width, 3] for a batch."""
+        """uint8 RGB: [height, width, 3] for one row, and [rows, height, width, 3] for a batch.
+
+        Depth is float32 metres in one channel, and segmentation has its ids in each of three.
+        """
         if missing := [name for name in ("episode_index", "frame_index") if name not in rows]:
             raise InputError(f"the rows need their {missing[0]} column")
         episodes, frames = np.asarray(rows["episode_index"], int), np.asarray(rows["frame_index"], int)
         self._check(episodes, frames, rows.get("label.episode_key"))
-        pictures = {key: np.empty((*episodes.shape, *shape), np.uint8) for key, shape in self._shapes.items()}
+        pictures = {
+            key: np.empty(
+                (*episodes.shape, *each.shape), np.float32 if each.footage_kind == "depth" else np.uint8
+            )
+            for key, each in self._features.items()
+        }
         for key, array in pictures.items():
             for place in np.ndindex(episodes.shape):
                 array[place] = self._picture(key, int(episodes[place]), int(frames[place]))
@@ -93,7 +99,7 @@ class CameraFrames:
         video.seek(wanted, stream=stream)
         for picture in video.decode(stream):
             if picture.pts == wanted:
-                return picture.to_ndarray(format="rgb24")
+                return picture_of(picture)
         raise InputError(f"{name} lacks frame {frame} of episode {episode}; `blockfactory verify` says more")
 
     def _video(self, name: str) -> InputContainer:

@@ -46,6 +46,16 @@ def opened(remote: Remote, exists: bool, options: Options) -> State:
     return State(remote)
 
 
+def check_split(state: State, split: str, options: Options) -> None:
+    """A holdout's recipe names the training data's repository, whose readers would then train on it."""
+    if state.last and state.last.build.split != split and options.version is None:
+        raise InputError(
+            f"{state.last.name} holds the split {printable(state.last.build.split)}, and this dataset is the"
+            f" split {split}. Give it a repository of its own with --repo, or replace the other on purpose by"
+            " naming the release with --version"
+        )
+
+
 def check_contents(state: State, adopt: bool, names: Collection[str] | None = None) -> None:
     """`names` are the new release's files, if they are known yet."""
     repo = state.remote.repo

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from blockfactory.build.samples import of_dataset
 from blockfactory.dataset.card import dataset_card
-from blockfactory.dataset.features import Info
+from blockfactory.dataset.features import FORMAT_VERSION, Info
 from blockfactory.dataset.layout import BUILD, CARD, INFO, existing_file
 from blockfactory.dataset.manifest import parse_build, read_json, read_text
 from blockfactory.dataset.reader import read_recipe
@@ -58,7 +58,8 @@ class Local:
 
     @property
     def card_is_edited(self) -> bool:
-        return own_text(self.card) != own_text(
+        """An earlier format's card had other words, so there is nothing to compare it with."""
+        return self.build.format_version == FORMAT_VERSION and own_text(self.card) != own_text(
             dataset_card(self.recipe, self.info, Summary(self.build.yields))
         )
 

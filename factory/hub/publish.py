@@ -15,7 +15,7 @@ from blockfactory.hub import transaction
 from blockfactory.hub.calls import HubError
 from blockfactory.hub.card import release_card
 from blockfactory.hub.changes import Change, compare, next_version
-from blockfactory.hub.guards import check_access, check_contents, opened
+from blockfactory.hub.guards import check_access, check_contents, check_split, opened
 from blockfactory.hub.history import Entry
 from blockfactory.hub.local import File, Local
 from blockfactory.hub.names import MAIN, Version
@@ -63,6 +63,7 @@ def publish_on(state: State, local: Local, options: Options) -> Outcome:
     """As the release after the last of `state`, and only if none has come since."""
     last, main, episodes = state.last, state.heads.get(MAIN), local.info.total_episodes
     check_contents(state, options.adopt, [*local.files, CARD, PREVIEW])
+    check_split(state, local.recipe.split, options)
     change = compare(local, last)
     edits = state.edited()
     if change.kind == "none" and edits - {CARD}:

@@ -2,20 +2,21 @@
 
 from collections.abc import Callable
 from contextlib import ExitStack, closing
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from blockfactory.build.batches import Crew
 from blockfactory.build.order import Order, orders
 from blockfactory.build.provenance import provenance
 from blockfactory.build.samples import make_some
+from blockfactory.dataset.features import FORMAT_VERSION
 from blockfactory.dataset.layout import CARD
 from blockfactory.dataset.record import Record
 from blockfactory.dataset.verify import verify_files
 from blockfactory.errors import BlockfactoryError, InputError
 from blockfactory.hub.changes import Change, check_version, released_recipe
 from blockfactory.hub.fetch import downloaded
-from blockfactory.hub.guards import check_access, check_contents, opened
+from blockfactory.hub.guards import check_access, check_contents, check_split, opened
 from blockfactory.hub.local import Local
 from blockfactory.hub.options import Options
 from blockfactory.hub.publish import Outcome, complete_unfinished, publish_on
@@ -54,6 +55,7 @@ def release(job: Job, remote: Remote, options: Options) -> Outcome:
     if completed and not options.dry_run:
         state = State(remote)
     check_contents(state, options.adopt)
+    check_split(state, job.recipe.split, options)
     last, recipe = state.last, _sized(job, state.last, options.say)
     if last and _holds(last, recipe) and options.version in (None, last.version) and state.edited() <= {CARD}:
         return completed or Outcome(
@@ -62,7 +64,7 @@ def release(job: Job, remote: Remote, options: Options) -> Outcome:
     check_version(state, options.version)
     kept = last if last and not job.major and _can_keep(job, last, recipe, options.say) else None
     if options.dry_run:
-        return Outcome("released", options.version, None, recipe.episodes)
+        return Outcome("released", options.version, None, recipe.episodes * recipe.renders_per_episode)
     with ExitStack() as resources:
         base = None
         if kept:
@@ -92,18 +94,21 @@ def _sized(job: Job, last: Release | None, say: Callable[[str], None]) -> Recipe
     elif job.grow:
         if job.count_is_given:
             say("With --grow, --episodes counts only for the first release")
-        episodes = last.episodes + job.grow
-    elif episodes < last.episodes and not job.allow_shrink:
-        held = f"{last.name} has {last.episodes:,} episodes"
+        episodes = last.trajectories + job.grow
+    elif episodes < last.trajectories and not job.allow_shrink:
+        held = f"{last.name} has {last.trajectories:,} episodes"
         if job.count_is_given:
             raise InputError(f"{held}; pass --allow-shrink to release only {episodes:,}")
         say(f"{held}, and keeps that many; --allow-shrink goes down to the recipe's {episodes:,}")
-        episodes = last.episodes
-    return parse_recipe(job.recipe.model_copy(update={"episodes": episodes}).to_yaml(), "the grown recipe")
+        episodes = last.trajectories
+    sized = job.recipe.model_copy(update={"episodes": episodes})
+    parse_recipe(sized.to_yaml(), "the grown recipe")  # checks the limits, but would lose where assets lie
+    return sized
 
 
 def _holds(last: Release, recipe: Recipe) -> bool:
-    return released_recipe(last) == recipe and _same_generator(last, recipe)
+    is_current = last.build.format_version == FORMAT_VERSION
+    return is_current and released_recipe(last) == recipe and _same_generator(last, recipe)
 
 
 def _same_generator(last: Release, recipe: Recipe) -> bool:
@@ -113,7 +118,11 @@ def _same_generator(last: Release, recipe: Recipe) -> bool:
 def _can_keep(job: Job, last: Release, recipe: Recipe, say: Callable[[str], None]) -> bool:
     """Whether the published episodes are the recipe's first ones. Growing demands it."""
     published = released_recipe(last)
-    if published is None or recipe.episodes < last.episodes or not _starts_with(recipe, published):
+    if last.build.format_version != FORMAT_VERSION:
+        objection = (
+            f"{last.name} has format version {last.build.format_version}, with other columns than today's"
+        )
+    elif published is None or recipe.episodes < last.trajectories or not _starts_with(recipe, published):
         objection = f"the recipe now asks for other episodes than {last.name} holds"
     elif _same_generator(last, published):
         return True
@@ -124,7 +133,7 @@ def _can_keep(job: Job, last: Release, recipe: Recipe, say: Callable[[str], None
         say(f"The generator has changed since {last.version.tag}; making {len(probes)} of its episodes again")
         digests = last.digests()
         with closing(make_some(recipe, list(probes.values()), job.crew(recipe))) as made:
-            found = (Record.of(episode, recipe.fps).digest for episode in made)
+            found = (Record.of(episode, recipe).digest for episode in made)
             differing = sum(digests[index] != digest for index, digest in zip(probes, found, strict=True))
         if not differing:
             return True
@@ -138,10 +147,16 @@ def _can_keep(job: Job, last: Release, recipe: Recipe, say: Callable[[str], None
 
 
 def _starts_with(recipe: Recipe, published: Recipe) -> bool:
-    return all(old == new for old, new in zip(orders(published), orders(recipe), strict=False))
+    return recipe.include == published.include and all(
+        old == new for old, new in zip(orders(published), orders(recipe), strict=False)
+    )
 
 
 def _probes(published: Recipe) -> dict[int, Order]:
-    """By episode number: the first of each cell, and others spread evenly."""
+    """By episode number, the first render of each cell's first trajectory, and of others spread evenly."""
     step = -(-published.episodes // _PROBES)
-    return {i: order for i, order in enumerate(orders(published)) if order.rank == 0 or i % step == 0}
+    return {
+        number * order.renders: replace(order, renders=1)
+        for number, order in enumerate(orders(published))
+        if order.rank == 0 or number % step == 0
+    }

@@ -4,18 +4,21 @@ import io
 import re
 from dataclasses import dataclass
 from functools import cached_property
+from pathlib import Path
 
 from blockfactory.dataset.faults import DAMAGE
 from blockfactory.dataset.features import Info
-from blockfactory.dataset.layout import BUILD, CARD, INFO, RECIPE
+from blockfactory.dataset.layout import ASSETS, BUILD, CARD, INFO, RECIPE
 from blockfactory.dataset.manifest import UNHASHED, Build, NewerFormat, parse_build, parse_json
 from blockfactory.dataset.stored import digests_in
+from blockfactory.dataset.summary import Summary
 from blockfactory.errors import BlockfactoryError, InputError
 from blockfactory.fingerprint import digest
 from blockfactory.hub.card import own_text
 from blockfactory.hub.history import Entry, read_history
 from blockfactory.hub.names import LEROBOT, MAIN, STAGING, Version
 from blockfactory.hub.remote import Blob, Refs, Remote
+from blockfactory.recipe.image_files import MAX_TOTAL_BYTES
 
 # Whatever a manifest from the Hub lists, nothing else is downloaded or deleted on its word.
 _DATASET_FILE = re.compile(r"(data|meta|videos)(/[\w-][\w.-]*)+")
@@ -82,11 +85,27 @@ class Release:
         return self.history[-1].episodes
 
     @property
+    def trajectories(self) -> int:
+        """What a recipe's `episodes` counts: each is in the dataset once for every render."""
+        return Summary(self.build.yields).episodes
+
+    @property
     def staging(self) -> str:
         return staging_branch(self.version, self.snapshot.text(BUILD), self.snapshot.text(CARD))
 
     def recipe_text(self) -> str:
         return self.snapshot.text(RECIPE)
+
+    def meta_folder(self) -> Path | None:
+        """Where the Hub's cache holds the recipe's assets, if it has any. They are downloaded."""
+        remote, ours = self.snapshot.remote, self.snapshot.ours
+        names = [name for name in ours if name.startswith(ASSETS) and name.count("/") == ASSETS.count("/")]
+        if sum(ours[name].size for name in names) > MAX_TOTAL_BYTES:
+            raise InputError(
+                f"{self.name}: its images take more than the limit of {MAX_TOTAL_BYTES >> 30} GiB"
+            )
+        paths = [remote.download(self.snapshot.commit, name) for name in names]
+        return paths[0].parents[1] if paths else None
 
     def info(self) -> Info:
         return parse_json(self.snapshot.text(INFO), f"{self.name}: {INFO}", Info)

@@ -29,6 +29,35 @@ _ENCODERS = {
 _BT601, _LIMITED_RANGE = 6, 1  # FFmpeg's AVCOL_SPC_SMPTE170M and AVCOL_RANGE_MPEG
 
 
+class ClipFile:
+    """An MP4 in memory, with LeRobot's keyframes and its pictures in the order of their times."""
+
+    def __init__(
+        self, encoder: str, options: dict[str, str], width: int, height: int, pixel_format: str, fps: int
+    ) -> None:
+        self.frames = 0
+        self._tick = Fraction(1, fps)
+        self._file = io.BytesIO()
+        self._container = av.open(self._file, "w", format="mp4", container_options={"fflags": "+bitexact"})
+        self._stream = cast(VideoStream, self._container.add_stream(encoder, rate=fps, options=dict(options)))
+        self.context = context = self._stream.codec_context
+        context.width, context.height, context.pix_fmt = width, height, pixel_format
+        context.time_base = self._tick
+        context.gop_size, context.max_b_frames, context.thread_count = KEYFRAME_INTERVAL, 0, 1
+
+    def add(self, frame: av.VideoFrame) -> None:
+        frame.pts, frame.time_base = self.frames, self._tick
+        self.frames += 1
+        self._container.mux(self._stream.encode(frame))
+
+    def finish(self) -> bytes:
+        if not self.frames:
+            raise ValueError("a clip needs at least one picture")
+        self._container.mux(self._stream.encode(None))
+        self._container.close()
+        return self._file.getvalue()
+
+
 class ClipEncoder:
     """Takes one picture at a time, so that several cameras can be filmed in step."""
 
@@ -38,12 +67,10 @@ class ClipEncoder:
 
         # SVT-AV1 prints to stderr by itself, and has no other switch.
         os.environ.setdefault("SVT_LOG", "1")
-        name, options = _ENCODERS[codec]
         self._yuv = yuv
         self._shape = (height, width, 3)
         self._planes = np.empty(width * height * 3 // 2, np.uint8)
         self._histogram = np.zeros((3, 256), np.int64)
-        self._frames = 0
         # One frame serves for all, since both encoders copy a picture before they return.
         self._frame = av.VideoFrame(width, height, "yuv420p")
         self._targets = [_rows_of(plane) for plane in self._frame.planes]
@@ -51,14 +78,8 @@ class ClipEncoder:
         self._sources = [
             part.reshape(target.shape) for part, target in zip(parts, self._targets, strict=True)
         ]
-        self._file = io.BytesIO()
-        self._container = av.open(self._file, "w", format="mp4", container_options={"fflags": "+bitexact"})
-        self._stream = cast(VideoStream, self._container.add_stream(name, rate=fps, options=dict(options)))
-        context = self._stream.codec_context
-        context.width, context.height, context.pix_fmt = width, height, "yuv420p"
-        context.time_base = self._frame.time_base = Fraction(1, fps)
-        context.gop_size, context.max_b_frames, context.thread_count = KEYFRAME_INTERVAL, 0, 1
-        context.colorspace, context.color_range = _BT601, _LIMITED_RANGE
+        self._file = ClipFile(*_ENCODERS[codec], width, height, "yuv420p", fps)
+        self._file.context.colorspace, self._file.context.color_range = _BT601, _LIMITED_RANGE
 
     def add(self, picture: Array) -> None:
         """Appends a uint8 [height, width, 3] RGB picture."""
@@ -68,19 +89,13 @@ class ClipEncoder:
             )
         picture = np.ascontiguousarray(picture)
         self._yuv.to_yuv(picture.reshape(-1), picture.shape[1], picture.shape[0], self._planes)
-        self._yuv.count_values(picture, self._frames, self._histogram)
+        self._yuv.count_values(picture, self._file.frames, self._histogram)
         for target, source in zip(self._targets, self._sources, strict=True):
             target[:] = source
-        self._frame.pts = self._frames
-        self._frames += 1
-        self._container.mux(self._stream.encode(self._frame))
+        self._file.add(self._frame)
 
     def finish(self) -> Clip:
-        if not self._frames:
-            raise ValueError("a clip needs at least one picture")
-        self._container.mux(self._stream.encode(None))
-        self._container.close()
-        return Clip(self._file.getvalue(), self._histogram)
+        return Clip(self._file.finish(), self._histogram)
 
 
 def _rows_of(plane: VideoPlane) -> Array:

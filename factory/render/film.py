@@ -1,12 +1,16 @@
-"""Films a trajectory: one clip for each camera."""
+"""Films a trajectory: one clip for each camera, and on request its depth and segmentation."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
 
-from blockfactory.episode import Clip, Trajectory
+from blockfactory.episode import Clip, Footage, Trajectory
+from blockfactory.fingerprint import digest
 from blockfactory.recipe.model import Camera
-from blockfactory.render.camera import place_camera
+from blockfactory.render.camera import Pinhole, camera_for
+from blockfactory.render.camera_labels import camera_labels
 from blockfactory.render.encode import ClipEncoder, Codec
 from blockfactory.render.look import Look
+from blockfactory.render.lossless import LosslessEncoder
 from blockfactory.render.renderer import Renderer, Shot
 
 # Rendering and encoding take turns in batches, which is faster than frame by frame and bounds memory.
@@ -21,18 +25,67 @@ def film(
     codec: Codec,
     look: Look | None = None,
     batch: int | None = None,
+    seed: str = "",
 ) -> dict[str, Clip]:
-    """Frame i of each clip shows `trajectory.state(i)`. `batch` is how many states to render at once."""
-    if not cameras:
-        return {}
-    scene, look = trajectory.scene, look or Look()
-    views = [place_camera(name, scene, camera.width, camera.height) for name, camera in cameras.items()]
-    encoders = [ClipEncoder(view.width, view.height, fps, codec) for view in views]
-    batch = batch or max(1, _BATCH_PIXELS // sum(view.width * view.height for view in views))
-    for start in range(0, trajectory.frames, batch):
-        states = [trajectory.state(frame) for frame in range(start, min(start + batch, trajectory.frames))]
-        pictures = renderer.render([Shot(scene, state, look, view) for state in states for view in views])
-        for number, encoder in enumerate(encoders):
-            for picture in pictures[number :: len(views)]:
+    """Frame i of each clip shows `trajectory.state(i)`. `batch` is how many states to render at once.
+
+    Each picture's sensor noise follows from `seed`, its camera's name and its frame.
+    """
+    look = look or Look()
+    views = {name: camera_for(name, camera, trajectory.scene, look) for name, camera in cameras.items()}
+    encoders = {name: ClipEncoder(view.width, view.height, fps, codec) for name, view in views.items()}
+    for names, shots in _batches(trajectory, views, look, batch, seed):
+        pictures = renderer.render(shots)
+        for name, encoder in encoders.items():
+            for picture in pictures[names.index(name) :: len(views)]:
                 encoder.add(picture)
-    return {name: encoder.finish() for name, encoder in zip(cameras, encoders, strict=True)}
+    return {
+        name: replace(encoder.finish(), labels=camera_labels(trajectory, views[name]))
+        for name, encoder in encoders.items()
+    }
+
+
+def survey(
+    renderer: Renderer,
+    trajectory: Trajectory,
+    cameras: Mapping[str, Camera],
+    wanted: list[Footage],
+    fps: int,
+    look: Look | None = None,
+    batch: int | None = None,
+) -> dict[str, Clip]:
+    """The same for depth and segmentation, by the footage's name. It draws no colour."""
+    look = look or Look()
+    views = {
+        each.camera: camera_for(each.camera, cameras[each.camera], trajectory.scene, look) for each in wanted
+    }
+    encoders = {
+        each: LosslessEncoder(each.kind, views[each.camera].width, views[each.camera].height, fps)
+        for each in wanted
+    }
+    for names, shots in _batches(trajectory, views, look, batch, ""):
+        maps = renderer.survey(shots)
+        for footage, encoder in encoders.items():
+            for depth, ids in maps[names.index(footage.camera) :: len(views)]:
+                encoder.add(depth if footage.kind == "depth" else ids)
+    return {footage.name: encoder.finish() for footage, encoder in encoders.items()}
+
+
+def _batches(
+    trajectory: Trajectory, views: Mapping[str, Pinhole], look: Look, batch: int | None, seed: str
+) -> Iterator[tuple[list[str], list[Shot]]]:
+    """The cameras' names, and for each of some frames a shot from each camera."""
+    if not views:
+        return
+    batch = batch or max(1, _BATCH_PIXELS // sum(view.width * view.height for view in views.values()))
+    first_seeds = {name: int(digest(seed, name)[:15], 16) for name in views}
+    for start in range(0, trajectory.frames, batch):
+        states = {frame: trajectory.state(frame) for frame in range(trajectory.frames)[start : start + batch]}
+        yield (
+            list(views),
+            [
+                Shot(trajectory.scene, state, look, view, noise_seed=first_seeds[name] + frame)
+                for frame, state in states.items()
+                for name, view in views.items()
+            ],
+        )

@@ -5,7 +5,7 @@ import io
 import itertools
 import math
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cache, lru_cache
 from pathlib import Path
 
@@ -32,6 +32,11 @@ class PreviewEpisode:
     instruction: str
     frames: int
     pictures: Mapping[str, Callable[[], Iterator[Array]]]  # each camera's uint8 RGB frames, on demand
+    later_instructions: Mapping[int, str] = field(default_factory=dict)  # by the frame at which each starts
+
+    def instruction_at(self, frame: int) -> str:
+        started = [start for start in self.later_instructions if start <= frame]
+        return self.later_instructions[max(started)] if started else self.instruction
 
 
 def write_preview(episodes: Sequence[PreviewEpisode], folder: Path, fps: int) -> list[Path]:
@@ -53,9 +58,13 @@ def write_preview(episodes: Sequence[PreviewEpisode], folder: Path, fps: int) ->
 def _sheet(episodes: Sequence[PreviewEpisode]) -> Image.Image:
     rows = []
     for episode in episodes:
-        keys = np.linspace(0, episode.frames - 1, _KEY_FRAMES).round().astype(int).tolist()
-        pictures = [picture for frames in episode.pictures.values() for picture in _picked(frames(), keys)]
-        rows.append(_panel(pictures, episode, lines=1))
+        # A row for each goal.
+        for start, end in itertools.pairwise([0, *sorted(episode.later_instructions), episode.frames]):
+            keys = np.linspace(start, end - 1, _KEY_FRAMES).round().astype(int).tolist()
+            pictures = [
+                picture for frames in episode.pictures.values() for picture in _picked(frames(), keys)
+            ]
+            rows.append(_panel(pictures, episode, start, lines=1))
     sheet = Image.new("RGB", (max(row.width for row in rows), sum(row.height for row in rows)), _PAPER)
     for row, top in zip(rows, itertools.accumulate((row.height for row in rows), initial=0), strict=False):
         sheet.paste(row, (0, top))
@@ -84,15 +93,15 @@ def _font() -> ImageFont.FreeTypeFont:
     return ImageFont.truetype(font_files["FredokaOne"], 14, layout_engine=ImageFont.Layout.BASIC)
 
 
-def _panel(pictures: Sequence[Image.Image], episode: PreviewEpisode, lines: int) -> Image.Image:
-    """Pictures side by side, under the episode's caption and so many lines of its instruction."""
+def _panel(pictures: Sequence[Image.Image], episode: PreviewEpisode, frame: int, lines: int) -> Image.Image:
+    """Pictures side by side, under the episode's caption and so many lines of the frame's instruction."""
     width = max(_HEIGHT, sum(picture.width + _GAP for picture in pictures) + _GAP)
     left, top = _GAP, (1 + lines) * _LINE + 2 * _GAP
     panel = Image.new("RGB", (width, top + max(picture.height for picture in pictures) + _GAP), _PAPER)
     for picture in pictures:
         panel.paste(picture, (left, top))
         left += picture.width + _GAP
-    panel.paste(_heading(episode.caption, episode.instruction, width, lines))
+    panel.paste(_heading(episode.caption, episode.instruction_at(frame), width, lines))
     return panel
 
 
@@ -138,7 +147,10 @@ def animation(episodes: Sequence[PreviewEpisode], fps: int) -> bytes:
         if frames and len(frames) + len(numbers) > most:
             break
         cameras = [_picked(pictures(), numbers[:most]) for pictures in episode.pictures.values()]
-        frames += [_panel(pictures, episode, lines=2) for pictures in zip(*cameras, strict=True)]
+        frames += [
+            _panel(pictures, episode, n, lines=2)
+            for n, *pictures in zip(numbers[:most], *cameras, strict=True)
+        ]
         gif = _gif(frames, step / fps)
         if len(gif) > _GIF_BYTES:
             while not best and len(gif) > _GIF_BYTES and len(frames) > 1:

@@ -1,21 +1,26 @@
 """Synthetic episodes whose pictures say which episode, frame and camera they are, and datasets of them."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from blockfactory.build.schedule import schedule
 from blockfactory.dataset.layout import ShardLimits
 from blockfactory.dataset.writer import write_dataset
-from blockfactory.episode import Episode, Trajectory
+from blockfactory.episode import Episode, Trajectory, all_footage
 from blockfactory.planner.robot import panda
 from blockfactory.planner.scene import Block, Rectangle, Scene
 from blockfactory.recipe.load import parse_recipe
+from blockfactory.render.camera import Pinhole
+from blockfactory.render.camera_labels import camera_labels
 from blockfactory.render.encode import encode_clip
+from blockfactory.render.lossless import LosslessEncoder
 
 EPISODES = 12
 PROVENANCE = {"versions": {"blockfactory": "0.1.0"}, "fingerprints": {"render": "abc", "physics": "def"}}
 
 # Each kind of file rolls over at other episodes than the rest, and each fills more than one chunk.
-SMALL_SHARDS = ShardLimits(data_bytes=15_000, video_frames=45, episode_rows=5, chunk_files=2)
+SMALL_SHARDS = ShardLimits(data_bytes=25_000, video_frames=45, episode_rows=5, chunk_files=2)
 
 _GRID = 4  # a picture is 4 x 4 tiles, each one bit: 6 of the episode, 9 of the frame, 1 of the camera
 _CAMERAS = ("front", "wrist")
@@ -58,7 +63,16 @@ def read_picture(rgb):
     return code >> 10, code >> 1 & 511, _CAMERAS[code & 1]
 
 
-def make_trajectory(index, frames=None):
+def survey_map(episode, frame, camera, kind, width=96, height=64):
+    """Depth from 0.05 m to past the far limit, or ids below 4, with edges at every pixel."""
+    random = np.random.default_rng([episode, frame, _CAMERAS.index(camera)])
+    if kind == "depth":
+        return (0.05 * 220 ** random.random((height, width))).astype(np.float32)
+    return random.integers(0, 4, (height, width), np.uint8)
+
+
+def make_trajectory(index, frames=None, chained=False):
+    """A `chained` one has three goals, of which the last has the first's instruction."""
     random, robot = np.random.default_rng(index), panda()
     frames, count = frames or 9 + index * 7 % 12, 1 + index % 4
     poses = random.normal(size=(frames + 1, count, 7))
@@ -74,7 +88,16 @@ def make_trajectory(index, frames=None):
         scene=Scene(blocks, 0.01, Rectangle((0.35, 0.65), (-0.25, 0.25)), tuple(joints[0, :7].tolist())),
         instruction=_INSTRUCTIONS[index % len(_INSTRUCTIONS)],
         goal=[{"predicate": "on", "block": 0, "support": index}],
-        plan=[{"primitive": "pick", "block": 0, "start_frame": 0, "end_frame": 5, "sentence": "Pick it up."}],
+        plan=[
+            {"primitive": "pick", "block": 0, "start_frame": 0, "end_frame": 3, "sentence": "Pick it up."},
+            {
+                "primitive": "place",
+                "block": count - 1,
+                "start_frame": 4,
+                "end_frame": 7,
+                "sentence": "Put Ä.",
+            },
+        ],
         failures=("no plan", "dropped")[: index % 3],
         joints=joints,
         block_poses=poses,
@@ -85,7 +108,15 @@ def make_trajectory(index, frames=None):
         knocks=np.tile(np.array([-1, 0, 0, 0], np.float32), (frames, 1)),
         contact_forces=random.normal(size=(frames, 9)).astype(np.float32),
         drawn={"distractors": count - 1},
-        later_goals=[],
+        later_goals=[
+            {
+                "instruction": _INSTRUCTIONS[(index + step) % len(_INSTRUCTIONS)],
+                "goal": [],
+                "start_frame": start,
+            }
+            for step, start in ((2, 4), (0, 8))
+            if chained
+        ],
     )
 
 
@@ -95,11 +126,35 @@ def make_clip(recipe, index, frames, camera):
     return encode_clip(pictures, width, height, recipe.fps, recipe.video.codec)
 
 
-def make_episodes(recipe, frames=None):
-    for index, slot in enumerate(schedule(recipe)):
-        trajectory = make_trajectory(index, frames)
-        clips = {camera: make_clip(recipe, index, trajectory.frames, camera) for camera in recipe.cameras}
-        yield Episode(slot.cell.entry, slot.cell.skill.name, slot.cell.region, trajectory, clips)
+def make_survey(recipe, index, frames, footage):
+    width, height = recipe.cameras[footage.camera].width, recipe.cameras[footage.camera].height
+    encoder = LosslessEncoder(footage.kind, width, height, recipe.fps)
+    for frame in range(frames):
+        encoder.add(survey_map(index, frame, *footage, width, height))
+    return encoder.finish()
+
+
+def make_pinhole(recipe, camera, render=0):
+    """So wide that it sees a good part of the random blocks."""
+    mount, settings = np.eye(4), recipe.cameras[camera]
+    mount[2, 3] = -1 - render
+    return Pinhole(settings.width, settings.height, 30.0, mount, panda().hand if camera == "wrist" else None)
+
+
+def make_episodes(recipe, frames=None, chained=False):
+    """The pictures carry the episode's number, and so differ between the renders of a trajectory."""
+    for number, slot in enumerate(schedule(recipe)):
+        cell, trajectory = slot.cell, make_trajectory(number, frames, chained)
+        for render in range(recipe.renders_per_episode):
+            index, clips = number * recipe.renders_per_episode + render, {}
+            for footage in all_footage(recipe.cameras, recipe.include):
+                if footage.kind == "color":
+                    labels = camera_labels(trajectory, make_pinhole(recipe, footage.camera, render))
+                    clip = make_clip(recipe, index, trajectory.frames, footage.camera)
+                    clips[footage.name] = replace(clip, labels=labels)
+                else:
+                    clips[footage.name] = make_survey(recipe, index, trajectory.frames, footage)
+            yield Episode(cell.entry, cell.skill.name, cell.region, trajectory, clips, render, {"sun": index})
 
 
 def make_dataset(folder, recipe=None, episodes=None, limits=SMALL_SHARDS):

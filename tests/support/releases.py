@@ -1,7 +1,11 @@
 """Publishing to the stand-in, and what its repository should then hold."""
 
+import json
 from dataclasses import replace
 
+from typer.testing import CliRunner
+
+from blockfactory.cli.main import app
 from blockfactory.dataset.layout import ShardLimits
 from blockfactory.hub.options import Options
 from blockfactory.hub.publish import publish
@@ -13,6 +17,16 @@ REPO = "lab/blocks"
 
 def published(folder, repo=REPO, **options):
     return publish(folder, Remote(repo), Options(**options))
+
+
+def command(*arguments, code=0):
+    result = CliRunner().invoke(app, [*map(str, arguments), "--json"], catch_exceptions=False)
+    assert result.exit_code == code, result.output
+    return json.loads(result.stdout)
+
+
+def release(*arguments):
+    return command("release", "smoke", "--repo", REPO, "--workers", 1, *arguments)
 
 
 def small(folder, episodes, more="", limits=None, change=None):

@@ -1,5 +1,6 @@
 import json
 
+import pytest
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
@@ -9,6 +10,7 @@ from blockfactory.dataset.card import dataset_card
 from blockfactory.dataset.features import describe
 from blockfactory.dataset.layout import ShardLimits
 from blockfactory.dataset.summary import CellSummary, Summary
+from blockfactory.recipe.load import parse_recipe
 from support.datasets import make_recipe
 
 MARKDOWN = MarkdownIt("commonmark").enable(["table", "strikethrough"])
@@ -38,6 +40,36 @@ def test_the_card_states_mixture_regions_yields_and_features():
     assert "| workspace x | 0.5 to 0.65 | 0.35 to 0.5 |" in lines
     assert "| stack | near | 4 | 75.0% | no plan (1) |" in lines
     assert any(line.startswith("| observation.images.front | video | 64 x 96 x 3 |") for line in lines)
+
+
+def test_the_card_copes_with_boxes_nested_axes_and_nothing():
+    recipe = parse_recipe(
+        """skills: {stack: 1}
+domain: {icons: [], look: {light: {strength: [0.5, 1]}}}
+regions:
+  near: {mass: [0.02, 0.1]}
+  sides: {workspace: [{y: [-0.25, -0.05]}, {y: [0.05, 0.25]}]}
+""",
+        "test.yaml",
+    )
+    assert {
+        "| workspace y | -0.25 to 0.25 | -0.25 to -0.05; 0.05 to 0.25 |",
+        "| mass | 0.02 to 0.1 | default |",
+        "| icons | none | none |",
+        "| look light strength | 0.5 to 1.0 | 0.5 to 1.0 |",
+    } <= set(card(recipe).splitlines())
+
+
+@pytest.mark.parametrize(
+    ("split", "words"),
+    [("train", "**training** split"), ("validation", "**validation** split"), ("big", "**holdout** big,")],
+)
+def test_the_card_names_its_split_and_the_holdouts(split, words):
+    text = card(make_recipe(more=f"holdout: {{big: {{block_size: [0.055, 0.06]}}}}\nsplit: {split}"))
+    assert words in text and ("Do not train on it" in text) == (split != "train")
+    assert [line for line in text.splitlines() if line.startswith("| big |")] == [
+        r"| big | block\_size | 0.055 to 0.06 |"
+    ]
 
 
 @settings(derandomize=True, database=None, deadline=None, max_examples=40)

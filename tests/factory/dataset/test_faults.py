@@ -249,6 +249,41 @@ FAULTS = {
     "card without front matter": (text_in("README.md", "---\n", ""), "no valid YAML front matter"),
     "no card": (removed("README.md"), "README.md: is missing"),
     "wrong label": (frames_of(3, {"label.skill": "move"}), "episode 3: label.skill of frame 0 is move"),
+    "wrong primitive": (
+        frames_of(3, {"label.primitive": "pick"}),
+        "label.primitive of frame 3 is pick, not retreat",
+    ),
+    "wrong sentence": (frames_of(3, {"label.sentence": "Pick it up."}), "label.sentence of frame 3 is Pick"),
+    "wrong target": (frames_of(3, {"label.target_block": 0}), "label.target_block of frame 3 is 0, not -1"),
+    "knock on no block": (
+        frames_of(3, {"privileged.disturbance": [4.0, 1, 0, 0]}),
+        "privileged.disturbance names a block that its scene does not have",
+    ),
+    "hand a millimetre off": (
+        frames_of(3, {"privileged.ee_pose": lambda pose: [pose[0] + 0.001, *pose[1:]]}),
+        "episode 3: privileged.ee_pose of frame 0",
+    ),
+    "pixel as row and column": (
+        frames_of(3, {"label.target_pixel.front": lambda pixel: pixel[::-1]}),
+        "episode 3: label.target_pixel.front of frame",
+    ),
+    "pixel left out": (
+        frames_of(3, {"label.target_pixel.front": [-1.0, -1.0]}),
+        "episode 3: label.target_pixel.front of frame",
+    ),
+    "pixel without a target": (
+        frames_of(3, {"label.target_pixel.front": lambda pixel: np.abs(pixel).tolist()}),
+        r"label.target_pixel.front of frame \d+ is \[1. 1.\], not \[-1. -1.\]",
+    ),
+    "another focal length": (
+        frames_of(3, {"privileged.camera_intrinsics.front": [31.0, 31, 48, 32]}),
+        "episode 3: label.target_pixel.front of frame",
+    ),
+    "another action space": (
+        text_in("meta/recipe.yaml", "action_space: joint", "action_space: ee_pose"),
+        "action or its `info` block does not agree",
+    ),
+    "another split": (json_in(BUILD, lambda build: build.update(split="validation")), "split is validation"),
     "no last frame": (frames_of(3, {"next.done": False}), "episode 3: next.done of frame 17 is False"),
     "no success": (frames_of(3, {"next.success": False}), "episode 3: does not end in success"),
     "wrong block count": (

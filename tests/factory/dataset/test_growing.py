@@ -24,7 +24,7 @@ def test_a_grown_dataset_has_the_bytes_of_one_built_whole(request, tmp_path, who
 
 
 def test_a_digest_covers_the_pictures(sound):
-    first, second = (Record.of(episode, 20) for episode in make_episodes(make_recipe(2), frames=9))
+    first, second = (Record.of(episode, make_recipe()) for episode in make_episodes(make_recipe(2), frames=9))
     assert first.digest == stored_digests(sound)[0]
     assert Record(first.labels, first.columns, second.clips, {}).digest != first.digest
 

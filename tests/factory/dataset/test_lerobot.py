@@ -16,6 +16,7 @@ TRAJECTORIES = [make_trajectory(index) for index in range(EPISODES)]
 SKILLS = [slot.cell.skill.name for slot in schedule(make_recipe())]
 FRAMES = [(index, frame) for index in range(EPISODES) for frame in range(TRAJECTORIES[index].frames)]
 CAMERAS = ("front", "wrist")
+RETREAT = {"primitive": "retreat", "sentence": "Move the hand away.", "block": -1}
 STEPS = (-1, 0, 2)
 
 
@@ -56,6 +57,10 @@ def assert_frame(item, index, frame, steps=None):
     assert np.array_equal(item["observation.state"], state)
     assert item["task"] == trajectory.instruction
     assert (item["label.skill"], item["label.episode_key"]) == (SKILLS[index], trajectory.key)
+    step = next((s for s in trajectory.plan if s["start_frame"] <= frame < s["end_frame"]), RETREAT)
+    for label, key in (("primitive", "primitive"), ("sentence", "sentence"), ("target_block", "block")):
+        assert item[f"label.{label}"] == step[key]
+    assert np.array_equal(item["privileged.contact_force"], trajectory.contact_forces[frame])
     assert item["next.done"] == (frame == trajectory.frames - 1)
     poses = item["privileged.block_pose"].reshape(16, 7)[: item["privileged.block_count"]]
     assert np.array_equal(poses, trajectory.block_poses[frame].astype(np.float32))

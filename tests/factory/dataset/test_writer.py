@@ -149,7 +149,7 @@ print(faults, sorted({"pandas", "torch", "datasets", "lerobot"} & set(sys.module
 
 
 def with_clip(episode, mp4):
-    return replace(episode, clips={**episode.clips, "front": Clip(mp4, episode.clips["front"].histogram)})
+    return replace(episode, clips={**episode.clips, "front": replace(episode.clips["front"], mp4=mp4)})
 
 
 def with_trajectory(episode, **changes):
@@ -170,6 +170,9 @@ BAD_EPISODES = {
     "is av1 96x64, not h264": lambda e: with_clip(e, encode_clip(pictures(e), 96, 64, 20, "av1").mp4),
     "not a readable MP4": lambda e: with_clip(e, e.clips["front"].mp4[:300]),
     r"has clips of \['front'\]": lambda e: replace(e, clips={"front": e.clips["front"]}),
+    "lacks the labels of the camera front": lambda e: replace(
+        e, clips={**e.clips, "front": Clip(e.clips["front"].mp4, e.clips["front"].histogram)}
+    ),
     "in action that is not finite": lambda e: with_trajectory(e, actions=e.trajectory.actions * np.nan),
     "has rewards of shape": lambda e: with_trajectory(e, rewards=e.trajectory.rewards[1:]),
     "has no frames": lambda e: with_trajectory(e, actions=e.trajectory.actions[:0]),

@@ -1,36 +1,23 @@
 """`release`, and the commands that take a release, on real builds."""
 
-import json
 import shutil
 from contextlib import nullcontext
 from dataclasses import replace
 from pathlib import Path
 
 import pytest
-from typer.testing import CliRunner
 
 from blockfactory import BlockfactoryError, InputError, build_dataset, load_recipe
 from blockfactory.build import making, order, provenance
-from blockfactory.cli.main import app
 from blockfactory.dataset import card, features, record, verify_meta
 from blockfactory.dataset.reader import read_episodes
 from support.datasets import contents
 from support.hub.routes import IDENTITY, READER, WRITER, Reply
 from support.hub.store import Repo
 from support.program import run
-from support.releases import REPO, assert_released, dataset_files
+from support.releases import REPO, assert_released, command, dataset_files, release
 
 OUT = Path("out/smoke")
-
-
-def command(*arguments, code=0):
-    result = CliRunner().invoke(app, [*map(str, arguments), "--json"], catch_exceptions=False)
-    assert result.exit_code == code, result.output
-    return json.loads(result.stdout)
-
-
-def release(*arguments):
-    return command("release", "smoke", "--repo", REPO, "--workers", 1, *arguments)
 
 
 @pytest.fixture
@@ -152,12 +139,12 @@ def test_a_failed_download_is_tried_again(hub, forget):
 
 def test_a_new_column_needs_a_major_release(hub, monkeypatch):
     release()
-    columns, declared = record.frame_columns, features.table_features()
-    more = declared | {"next.extra": declared["next.reward"]}
+    columns, declared = record.frame_columns, features.table_features
+    more = {"next.extra": features.Feature(dtype="float32", shape=(1,))}
     for module in (features, verify_meta):
-        monkeypatch.setattr(module, "table_features", lambda: more)
+        monkeypatch.setattr(module, "table_features", lambda *settings: declared(*settings) | more)
     monkeypatch.setattr(
-        record, "frame_columns", lambda e, fps: columns(e, fps) | {"next.extra": e.trajectory.rewards}
+        record, "frame_columns", lambda e, recipe: columns(e, recipe) | {"next.extra": e.trajectory.rewards}
     )
     monkeypatch.setitem(card._MEANINGS, "next.extra", "more")
     monkeypatch.setattr(provenance, "recording_fingerprint", lambda: "changed")

@@ -42,6 +42,21 @@ def test_the_sheet_has_a_row_for_each_episode_from_first_frame_to_last(tmp_path)
     assert first[:40].max() > 200  # the caption
 
 
+def test_each_goal_gets_a_row_of_the_sheet_and_its_time_in_the_animation(tmp_path):
+    def shown(episode):
+        sheet, clip = write_preview([episode], tmp_path, 20)
+        return np.array(Image.open(sheet)), np.array([frame[:60] > 128 for frame, _ in frames_of(clip)])
+
+    sheet, headings = shown(replace(episode(), later_instructions={10: "Now turn it."}))
+    first, second = np.split(sheet, 2)
+    assert [row[-100, 100:900:228, 0].tolist() for row in (first, second)] == [
+        [0, 36, 72, 108],
+        [120, 156, 192, 228],
+    ]
+    assert np.array_equal(second[:44], shown(replace(episode(), instruction="Now turn it."))[0][:44])
+    assert np.flatnonzero((headings[1:] != headings[:-1]).sum(axis=(1, 2, 3)) > 200).tolist() == [4]
+
+
 @pytest.mark.parametrize("fps", [5, 15, 20, 50])
 def test_the_animation_runs_in_real_time(fps, tmp_path):
     frames = frames_of(write_preview([episode(), episode()], tmp_path, fps)[1])

@@ -1,0 +1,27 @@
+"""The users' images in a dataset, from which its recipe builds it again."""
+
+import shutil
+from pathlib import Path
+
+from blockfactory.dataset.faults import Faults
+from blockfactory.dataset.layout import ASSETS, RECIPE, existing_file, is_litter
+from blockfactory.dataset.manifest import file_hash
+from blockfactory.recipe.assets import asset_names, recipe_assets
+from blockfactory.recipe.model import Recipe
+
+
+def write_assets(folder: Path, recipe: Recipe) -> None:
+    for name, source in recipe_assets(recipe).items():
+        (folder / ASSETS).mkdir(parents=True, exist_ok=True)
+        shutil.copyfile(source, folder / "meta" / name)
+
+
+def check_assets(folder: Path, names: list[str], recipe: Recipe, faults: Faults) -> None:
+    needed = [f"meta/{name}" for name in asset_names(recipe)]
+    for name in needed:
+        with faults.reading(name):
+            if not file_hash(existing_file(folder, name)).startswith(Path(name).stem):
+                faults.add(f"{name}: is not the image that {RECIPE} names")
+    for name in names:
+        if name.startswith(ASSETS) and name not in needed and not is_litter(name):
+            faults.add(f"{name}: is a stale file, which {RECIPE} does not name")

@@ -1,0 +1,80 @@
+"""Checks of an episode's labels: against its plan and goals, against each other, and among its renders."""
+
+import json
+from collections.abc import Mapping
+
+import numpy as np
+
+from blockfactory.dataset.catalog import Row
+from blockfactory.dataset.columns import COUNTERS, instructions_of, step_columns
+from blockfactory.dataset.faults import Faults
+from blockfactory.dataset.features import CAMERA_LABELS, CAMERA_PREFIX, POSE_NAMES, Info, cameras_of
+from blockfactory.dataset.layout import TASKS
+from blockfactory.episode import goals_by_frame
+from blockfactory.planner.geometry import Array
+from blockfactory.planner.robot import panda
+from blockfactory.planner.scene import MAX_BLOCKS
+from blockfactory.render.camera_labels import NO_PIXEL, is_inside, projected
+from blockfactory.sim.actions import ee_poses
+
+type Columns = Mapping[str, Array]
+
+# What rounding to float32 can change.
+_PIXEL_TOLERANCE = 0.1
+_POSE_TOLERANCE = 1e-5
+
+
+def check_values(columns: Columns, due: Columns, where: str, faults: Faults, tolerance: float = 0) -> None:
+    for key, values in due.items():
+        differs = np.abs(columns[key] - values) > tolerance if tolerance else columns[key] != values
+        if (wrong := np.flatnonzero(differs.reshape(len(differs), -1).any(axis=1))).size:
+            frame = wrong[0]
+            found, expected = (" ".join(str(each[frame]).split()) for each in (columns[key], values))
+            faults.add(f"{where}: {key} of frame {frame} is {found}, not {expected}")
+
+
+def check_task(row: Row, numbers: Array, tasks: list[str], where: str, faults: Faults) -> None:
+    later_goals = json.loads(row["later_goals"])
+    instructions = instructions_of(row["tasks"][0], later_goals)
+    if row["tasks"] != list(dict.fromkeys(instructions)):
+        faults.add(f"{where}: its tasks are not the instructions of its goals")
+    goals = goals_by_frame(later_goals, len(numbers))
+    for goal, number in set(zip(goals.tolist(), numbers.tolist(), strict=True)):
+        if not (0 <= number < len(tasks) and tasks[number] == instructions[goal]):
+            faults.add(f"{where}: its task_index does not lead to its own sentence in {TASKS}")
+
+
+def check_labels(row: Row, columns: Columns, info: Info, where: str, faults: Faults) -> None:
+    """Of the columns that format 2 added."""
+    check_values(columns, step_columns(json.loads(row["plan"]), row["length"]), where, faults)
+    hand = {"privileged.ee_pose": ee_poses(panda(), columns["observation.state"])}
+    check_values(columns, hand, where, faults, _POSE_TOLERANCE)
+    targets, count = columns["label.target_block"], columns["privileged.block_count"]
+    for key, slots in (
+        ("label.target_block", targets),
+        ("privileged.disturbance", columns["privileged.disturbance"][:, 0]),
+    ):
+        if ((slots < -1) | (slots >= count) | (slots % 1 != 0)).any():
+            faults.add(f"{where}: {key} names a block that its scene does not have")
+            return
+    poses = columns["privileged.block_pose"].reshape(-1, MAX_BLOCKS, len(POSE_NAMES))
+    centres = poses[np.arange(len(poses)), targets, :3].astype(float)
+    centres[targets < 0] = np.nan
+    for camera in cameras_of(info.features):
+        height, width, _ = info.features[CAMERA_PREFIX + camera].shape
+        keys = {name: prefix + camera for name, prefix in CAMERA_LABELS.items()}
+        pixels = projected(centres, columns[keys["pose"]].astype(float), columns[keys["intrinsics"]])
+        # At the picture's very edge, rounding decides whether the block is in it.
+        is_unlabelled = (columns[keys["target_pixel"]] == NO_PIXEL).all(axis=1)
+        is_well_inside = is_inside(pixels, width, height, _PIXEL_TOLERANCE)
+        is_about_inside = is_inside(pixels, width, height, -_PIXEL_TOLERANCE)
+        pixels[~np.where(is_unlabelled, is_well_inside, is_about_inside)] = NO_PIXEL
+        check_values(columns, {keys["target_pixel"]: pixels}, where, faults, _PIXEL_TOLERANCE)
+
+
+def check_same_trajectory(columns: Columns, before: Columns, where: str, faults: Faults) -> None:
+    """A further render differs from the episode before it in its cameras alone."""
+    own = (*COUNTERS, *CAMERA_LABELS.values())
+    for key in columns:
+        if not key.startswith(own) and not np.array_equal(columns[key], before[key]):
+            faults.add(f"{where}: is a further render of the episode before it, but has another {key}")

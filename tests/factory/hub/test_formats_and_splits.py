@@ -1,0 +1,57 @@
+"""What may follow a release of another format, another split or several renders."""
+
+import shutil
+from pathlib import Path
+
+import pytest
+
+from blockfactory import BlockfactoryError, InputError, build_dataset, load_recipe
+from blockfactory.dataset.reader import read_build, read_episodes
+from blockfactory.hub.names import Version
+from support.format_one import to_format_one
+from support.releases import REPO, assert_released, command, published, release, small
+
+RENDERS = ("--episodes", 1, "--set", "fps=10", "--set", "renders_per_episode=2")
+LOOK = ("--set", "domain.look.noise=[0, 0.01]")
+
+
+def test_format_1_is_verified_replayed_previewed_and_published_but_not_grown(hub, smoke_dataset):
+    old = to_format_one(shutil.copytree(smoke_dataset, Path("old")))
+    assert read_build(old).format_version == 1
+    episode = next(read_episodes(old))
+    assert not episode.noise.any() and (episode.knocks == (-1, 0, 0, 0)).all() and episode.drawn == {}
+    assert command("verify", old, "--replay")["replay"]["episodes"] == 4
+    assert all(Path(name).stat().st_size for name in command("preview", old, "--episodes", 1)["files"])
+    published(old)
+    assert_released(hub, old, "1.0.0")
+    with pytest.raises(BlockfactoryError, match=r"format version 1.*--major"):
+        release("--grow", 1)
+    assert release()["version"] == "2.0.0"
+    assert_released(hub, smoke_dataset, "1.0.0", "2.0.0")
+
+
+def test_another_split_replaces_a_release_only_on_purpose(hub, three, tmp_path):
+    published(three)
+    validation = small(tmp_path / "validation", 3, "split: validation")
+    hub.requests.clear()
+    with pytest.raises(InputError, match=r"split train.*split validation.*--repo"):
+        published(validation, adopt=True)
+    with pytest.raises(InputError, match=r"split train.*split validation.*--repo"):
+        release("--set", "split=validation")
+    assert not hub.writes() and not Path("out").exists()
+    published(validation, version=Version(2, 0, 0))
+    assert_released(hub, validation, "1.0.0", "2.0.0")
+
+
+def test_growing_counts_trajectories_and_keeps_the_renders_and_columns(hub, monkeypatch):
+    assert release(*RENDERS, *LOOK)["episodes"] == 2
+    for other in ("renders_per_episode=3", "include=[subtasks]"):
+        with pytest.raises(BlockfactoryError, match=r"other episodes.*--major"):
+            release(*RENDERS, *LOOK, "--grow", 1, "--set", other)
+    assert release(*RENDERS, *LOOK, "--grow", 1)["episodes"] == 4
+    build_dataset(load_recipe(Path("out/smoke/meta/recipe.yaml")), "whole", workers=1)
+    assert_released(hub, Path("whole"), "1.0.0", "1.1.0")
+    monkeypatch.setattr("blockfactory.build.provenance.recording_fingerprint", lambda: "changed")
+    assert release(*RENDERS, *LOOK, "--grow", 1)["version"] == "1.2.0"
+    assert command("verify", f"{REPO}@latest")["ok"]
+    assert read_build(Path("out/smoke")).provenance["earlier"][0]["until_episode"] == 4
