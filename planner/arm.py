@@ -1,20 +1,23 @@
 """The arm as a primitive's controller drives it: one action at a time, with the latest state at hand."""
 
-from collections.abc import Iterator
+import math
+from collections.abc import Iterator, Mapping
 from enum import Enum
 from typing import Final
 
 import numpy as np
 
-from blockfactory.planner.geometry import Array
-from blockfactory.planner.kinematics import solve
+from blockfactory.planner.geometry import Array, Pose
+from blockfactory.planner.kinematics import Grip, grip_of, solve
 from blockfactory.planner.robot import Robot
 from blockfactory.planner.scene import State
-from blockfactory.planner.timing import Motion
+from blockfactory.planner.timing import Motion, risen
 
 OPEN, CLOSED = 0.0, 1.0
 _RELEASE_GAP = 0.003
 _GRIPPER_SECONDS = 0.6  # longer than any stroke takes, unless the fingers are jammed
+_SHIFTED = 0.006  # a block that the hand is heading for has moved this far
+_BRAKING_SECONDS = 0.35
 
 
 class Wait(Enum):
@@ -22,6 +25,10 @@ class Wait(Enum):
 
 
 WAIT: Final = Wait.WAIT
+
+
+class Abandoned(Exception):
+    """The hand has stopped short, because what it was heading for has moved or is out of reach."""
 
 
 class Arm:
@@ -32,24 +39,49 @@ class Arm:
         self.fps = fps
         self.state = state
         self.command = np.append(state.joints[: robot.arm_joints], OPEN)
+        self.expected: Mapping[
+            int, Pose
+        ] = {}  # `follow` is abandoned when one of these blocks leaves its pose
 
     @property
     def opening(self) -> float:
         """Each finger's distance from the middle."""
         return float(self.state.joints[self.robot.arm_joints :].mean())
 
-    def follow(self, motion: Motion, close_within: float = 0.0) -> Iterator[Array]:
-        """The fingers start to close once the hand is less than `close_within` above the end."""
+    @property
+    def aim(self) -> Grip:
+        """Where the last command puts the hand, which trails it."""
+        return grip_of(self.robot, self.robot.joint_targets(self.command))
+
+    def block_pose(self, block: int) -> Pose:
+        return tuple(self.state.block_poses[block].tolist())
+
+    def follow(
+        self, motion: Motion, fingers: float | None = None, close_within: float = 0
+    ) -> Iterator[Array]:
+        """The command `fingers` starts once the hand has risen, and CLOSED `close_within` above the end."""
         grips = motion.sample(self.fps)
         angles = solve(self.robot, grips)
-        # A path that grazes a joint limit between the planner's samples is not started; the check then fails.
-        if angles is None:
-            return
+        if angles is None:  # it grazes a joint limit between the planner's samples
+            raise Abandoned
+        gripper = np.where(risen(grips), self.command[-1] if fingers is None else fingers, self.command[-1])
         arriving = np.linalg.norm(grips - grips[-1], axis=1) < close_within
-        arriving = np.logical_and.accumulate(arriving[::-1])[::-1]
-        for row, close in zip(angles[1:], arriving[1:], strict=True):
-            self.command = np.append(row, CLOSED if close else self.command[-1])
+        gripper[np.logical_and.accumulate(arriving[::-1])[::-1]] = CLOSED
+        for index in range(1, len(grips)):
+            poses = self.state.block_poses
+            if any(math.dist(poses[block, :3], pose[:3]) > _SHIFTED for block, pose in self.expected.items()):
+                yield from self._brake(angles[index - 1 :])
+                raise Abandoned
+            self.command = np.append(angles[index], gripper[index])
             yield self.command
+
+    def reach(self, grip: Grip) -> Array:
+        """The next action of a controller that steers frame by frame."""
+        angles = solve(self.robot, np.array([grip]))
+        if angles is None:
+            raise Abandoned
+        self.command = np.append(angles[0], self.command[-1])
+        return self.command
 
     def close_to(self, opening: float) -> Iterator[Array]:
         return self._work_gripper(CLOSED, opening)
@@ -57,6 +89,13 @@ class Arm:
     def release(self) -> Iterator[Array]:
         """Ends as soon as the fingers are clear of what they held; they go on to open fully."""
         return self._work_gripper(OPEN, self.opening + _RELEASE_GAP)
+
+    def _brake(self, path: Array) -> Iterator[Array]:
+        """Slows evenly to a stop along the rest of the path."""
+        rows = np.arange(len(path))
+        for row in np.cumsum(np.linspace(1, 0, math.ceil(_BRAKING_SECONDS * self.fps) + 1)[1:-1]):
+            self.command = np.array([*(np.interp(row, rows, joint) for joint in path.T), self.command[-1]])
+            yield self.command
 
     def _work_gripper(self, command: float, opening: float) -> Iterator[Array]:
         self.command = np.append(self.command[:-1], command)

@@ -1,14 +1,17 @@
 """Checks the arm, the hand and a held block against the table and the other blocks, as oriented boxes."""
 
 import math
+from collections.abc import Sequence
 from functools import cache
+from itertools import compress
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 
+from blockfactory.planner.arrangement import Arrangement
 from blockfactory.planner.compiled import kernel
-from blockfactory.planner.geometry import Array, matrix
+from blockfactory.planner.geometry import Array, Pose, matrix
 from blockfactory.planner.kinematics import compose, grip_matrix, link_poses
 from blockfactory.planner.robot import Robot
 from blockfactory.planner.scene import TABLE, TABLE_THICKNESS
@@ -26,7 +29,9 @@ class _Boxes(NamedTuple):
     halves: Array
 
 
-def collisions(world: World, angles: Array, opening: Array | float, margin: Array | float) -> list[int]:
+def collisions(
+    world: World, angles: Array, opening: Array | float, margin: Array | float, ignored: int | None = None
+) -> list[int]:
     """The blocks, and THE_TABLE, that come within `margin` at any of the [n, arm joints] angles.
 
     `opening` is each finger's distance from the middle; it and `margin` may have a value for each row.
@@ -36,14 +41,46 @@ def collisions(world: World, angles: Array, opening: Array | float, margin: Arra
     joints[:, : robot.arm_joints] = angles
     joints[:, robot.arm_joints :] = np.reshape(opening, (-1, 1))
     moving = _robot_boxes(robot) if world.held is None else _with_held(world, world.held)
+    names = [*(block for block in arrangement.blocks if block not in (world.held, ignored)), THE_TABLE]
+    hits = _hits(
+        link_poses(robot, joints), *moving, *_standing(arrangement, names), np.full(len(angles), margin)
+    )
+    return list(compress(names, hits))
 
-    names = [block for block in arrangement.blocks if block != world.held]
+
+def swept(arrangement: Arrangement, block: int, poses: Sequence[Pose], margin: float) -> list[int]:
+    """The other blocks that come within `margin` of this one at any of the poses."""
+    names = [other for other in arrangement.blocks if other != block]
+    frames = np.array([[matrix(pose)] for pose in poses])
+    moving = np.zeros(1, int), np.eye(4)[None], np.array([arrangement.size(block)]) / 2
+    return list(
+        compress(names, _hits(frames, *moving, *_standing(arrangement, names), np.full(len(poses), margin)))
+    )
+
+
+def hidden(
+    arrangement: Arrangement, block: int, points: Array, eye: Array, robot: tuple[Robot, Array] | None
+) -> bool:
+    """Whether another block, or the robot with those joint positions, is between the eye and any point."""
+    poses, halves = _standing(arrangement, [other for other in arrangement.blocks if other != block])
+    if robot:
+        boxes = _robot_boxes(robot[0])
+        links = link_poses(robot[0], robot[1][None])[0, boxes.links]
+        poses, halves = np.concatenate([poses, links @ boxes.poses]), np.concatenate([halves, boxes.halves])
+    starts = np.einsum("bji,bpj->bpi", poses[:, :3, :3], points - poses[:, None, :3, 3])
+    ways = np.einsum("bji,pj->bpi", poses[:, :3, :3], eye - points)
+    with np.errstate(divide="ignore"):
+        sides = np.sort([(sign * halves[:, None] - starts) / ways for sign in (-1, 1)], axis=0)
+    return bool((np.maximum(sides[0].max(axis=2), 0) < sides[1].min(axis=2)).any())
+
+
+def _standing(arrangement: Arrangement, names: Sequence[int]) -> tuple[Array, Array]:
+    """The 4x4 poses and half sizes of blocks, and of THE_TABLE."""
     table = (*TABLE.centre, arrangement.scene.table_height - TABLE_THICKNESS / 2, 0, 0, 0, 1)
     table_size = (TABLE.x[1] - TABLE.x[0], TABLE.y[1] - TABLE.y[0], TABLE_THICKNESS)
-    poses = np.array([matrix(pose) for pose in (*(arrangement.poses[block] for block in names), table)])
-    halves = np.array([*(arrangement.scene.blocks[block].size for block in names), table_size]) / 2
-    hits = _hits(link_poses(robot, joints), *moving, poses, halves, np.full(len(angles), margin))
-    return [name for name, hit in zip([*names, THE_TABLE], hits, strict=True) if hit]
+    poses = [matrix(table if name == THE_TABLE else arrangement.poses[name]) for name in names]
+    sizes = [table_size if name == THE_TABLE else arrangement.size(name) for name in names]
+    return np.array(poses).reshape(-1, 4, 4), np.array(sizes).reshape(-1, 3) / 2
 
 
 def _with_held(world: World, block: int) -> _Boxes:

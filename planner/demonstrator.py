@@ -1,24 +1,28 @@
-"""Carries out a plan in closed loop: checks each primitive, and replans when the world has departed."""
+"""Carries out plans in closed loop: checks each primitive, and replans when the world has departed."""
 
-import math
 from collections.abc import Callable, Generator, Iterator, Sequence
 from concurrent.futures import Future
+from contextlib import suppress
 from dataclasses import dataclass, replace
 
-from blockfactory.planner.arm import CLOSED, WAIT, Arm, Wait
+import numpy as np
+
+from blockfactory.planner.arm import CLOSED, WAIT, Abandoned, Arm, Wait
+from blockfactory.planner.exploring import Knowledge
 from blockfactory.planner.geometry import Array
-from blockfactory.planner.kinematics import Grip, grip_of
+from blockfactory.planner.kinematics import Grip
 from blockfactory.planner.motion import plan_rise
 from blockfactory.planner.predicates import Goal
-from blockfactory.planner.primitive import Primitive, Step
+from blockfactory.planner.primitive import Plan, Primitive, Step
 from blockfactory.planner.robot import Robot
 from blockfactory.planner.scene import Scene, State
-from blockfactory.planner.search import NoPlan, Plan, find_plan
+from blockfactory.planner.search import NoPlan, find_plan
 from blockfactory.planner.world import World
 
-MAX_REPLANS = 4
+MAX_REPLANS = 6  # for each goal
 _WITHDRAWAL = 0.1  # metres; it also takes long enough to show that the blocks are at rest
-_SAME_CHOICE = 0.015  # how far a grip may shift, with 10 degrees counting as 1 cm, and stay the planned one
+_SHUT = 0.004  # fingers nearer to the middle than this have nothing between them
+_SLIDING, _MOST_PATIENCE = 0.02, 1.0  # m/s; and the seconds for which a sliding block is waited for
 
 
 @dataclass(frozen=True)
@@ -29,6 +33,7 @@ class Executed:
     start_frame: int
     end_frame: int  # the first frame after it
     worked: bool
+    sentence: str  # `{0}` stands for block 0
 
 
 def plan_or_reason(world: World, goal: Goal, primitives: Sequence[Primitive]) -> Plan | str:
@@ -36,6 +41,12 @@ def plan_or_reason(world: World, goal: Goal, primitives: Sequence[Primitive]) ->
         return find_plan(world, goal, primitives)
     except NoPlan as reason:
         return f"no plan: {reason}"
+
+
+def first_plan(robot: Robot, scene: Scene, goal: Goal, primitives: Sequence[Primitive]) -> Plan | str:
+    """The plan that a demonstrator would begin with, to be made ahead."""
+    world = World.at_start(robot, scene)
+    return plan_or_reason(world, Knowledge(goal).aim(world), primitives)
 
 
 class Demonstrator:
@@ -50,83 +61,124 @@ class Demonstrator:
         fps: int,
         plan: Plan | None = None,
         replan: Callable[[World, Goal, Sequence[Primitive]], Future[Plan | str]] | None = None,
+        later: Sequence[Goal] = (),
     ) -> None:
-        """`plan` is one made ahead. `replan` runs `plan_or_reason` elsewhere, while `act` answers WAIT."""
+        """`plan` is `first_plan`'s. `replan` runs `plan_or_reason` elsewhere, while `act` answers WAIT.
+
+        Each of the `later` goals is set when the one before it has been met.
+        """
         self.executed: list[Executed] = []
         self.step: Step | None = None  # the one that is running
+        self.later_frames: list[int] = []  # at which each later goal was set
         self.failure: str | None = None
-        self._robot, self._scene, self._goal = robot, scene, goal
+        self._robot, self._scene = robot, scene
         self._primitives, self._fps, self._replan = primitives, fps, replan
-        self._actions = self._solve(plan)
+        self._actions = self._solve_all(goal, plan, later)
         self._frame = 0
 
     def act(self, state: State) -> Array | Wait | None:
         """The next action, or None when there is nothing more to do."""
         if self._frame == 0:
             self._arm = Arm(self._robot, self._fps, state)
-        self._arm.state = state
+        if state is not self._arm.state or self._frame == 0:
+            self._earlier, self._arm.state = self._arm.state, state
         action = next(self._actions, None)
         self._frame += action is not WAIT
         return action
 
-    def _search(self) -> Generator[Wait, None, Plan | str]:
+    def _solve_all(self, first: Goal, plan: Plan | None, later: Sequence[Goal]) -> Iterator[Array | Wait]:
+        yield from self._solve(first, plan)
+        for goal in later:
+            if self.failure:
+                return
+            self._scene = self._observe().arrangement.as_scene()
+            self.later_frames.append(self._frame)
+            if self._is_solved(goal):
+                self.failure = "a later goal is met before it is set"
+            yield from self._solve(goal, None)
+
+    def _solve(self, goal: Goal, plan: Plan | str | None) -> Iterator[Array | Wait]:
+        knowledge, tries = Knowledge(goal), 0
+        while not self._is_solved(goal):
+            known, aim = len(knowledge.seen), knowledge.aim(self._observe())
+            # A look that showed something new was no failure.
+            tries += not 0 < known < len(knowledge.seen)
+            if tries > 1 + MAX_REPLANS:
+                self.failure = f"still unsolved after {MAX_REPLANS} replans"
+                return
+            plan = plan or (yield from self._search(aim))
+            if isinstance(plan, str):
+                self.failure = plan
+                return
+            yield from self._carry_out(plan)
+            plan = None
+
+    def _search(self, goal: Goal) -> Generator[Wait, None, Plan | str]:
         if self._replan is None:
-            return plan_or_reason(self._observe(), self._goal, self._primitives)
-        future = self._replan(self._observe(), self._goal, self._primitives)
+            return plan_or_reason(self._observe(), goal, self._primitives)
+        future = self._replan(self._observe(), goal, self._primitives)
         while not future.done():
             yield WAIT
         return future.result()
 
-    def _solve(self, first: Plan | None) -> Iterator[Array | Wait]:
-        for replans in range(1 + MAX_REPLANS):
-            if replans and self._is_solved():
+    def _carry_out(self, plan: Plan) -> Iterator[Array]:
+        """Returns early, with the hand still and the blocks at rest, when a new plan is needed."""
+        for planned in plan:
+            yield from self._let_blocks_rest()
+            if (step := self._adjust(planned)) is None:
                 return
-            plan = first if first and not replans else (yield from self._search())
-            if isinstance(plan, str):
-                self.failure = plan
-                return
-            if not plan:
-                return
-            for planned in plan:
-                step = self._adjust(planned)
-                if step is None:
-                    break
-                start, self.step = self._frame, step
-                yield from step.primitive.control(step, self._arm)
-                self.step = None
-                worked = step.primitive.check(step, self._observe())
-                name, block = step.primitive.name, step.subgoal.block
-                self.executed.append(Executed(name, block, step.grip, start, self._frame, worked))
-                if not worked or planned is plan[-1]:
+            start, worked, finished, self.step = self._frame, False, False, step
+            with suppress(Abandoned):
+                yield from self._control(step)
+                worked, finished = step.primitive.check(step, self._observe()), True
+            name, block, self.step = step.primitive.name, step.subgoal.block, None
+            sentence = step.primitive.describe(step)
+            self.executed.append(Executed(name, block, step.grip, start, self._frame, worked, sentence))
+            if not worked:
+                if finished or self._observe().held is None:
                     yield from self._withdraw()
-                    break
-        if not self._is_solved():
-            self.failure = f"still unsolved after {MAX_REPLANS} replans"
+                yield from self._let_blocks_rest()
+                return
+        yield from self._withdraw()
 
-    def _is_solved(self) -> bool:
+    def _control(self, step: Step) -> Iterator[Array]:
+        world, subgoal = step.before, step.subgoal
+        references = [block for predicate in subgoal.predicates for block in predicate.references]
+        heading_for = [subgoal.block] if world.held is None else references
+        self._arm.expected = {block: world.arrangement.poses[block] for block in heading_for}
+        try:
+            yield from step.primitive.control(step, self._arm)
+        finally:
+            self._arm.expected = {}
+
+    def _is_solved(self, goal: Goal) -> bool:
         world = self._observe()
-        return world.held is None and all(predicate.holds(world.arrangement) for predicate in self._goal)
+        return world.held is None and all(predicate.holds(world.arrangement) for predicate in goal)
 
     def _observe(self) -> World:
         """Motions start from the last command, not from the arm that trails it, so targets never jump."""
         world = World.observed(self._robot, self._scene, self._arm.state)
-        return replace(world, grip=grip_of(self._robot, self._robot.joint_targets(self._arm.command)))
+        closed = world.held is None and self._arm.command[-1] == CLOSED
+        return replace(world, grip=self._arm.aim, closed=bool(closed))
 
     def _adjust(self, planned: Step) -> Step | None:
-        """The same choice, made again from where the blocks really are; None if it is no longer open."""
         world = self._observe()
-        for grip in planned.primitive.sample(world, planned.subgoal):
-            shift = (
-                math.dist(grip[:3], planned.grip[:3]) + math.degrees(abs(grip.yaw - planned.grip.yaw)) / 1000
-            )
-            if shift <= _SAME_CHOICE:
-                step = planned.primitive.attempt(world, planned.subgoal, grip)
-                return step if isinstance(step, Step) else None
-        return None
+        choice = planned.primitive.again(planned, world)
+        step = planned.primitive.attempt(world, planned.subgoal, choice) if choice else None
+        return step if isinstance(step, Step) else None
+
+    def _let_blocks_rest(self) -> Iterator[Array]:
+        for _ in range(round(_MOST_PATIENCE * self._fps)):
+            shifts = self._arm.state.block_poses[:, :3] - self._earlier.block_poses[:, :3]
+            sliding = np.flatnonzero(np.linalg.norm(shifts, axis=1) * self._fps > _SLIDING).tolist()
+            if not sliding or sliding == [self._observe().held]:
+                return
+            yield self._arm.command
 
     def _withdraw(self) -> Iterator[Array]:
         """Lets go and lifts the hand clear, while whatever is moving comes to rest."""
-        if self._arm.command[-1] == CLOSED:
+        if self._arm.command[-1] == CLOSED and self._arm.opening > _SHUT:
             yield from self._arm.release()
         if motion := plan_rise(self._observe(), _WITHDRAWAL):
-            yield from self._arm.follow(motion)
+            with suppress(Abandoned):
+                yield from self._arm.follow(motion)

@@ -75,6 +75,14 @@ def moved(pose: Pose, position: Sequence[float], turn: float) -> Pose:
     return (*position, c * x - s * y, c * y + s * x, c * z + s * w, c * w - s * z)
 
 
+def rotated(pose: Pose, axis: Sequence[float], angle: float) -> Pose:
+    """The pose in its place, turned about a unit axis of the base frame."""
+    x, y, z, w = pose[3:]
+    (a, b, c), d = (part * math.sin(angle / 2) for part in axis), math.cos(angle / 2)
+    turned = d * x + a * w + b * z - c * y, d * y + b * w + c * x - a * z, d * z + c * w + a * y - b * x
+    return (*pose[:3], *turned, d * w - a * x - b * y - c * z)
+
+
 def angle_between(first: Pose, second: Pose) -> float:
     """The size of the rotation from one orientation to the other."""
     return 2 * math.acos(min(1.0, abs(sum(a * b for a, b in zip(first[3:], second[3:], strict=True)))))

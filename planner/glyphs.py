@@ -11,6 +11,7 @@ ICONS = (
     "frog", "heart", "horse", "house", "plane", "rocket", "shirt", "snowman", "star", "sun", "tree", "trophy",
     "umbrella",
 )  # fmt: skip
+GLYPHS = (*LETTERS, *DIGITS, *ICONS)
 
 # In how many of its four quarter turns a glyph reads the same; 1 for all that are not listed.
 # Digits stand on a bar, so none is symmetric, or like another glyph.
@@ -26,3 +27,8 @@ def kind_of(glyph: str) -> GlyphKind:
 def lookalikes(glyph: str) -> set[str]:
     """The glyph, and those that can be taken for it."""
     return {glyph}.union(*(group for group in map(tuple, _ALIKE) if glyph in group))
+
+
+def spoken(glyph: str) -> str:
+    """As in "the letter A", "the number 7" or "the fish"."""
+    return {"letter": "the letter ", "digit": "the number ", "picture": "the "}[kind_of(glyph)] + glyph

@@ -1,20 +1,21 @@
 """Finds an arch between two grips that is in reach, free of collisions and within the limits."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from blockfactory.planner.collision import MIN_MARGIN, THE_TABLE, collisions
-from blockfactory.planner.geometry import Array, flat_distance
+from blockfactory.planner.collision import MIN_MARGIN, THE_TABLE, collisions, swept
+from blockfactory.planner.geometry import Array, Pose, flat_distance
 from blockfactory.planner.kinematics import Grip, solve
 from blockfactory.planner.robot import Robot
-from blockfactory.planner.timing import Motion, arch, straight_up
-from blockfactory.planner.world import World, half_width
+from blockfactory.planner.timing import Motion, arch, risen, straight_up
+from blockfactory.planner.world import World
 
 _CHECK_RATE = 40  # samples a second: about a centimetre apart at full speed
 _FLIGHT_MARGIN = 0.012  # covers the gaps between samples, and the servos cutting corners
+_CONTACT_MARGIN = 0.004  # around the hand and the block, in a push or a flip
 _LIMIT_SHARE = 0.9  # of the joints' speed and acceleration limits
 _NEAR_LIMITS, _FINE_RATE, _FINE_SHARE = 0.85, 200, 0.96
 # How far the hand moves straight up or down: empty, its fingers must clear the block between them.
@@ -32,29 +33,37 @@ class Obstruction:
     blocks: tuple[int, ...] = ()
 
 
-def plan_motion(world: World, end: Grip) -> Motion | Obstruction:
-    """A motion to `end`, where there must also be room to work the fingers."""
-    robot, start = world.robot, world.grip
-    opening = (
-        robot.finger_travel if world.held is None else half_width(world.arrangement, world.held, start.yaw)
-    )
+def plan_motion(world: World, end: Grip, closed: bool = False) -> Motion | Obstruction:
+    """A motion to `end`, where there must be room to work the fingers, unless they arrive `closed`."""
+    robot = world.robot
+    last = world.opening if world.held is not None else 0.0 if closed else robot.finger_travel
     there = solve(robot, np.array([end]))
     if there is None:
         return Obstruction()
-    hits = collisions(
-        world, there.repeat(3, axis=0), np.linspace(opening, robot.finger_travel, 3), MIN_MARGIN
-    )
-    if hits:
+    stroke = np.linspace(last, 0.0 if closed else robot.finger_travel, 3)
+    if hits := collisions(world, there.repeat(3, axis=0), stroke, MIN_MARGIN):
         return _obstruction(hits)
     for motion in _arches(world, end):
         grips = motion.sample(_CHECK_RATE)
         angles = solve(robot, grips)
         if angles is None:
             break
+        seconds = np.maximum(np.cumsum(risen(grips)) - 1, 0) / _CHECK_RATE
+        opening = last + (world.opening - last) * np.exp(-seconds / robot.finger_lag)
         hits = collisions(world, angles, opening, _margins(grips))
         if not hits:
             return _within_limits(robot, motion, angles)
     return _obstruction(hits)
+
+
+def check_contact(world: World, block: int, grips: Array, poses: Sequence[Pose]) -> Obstruction | None:
+    """What is in the way of closed fingers that take the block through those poses."""
+    angles = solve(world.robot, grips)
+    if angles is None:
+        return Obstruction()
+    hits = collisions(world, angles, 0.0, _CONTACT_MARGIN, ignored=block)
+    hits += swept(world.arrangement, block, poses, _CONTACT_MARGIN)
+    return _obstruction(list(dict.fromkeys(hits))) if hits else None
 
 
 def plan_rise(world: World, distance: float) -> Motion | None:

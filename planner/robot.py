@@ -73,6 +73,11 @@ class Robot:
     def finger_travel(self) -> float:
         return float(self.upper[-1])
 
+    @property
+    def finger_lag(self) -> float:
+        """The time constant with which the fingers follow their command, in seconds."""
+        return float(self.damping[-1] / self.stiffness[-1])
+
     def observe(self, joints: Array) -> Array:
         """Joint positions in the action's terms: the arm, then the gripper from 0 (open) to 1 (closed)."""
         opening = joints[..., self.arm_joints :].mean(axis=-1, keepdims=True) / self.finger_travel

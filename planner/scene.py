@@ -78,10 +78,17 @@ class Scene:
     table_height: float  # z of the table top
     workspace: Rectangle  # where the centres of blocks start and are put
     arm_start: tuple[float, ...]  # joint angles; the gripper starts open
-    table_range: tuple[float, float] = (
-        0.0,
-        0.0,
-    )  # what its height was drawn from; the front camera covers it
+    # What the table's height was drawn from; the front camera covers it.
+    table_range: tuple[float, float] = (0.0, 0.0)
+    boxes: tuple[Rectangle, ...] = ()  # the parts of a workspace that has several; `workspace` bounds them
+
+    @property
+    def workspace_boxes(self) -> tuple[Rectangle, ...]:
+        return self.boxes or (self.workspace,)
+
+    def outside_workspace(self, x: float, y: float) -> float:
+        """By what distance; zero inside it."""
+        return min(box.distance(x, y) for box in self.workspace_boxes)
 
     def to_json(self) -> dict[str, Any]:
         return asdict(self)
@@ -92,9 +99,13 @@ class Scene:
             Block(tuple(b["size"]), b["color"], tuple(b["faces"]), b["mass"], b["friction"], tuple(b["pose"]))
             for b in data["blocks"]
         )
-        workspace = Rectangle.from_json(data["workspace"])
         return cls(
-            blocks, data["table_height"], workspace, tuple(data["arm_start"]), tuple(data["table_range"])
+            blocks,
+            data["table_height"],
+            Rectangle.from_json(data["workspace"]),
+            tuple(data["arm_start"]),
+            tuple(data["table_range"]),
+            tuple(map(Rectangle.from_json, data.get("boxes", ()))),
         )
 
 

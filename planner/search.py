@@ -3,19 +3,17 @@
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
 
-from blockfactory.planner.kinematics import Grip
 from blockfactory.planner.motion import Obstruction
 from blockfactory.planner.predicates import Goal
-from blockfactory.planner.primitive import Primitive, Step
+from blockfactory.planner.primitive import Choice, Plan, Primitive, Step
 from blockfactory.planner.subgoals import Subgoal, next_subgoals, put_aside
 from blockfactory.planner.world import World
 
-type Plan = tuple[Step, ...]
 type Suspects = list[int]  # blocks that were in the way; failing searches append to it
 
 MOTION_BUDGET = 3000  # motions tried in one search: a bound that does not depend on the clock
 _MAX_CLEARED = 5  # blocks put aside for one subgoal
-_MAX_PRIMITIVES = 4  # for one subgoal
+_MAX_PRIMITIVES = 5  # for one subgoal
 _ALTERNATIVES = 2  # different outcomes of a subgoal to try, when the rest of the plan fails
 
 
@@ -36,7 +34,7 @@ class _Search:
         self._goal = goal
         self._primitives = primitives
         self._budget = budget
-        self._tried: dict[tuple[str, World, Subgoal, Grip], Step | Obstruction] = {}
+        self._tried: dict[tuple[str, World, Subgoal, Choice], Step | Obstruction] = {}
 
     def complete(self, world: World, moved_early: frozenset[int], suspects: Suspects) -> Plan | None:
         subgoals = next_subgoals(self._goal, world.arrangement)
@@ -97,29 +95,28 @@ class _Search:
                     for rest in self._clear_and_achieve(first[-1].after, subgoal, cleared - 1, found):
                         yield first + rest
 
-    def _achieve(self, world: World, subgoal: Subgoal, suspects: Suspects, depth: int = 1) -> Iterator[Plan]:
-        """Runs of primitives after which the subgoal holds and the hand is empty."""
+    def _achieve(self, world: World, subgoal: Subgoal, suspects: Suspects, run: Plan = ()) -> Iterator[Plan]:
+        """Runs of primitives that start with `run`, after which the subgoal holds and the hand is empty."""
         for primitive in self._primitives:
-            for grip in primitive.sample(world, subgoal):
-                step = self._attempt(primitive, world, subgoal, grip)
+            for choice in primitive.sample(world, subgoal, run):
+                step = self._attempt(primitive, world, subgoal, choice)
                 if isinstance(step, Obstruction):
                     suspects += step.blocks
                 elif step.after.held is None and subgoal.holds(step.after.arrangement):
-                    yield (step,)
-                elif depth < _MAX_PRIMITIVES:
-                    for rest in self._achieve(step.after, subgoal, suspects, depth + 1):
-                        yield step, *rest
+                    yield (*run, step)
+                elif len(run) + 1 < _MAX_PRIMITIVES:
+                    yield from self._achieve(step.after, subgoal, suspects, (*run, step))
 
     def _attempt(
-        self, primitive: Primitive, world: World, subgoal: Subgoal, grip: Grip
+        self, primitive: Primitive, world: World, subgoal: Subgoal, choice: Choice
     ) -> Step | Obstruction:
         # Repeats count too, or a search could run on for ever among results that it remembers.
-        key = primitive.name, world, subgoal, grip
+        key = primitive.name, world, subgoal, choice
         self._budget -= 1
         if self._budget < 0:
             raise NoPlan("the search used up its budget of motions")
         if key not in self._tried:
-            self._tried[key] = primitive.attempt(world, subgoal, grip)
+            self._tried[key] = primitive.attempt(world, subgoal, choice)
         return self._tried[key]
 
 

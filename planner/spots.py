@@ -9,6 +9,7 @@ from blockfactory.planner.arrangement import FINGER_ROOM, Arrangement
 from blockfactory.planner.geometry import Vector
 from blockfactory.planner.scene import Rectangle
 
+STRAY = 0.02  # how far outside the workspace a flip, or a push that is not the last, may leave a block
 # The higher a neighbour, the wider the part of the robot that passes it: fingers, hand, forearm.
 _HAND_LEVEL, _HAND_ROOM = 0.055, 0.11
 _ARM_LEVEL, _ARM_ROOM = 0.14, 0.18
@@ -23,7 +24,7 @@ def free_spots(
     arrangement: Arrangement,
     block: int,
     near: Sequence[float],
-    within: Rectangle,
+    within: Sequence[Rectangle],
     avoid: Sequence[Sequence[float]] = (),
 ) -> Iterator[Vector]:
     """Places for the block: roomy before tight, then near before far, sideways before forwards.
@@ -32,7 +33,8 @@ def free_spots(
     """
     toward_middle = 1.0 if near[1] <= 0 else -1.0
     points = np.array(near[:2]) + _OFFSETS * (1.0, toward_middle)
-    points = np.clip(points, (within.x[0], within.y[0]), (within.x[1], within.y[1]))
+    in_each = np.array([np.clip(points, (box.x[0], box.y[0]), (box.x[1], box.y[1])) for box in within])
+    points = in_each[np.linalg.norm(in_each - points, axis=2).argmin(axis=0), np.arange(len(points))]
     radius = arrangement.radius(block)
     others = [other for other in arrangement.blocks if other != block]
     taken = np.array([point[:2] for point in (*(arrangement.poses[other] for other in others), *avoid)])
@@ -42,9 +44,9 @@ def free_spots(
     roomy = np.select([heights >= _ARM_LEVEL, heights >= _HAND_LEVEL], [_ARM_ROOM, _HAND_ROOM], FINGER_ROOM)
     gaps = np.linalg.norm(points[:, None] - taken.reshape(1, -1, 2), axis=2) - radii
     given: list[list[float]] = []
-    for room in (roomy, np.minimum(roomy, _HAND_ROOM), FINGER_ROOM, radius + 0.01):
+    for room in (roomy, np.minimum(roomy, _HAND_ROOM), FINGER_ROOM, 0.0):
         limit = len(given) + _SPOTS_PER_TIER
-        for point in points[(gaps >= room).all(axis=1)].tolist():
+        for point in points[(gaps >= np.maximum(room, radius + 0.01)).all(axis=1)].tolist():
             if len(given) < limit and all(math.dist(point, other) >= _DISTINCT for other in given):
                 given.append(point)
                 yield arrangement.on_table_at(block, *point)

@@ -10,18 +10,19 @@ from blockfactory.planner.kinematics import Grip
 
 _SPEED, _ACCELERATION = 0.5, 2.0  # m/s, m/s^2
 _TURN_SPEED, _TURN_ACCELERATION = 2.0, 8.0  # rad/s, rad/s^2
+_FINGERS_FREE = 0.035
 # The peaks of a minimum-jerk move over unit distance in unit time.
 _PEAK_SPEED, _PEAK_ACCELERATION = 1.875, 5.7735
 
 
-def _progress(phase: Array) -> Array:
+def progress(phase: Array) -> Array:
     """Minimum jerk: speed and acceleration are zero at both ends, so a sum of strokes is smooth."""
     phase = np.clip(phase, 0.0, 1.0)
     return phase * phase * phase * (10 + phase * (6 * phase - 15))
 
 
 _PHASES = np.linspace(0, 1, 101)
-_PROGRESS = _progress(_PHASES)
+_PROGRESS = progress(_PHASES)
 
 
 @dataclass(frozen=True)
@@ -45,7 +46,7 @@ class Motion:
         times = np.linspace(0, self.duration, math.ceil(self.duration * rate) + 1)
         grips = np.tile(self.start, (len(times), 1))
         for stroke in self.strokes:
-            grips += _progress((times - stroke.begin) / stroke.duration)[:, None] * stroke.shift
+            grips += progress((times - stroke.begin) / stroke.duration)[:, None] * stroke.shift
         return grips
 
     def slowed(self, factor: float) -> "Motion":
@@ -53,19 +54,25 @@ class Motion:
         return replace(self, strokes=tuple(strokes))
 
 
+def risen(grips: Array) -> Array:
+    """For each grip of a motion: whether the hand has left what it started at, so the fingers may move."""
+    heights = grips[:, 2]
+    return np.logical_or.accumulate(heights >= min(heights[0] + _FINGERS_FREE, heights.max() - 1e-3))
+
+
 def straight_up(start: Grip, distance: float) -> Motion:
-    return Motion(start, (Stroke((0, 0, distance, 0), 0.0, _duration(distance)),))
+    return Motion(start, (Stroke((0, 0, distance, 0), 0.0, stroke_time(distance)),))
 
 
 def arch(start: Grip, end: Grip, leave: float, apex: float, arrive: float) -> Motion:
     """Goes straight up to the height `leave`, over `apex`, and straight down from the height `arrive`."""
     rise, fall = apex - start.z, apex - end.z
-    rise_time, fall_time = _duration(rise), _duration(fall)
+    rise_time, fall_time = stroke_time(rise), stroke_time(fall)
     left = rise_time * _phase_at(leave - start.z, rise)
     arriving = fall_time * _phase_at(apex - arrive, fall)
     turn = end.yaw - start.yaw
     crossing = max(
-        _duration(flat_distance(start, end)), _duration(abs(turn), _TURN_SPEED, _TURN_ACCELERATION)
+        stroke_time(flat_distance(start, end)), stroke_time(abs(turn), _TURN_SPEED, _TURN_ACCELERATION)
     )
     # The descent waits for a long crossing; a short crossing spreads over the time that there is.
     fall_begin = max(rise_time * 0.8 if rise > 0 else 0.0, left + crossing - arriving)
@@ -80,7 +87,7 @@ def arch(start: Grip, end: Grip, leave: float, apex: float, arrive: float) -> Mo
     )
 
 
-def _duration(distance: float, speed: float = _SPEED, acceleration: float = _ACCELERATION) -> float:
+def stroke_time(distance: float, speed: float = _SPEED, acceleration: float = _ACCELERATION) -> float:
     return max(_PEAK_SPEED * distance / speed, math.sqrt(_PEAK_ACCELERATION * distance / acceleration), 1e-3)
 
 

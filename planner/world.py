@@ -20,6 +20,14 @@ class World:
     arrangement: Arrangement
     grip: Grip
     held: int | None = None
+    closed: bool = False  # the fingers are shut on nothing, as for a push
+
+    @property
+    def opening(self) -> float:
+        """Each finger's distance from the middle."""
+        if self.held is not None:
+            return half_width(self.arrangement, self.held, self.grip.yaw)
+        return 0.0 if self.closed else self.robot.finger_travel
 
     @classmethod
     def at_start(cls, robot: Robot, scene: Scene) -> "World":

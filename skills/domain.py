@@ -75,6 +75,10 @@ class Domain(Settings):
         return tuple(Rectangle(box.x, box.y) for box in boxes)
 
     @property
+    def glyphs(self) -> tuple[str, ...]:
+        return *self.letters, *self.digits, *self.icons
+
+    @property
     def mass_range(self) -> tuple[float, float]:
         low, high = (DENSITY * s**3 * a for s, a in zip(self.block_size, self.block_aspect, strict=True))
         return self.mass or (low, high)

@@ -2,28 +2,38 @@
 
 import math
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
-from blockfactory.planner.geometry import Pose, flat_distance, heading, upright_pose
+from blockfactory.planner.arrangement import Arrangement
+from blockfactory.planner.geometry import Pose, Vector, flat_distance, moved
 from blockfactory.planner.kinematics import solve
+from blockfactory.planner.orientations import LYING
 from blockfactory.planner.robot import panda
 from blockfactory.planner.scene import MAX_BLOCKS, Block, Rectangle, Scene
-from blockfactory.skills.domain import Domain
-from blockfactory.skills.naming import ALIKE_WHEN_TURNED
+from blockfactory.skills.domain import DENSITY, Domain
+from blockfactory.skills.painting import Wish, paint
 from blockfactory.skills.skill import NoProblem, Streams
 
-_DENSITY = 650.0  # kg/m^3, as of beech
 _GAP = 0.01  # the least room between the circles that hold two blocks
-_HAND_START = (0.40, 0.0, 0.33)
-_HAND_ABOVE = 0.08  # it starts higher than usual rather than nearer than this to the tallest tower
+_HAND_ABOVE = 0.08  # it starts higher than was drawn rather than nearer than this to the tallest tower
 _LAYOUT_TRIES, _SPOT_TRIES = 20, 200
 
 
-def draw_scene(domain: Domain, streams: Streams, piles: Sequence[int], covered: float = 0.0) -> Scene:
+def draw_scene(
+    domain: Domain,
+    streams: Streams,
+    piles: Sequence[int],
+    covered: float = 0.0,
+    wishes: Sequence[Wish] = (),
+    others: Wish = Wish(),  # noqa: B008 (it is frozen)
+    tumbled: bool = False,
+) -> Scene:
     """A scene whose first blocks stand in piles of the given heights, each listed from the bottom up.
 
-    With the chance `covered`, the first distractor lies on top of one of those piles.
+    With the chance `covered`, the first distractor lies on top of one of those piles. `wishes` are for the
+    first blocks, and `others` for the distractors. `tumbled` blocks lie on any face, and not on -z.
     """
     needed = sum(piles)
     count = needed + streams.integer("distractors", domain.distractors)
@@ -34,43 +44,61 @@ def draw_scene(domain: Domain, streams: Streams, piles: Sequence[int], covered: 
     if streams.chance("covered", covered * (count > needed)):
         streams.choice("covered pile", groups).append(next(numbers))
     groups += [[block] for block in numbers]
+    wishes = [*wishes, *[Wish()] * (needed - len(wishes)), *[others] * (count - needed)]
 
-    sizes = streams["block_size"].uniform(*domain.block_size, count).tolist()
-    for group in groups:
-        # A tower is steadiest, and most like one that a person builds, with its largest block lowest.
-        members = [block for block in group if block < needed]
-        for block, size in zip(members, sorted((sizes[b] for b in members), reverse=True), strict=True):
-            sizes[block] = size
-    table_height = float(streams["table_height"].uniform(*domain.table_height))
-    workspace = domain.boxes[0]
-    radii = [max(sizes[block] for block in group) / math.sqrt(2) for group in groups]
-    poses: dict[int, Pose] = {}
-    for group, (x, y) in zip(groups, _scatter(workspace, radii, streams), strict=True):
-        yaw, floor = float(streams["yaw"].uniform(-math.pi, math.pi)), table_height
-        for block in group:
-            poses[block] = upright_pose(x, y, floor + sizes[block] / 2, yaw)
-            yaw, floor = (
-                heading(poses[block]) + float(streams["yaw"].uniform(-0.1, 0.1)),
-                floor + sizes[block],
-            )
-
+    sizes = _sizes(domain, streams, wishes, [[b for b in group if b < needed] for group in groups])
+    lying = [LYING[int(streams["tumble"].integers(len(LYING))) * tumbled] for _ in range(count)]
     frictions = streams["friction"].uniform(*domain.friction, count).tolist()
-    blocks = tuple(
-        Block((size,) * 3, color, (letter,) * 6, _DENSITY * size**3, frictions[index], poses[index])
-        for index, (size, (color, letter)) in enumerate(
-            zip(sizes, _looks(domain, streams, needed, count), strict=True)
-        )
+    masses = [DENSITY * math.prod(size) for size in sizes]
+    if domain.mass:
+        masses = streams["mass"].uniform(*domain.mass, count).tolist()
+    blocks = tuple(Block(sizes[i], "", (), masses[i], frictions[i], lying[i]) for i in range(count))
+
+    boxes = domain.boxes
+    xs, ys = [x for box in boxes for x in box.x], [y for box in boxes for y in box.y]
+    scene = Scene(
+        blocks,
+        float(streams["table_height"].uniform(*domain.table_height)),
+        Rectangle((min(xs), max(xs)), (min(ys), max(ys))),
+        (),
+        domain.table_height,
+        boxes if len(boxes) > 1 else (),
     )
-    return Scene(blocks, table_height, workspace, _arm_start(blocks), domain.table_height)
+    start = _laid_out(Arrangement.at_start(scene), groups, streams)
+    painted = zip(start.as_scene().blocks, paint(domain, streams, wishes, needed, start), strict=True)
+    blocks = tuple(replace(block, color=color, faces=faces) for block, (color, faces) in painted)
+    return replace(scene, blocks=blocks, arm_start=_arm_start(domain, streams, start))
 
 
-def _scatter(workspace: Rectangle, radii: list[float], streams: Streams) -> list[list[float]]:
+def _sizes(domain: Domain, streams: Streams, wishes: Sequence[Wish], towers: list[list[int]]) -> list[Vector]:
+    edges = streams["block_size"].uniform(*domain.block_size, len(wishes)).tolist()
+    aspects = streams["block_aspect"].uniform(*domain.block_aspect, len(wishes)).tolist()
+    for tower in towers:
+        # A tower is steadiest, and most like one that a person builds, with its largest block lowest.
+        for block, edge in zip(tower, sorted((edges[b] for b in tower), reverse=True), strict=True):
+            edges[block] = edge
+    return [
+        w.size or (edge * aspect, edge, edge) for w, edge, aspect in zip(wishes, edges, aspects, strict=True)
+    ]
+
+
+def _laid_out(unplaced: Arrangement, groups: list[list[int]], streams: Streams) -> Arrangement:
+    radii = [max(map(unplaced.radius, group)) for group in groups]
+    poses: dict[int, Pose] = {}
+    for group, (x, y) in zip(groups, _scatter(unplaced.scene, radii, streams), strict=True):
+        yaw, floor = float(streams["yaw"].uniform(-math.pi, math.pi)), unplaced.scene.table_height
+        for block in group:
+            poses[block] = moved(unplaced.poses[block], (x, y, floor + unplaced.height(block) / 2), yaw)
+            yaw, floor = yaw + float(streams["yaw"].uniform(-0.1, 0.1)), floor + unplaced.height(block)
+    return replace(unplaced, poses=tuple(poses[block] for block in unplaced.blocks))
+
+
+def _scatter(scene: Scene, radii: list[float], streams: Streams) -> list[list[float]]:
     """Uniform centres for circles that must not touch."""
-    low, high = zip(workspace.x, workspace.y, strict=True)
     for _ in range(_LAYOUT_TRIES):
         centres: list[list[float]] = []
         for radius in radii:
-            for point in map(np.ndarray.tolist, streams["workspace"].uniform(low, high, (_SPOT_TRIES, 2))):
+            for point in _points(scene.workspace_boxes, streams["workspace"]):
                 if all(
                     flat_distance(point, c) >= radius + r + _GAP for c, r in zip(centres, radii, strict=False)
                 ):
@@ -87,34 +115,28 @@ def _scatter(workspace: Rectangle, radii: list[float], streams: Streams) -> list
     )
 
 
-def _looks(domain: Domain, streams: Streams, needed: int, count: int) -> list[tuple[str, str]]:
-    """A colour and a letter for each block. No block shares both with one of the first `needed`."""
-    colors = streams["colors"].permutation(domain.colors).tolist()
-    letters = streams["letters"].permutation(domain.letters).tolist()
-    if count > len(colors):
-        # Only letters tell some blocks apart, so none may look like another turned.
-        letters = [
-            letter for i, letter in enumerate(letters) if ALIKE_WHEN_TURNED.get(letter) not in letters[:i]
-        ]
-    pairs = len(colors) * len(letters)
-    if pairs < min(count, needed + 1):
-        raise NoProblem(
-            "colors",
-            f"{len(domain.colors)} colour(s) and {len(letters)} distinct letter(s) cannot tell"
-            f" {needed} block(s) from all others in a scene of {count}; add colors or letters",
-        )
-    # Walking the diagonals repeats neither a colour nor a letter sooner than it must, and never a pair.
-    period = math.lcm(len(colors), len(letters))
-    steps = (i if i < pairs else needed + (i - needed) % (pairs - needed) for i in range(count))
-    return [(colors[i % len(colors)], letters[(i + i // period) % len(letters)]) for i in steps]
+def _points(boxes: Sequence[Rectangle], random: np.random.Generator) -> list[list[float]]:
+    """Uniform over the boxes together: where they overlap, only the first counts."""
+    lows, highs = np.array([(box.x, box.y) for box in boxes]).transpose(2, 0, 1)
+    if len(boxes) == 1:
+        return random.uniform(lows[0], highs[0], (_SPOT_TRIES, 2)).tolist()
+    areas = np.prod(highs - lows + 1e-6, axis=1)  # a line or a point has a share too
+    chosen = random.choice(len(boxes), _SPOT_TRIES, p=areas / areas.sum())
+    points = random.uniform(lows[chosen], highs[chosen])
+    inside = ((points[:, None] >= lows) & (points[:, None] <= highs)).all(axis=2)
+    return points[inside.argmax(axis=1) == chosen].tolist()
 
 
-def _arm_start(blocks: tuple[Block, ...]) -> tuple[float, ...]:
-    x, y, z = _HAND_START
-    z = max(z, *(block.pose[2] + block.size[2] / 2 + _HAND_ABOVE for block in blocks))
-    angles = solve(panda(), np.array([[x, y, z, 0.0]]))
-    if angles is None:
+def _arm_start(domain: Domain, streams: Streams, start: Arrangement) -> tuple[float, ...]:
+    x, y, z, yaw = (float(streams["arm_start"].uniform(*span)) for _, span in domain.arm_start)
+    raised = max(z, max(map(start.top, start.blocks)) + _HAND_ABOVE)
+    angles = solve(panda(), np.array([[x, y, raised, yaw]]))
+    if angles is None and raised > z:
         raise NoProblem(
             "table_height", "the hand cannot start above the tallest tower; lower it or the table"
+        )
+    if angles is None:
+        raise NoProblem(
+            "arm_start", f"the hand cannot reach x = {x:.2f}, y = {y:.2f}, z = {z:.2f} at yaw {yaw:.2f}"
         )
     return tuple(angles[0].tolist())

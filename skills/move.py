@@ -1,100 +1,49 @@
 """Pick and place."""
 
-from itertools import product
-from typing import Annotated, Literal
+from collections.abc import Sequence
 
-from blockfactory.planner.arrangement import POSITION_TOLERANCE, Arrangement
-from blockfactory.planner.geometry import flat_distance
-from blockfactory.planner.predicates import At, Beside, InArea, Side
-from blockfactory.planner.scene import TABLE, Rectangle
-from blockfactory.skills.domain import Domain
-from blockfactory.skills.layout import draw_scene
-from blockfactory.skills.naming import name_blocks
-from blockfactory.skills.ranges import one_or_more
-from blockfactory.skills.skill import NoProblem, Problem, Skill, Streams
+from blockfactory.planner.arrangement import Arrangement
+from blockfactory.planner.robot import panda
+from blockfactory.skills.areas import areas
+from blockfactory.skills.destinations import LEAST_MOVE, Option, Transport, beside
+from blockfactory.skills.primitives.pick import widest_grasp
+from blockfactory.skills.skill import Streams, Task
 
 _VERBS = (
     "Put {block} {at}.",
     "Place {block} {at}.",
-    "Pick up {block} and set it down {at}.",
     "Set {block} {at}.",
+    "Pick up {block} and set it down {at}.",
 )
-_SIDE_WORDS: dict[Side, tuple[str, ...]] = {
-    "left": ("to the left of {}", "just left of {}", "next to {}, on the left"),
-    "right": ("to the right of {}", "just right of {}", "next to {}, on the right"),
-    "front": ("in front of {}", "just in front of {}"),
-    "behind": ("behind {}", "just behind {}"),
-}
-# Areas belong to the table, not to a recipe's workspace, so a name means the same in every dataset.
-# Each band has its range and the coordinate to aim at.
-_ROWS = {"back": ((TABLE.x[0], 0.45), 0.40), "": ((0.45, 0.55), 0.50), "front": ((0.55, TABLE.x[1]), 0.60)}
-_COLUMNS = {
-    "left": ((TABLE.y[0], -0.08), -0.17),
-    "": ((-0.08, 0.08), 0.0),
-    "right": ((0.08, TABLE.y[1]), 0.17),
-}
-_LEAST_MOVE = 0.03
-_SCENE_TRIES = 50
-
-type _Option = tuple[Beside | InArea, tuple[str, ...]]  # a goal, and ways to say where that is
 
 
-class Move(Skill):
-    """Pick a block, and place it beside a named block or in a named area of the table."""
+class Move(Transport):
+    """Put a block beside a named block, or in a named area of the table."""
 
     name = "move"
 
-    to: Annotated[tuple[Literal["area", "block"], ...], one_or_more()] = ("area", "block")
-    """The kinds of destination, each as likely as the other."""
-
-    @property
-    def most_blocks(self) -> int:
-        return 2 if "block" in self.to else 1
-
-    def sample(self, domain: Domain, streams: Streams) -> Problem:
-        beside = streams.choice("to", self.to) == "block"
-        for _ in range(_SCENE_TRIES):
-            scene = draw_scene(domain, streams, [1, 1] if beside else [1], self.covered)
-            start = Arrangement.at_start(scene)
-            if options := _sides(start) if beside else _areas(start):
-                predicate, phrases = options[streams.integer("destination", (0, len(options) - 1))]
-                block, *reference = name_blocks(scene, streams, 1 + beside)
-                at = streams.choice("wording", phrases).format(*reference)
-                # Otherwise the planner could move the named block, and with it the destination.
-                stays = [At(1, *start.poses[1][:2])] if beside else []
-                return Problem(
-                    scene, (predicate, *stays), streams.choice("wording", _VERBS).format(block=block, at=at)
-                )
-        need = "to have room for one block beside another" if beside else "to reach into two named areas"
-        raise NoProblem("workspace", f"`move` needs the workspace {need}; widen it")
+    def task(
+        self, start: Arrangement, blocks: Sequence[int], names: Sequence[str], streams: Streams
+    ) -> Task | None:
+        block = blocks[0]
+        if not (options := beside(start, block, blocks[1], names[1]) if blocks[1:] else _areas(start, block)):
+            return None
+        goal, phrases = streams.choice("destination", options)
+        is_pushed = sorted(start.size(block))[1] > widest_grasp(panda())
+        verb = streams.choice("wording", _VERBS[:-1] if is_pushed else _VERBS)
+        return Task(goal, verb.format(block=names[0], at=streams.choice("wording", phrases)))
 
 
-def _sides(start: Arrangement) -> list[_Option]:
-    options: list[_Option] = []
-    for side, phrases in _SIDE_WORDS.items():
-        predicate = Beside(0, 1, side)
-        point = predicate.point(start)
-        if (
-            start.scene.workspace.distance(*point) == 0
-            and flat_distance(point, start.poses[0]) >= _LEAST_MOVE
-        ):
-            options.append((predicate, phrases))
-    return options
+def _areas(start: Arrangement, block: int) -> list[Option]:
+    return [
+        ((inside,), _area_phrases(area.name))
+        for area in areas()
+        if area.bounds.distance(*start.poses[block][:2]) >= LEAST_MOVE
+        and (inside := area.holding(block, start.scene))
+    ]
 
 
-def _areas(start: Arrangement) -> list[_Option]:
-    options: list[_Option] = []
-    workspace = start.scene.workspace
-    for (row, (x, aim_x)), (column, (y, aim_y)) in product(_ROWS.items(), _COLUMNS.items()):
-        area, aim = Rectangle(x, y), workspace.nearest(aim_x, aim_y)
-        usable = area.shrunk(POSITION_TOLERANCE).distance(*aim) == 0
-        if usable and area.distance(*start.poses[0][:2]) >= _LEAST_MOVE:
-            options.append((InArea(0, x, y, aim), _area_phrases(row, column)))
-    return options
-
-
-def _area_phrases(row: str, column: str) -> tuple[str, ...]:
-    if not row and not column:
+def _area_phrases(name: str) -> tuple[str, ...]:
+    if name == "middle":
         return "in the middle of the table", "in the center of the table"
-    name = f"{row or 'middle'} {column or 'center'}"
     return f"at the {name} of the table", f"in the {name} area", f"in the {name} part of the table"

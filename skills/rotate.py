@@ -1,14 +1,14 @@
 """Turning a block where it lies."""
 
 import math
+from collections.abc import Sequence
 from typing import Annotated, Literal
 
-from blockfactory.planner.predicates import At, Turned
-from blockfactory.skills.domain import Domain
-from blockfactory.skills.layout import draw_scene
-from blockfactory.skills.naming import name_blocks
+from blockfactory.planner.arrangement import Arrangement
+from blockfactory.planner.predicates import Stays, Turned
 from blockfactory.skills.ranges import numbers, one_or_more
-from blockfactory.skills.skill import Problem, Skill, Streams
+from blockfactory.skills.skill import Streams, Task
+from blockfactory.skills.staged import Staged
 
 _WORDINGS = (
     "Rotate {block} {amount} {direction}.",
@@ -19,7 +19,7 @@ _WORDINGS = (
 _FRACTIONS = {90: "a quarter turn", 180: "half a turn"}
 
 
-class Rotate(Skill):
+class Rotate(Staged):
     """Turn a block about the vertical, by a stated amount and direction, and leave it in its place."""
 
     name = "rotate"
@@ -36,8 +36,11 @@ class Rotate(Skill):
     def most_blocks(self) -> int:
         return 1
 
-    def sample(self, domain: Domain, streams: Streams) -> Problem:
-        scene = draw_scene(domain, streams, [1], self.covered)
+    def task(
+        self, start: Arrangement, blocks: Sequence[int], names: Sequence[str], streams: Streams
+    ) -> Task | None:
+        if not start.lies_on_table(blocks[0]):
+            return None
         degrees, direction = (
             streams.choice("degrees", self.degrees),
             streams.choice("direction", self.direction),
@@ -46,7 +49,7 @@ class Rotate(Skill):
             "wording", (f"{degrees} degrees", _FRACTIONS.get(degrees, f"{degrees} degrees"))
         )
         instruction = streams.choice("wording", _WORDINGS).format(
-            block=name_blocks(scene, streams, 1)[0], amount=amount, direction=direction
+            block=names[0], amount=amount, direction=direction
         )
         angle = math.radians(-degrees if direction == "clockwise" else degrees)
-        return Problem(scene, (At(0, *scene.blocks[0].pose[:2]), Turned(0, angle)), instruction)
+        return Task((Stays(blocks[0]), Turned(blocks[0], angle)), instruction)

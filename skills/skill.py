@@ -2,11 +2,13 @@
 
 import hashlib
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
 
 import numpy as np
 
+from blockfactory.planner.arrangement import Arrangement
 from blockfactory.planner.scene import Scene
 from blockfactory.skills.domain import Domain
 from blockfactory.skills.ranges import Chance
@@ -15,12 +17,20 @@ from blockfactory.skills.settings import Settings
 if TYPE_CHECKING:
     from blockfactory.planner.predicates import Goal
 
+SCENE_TRIES = 50
+
+
+class Task(NamedTuple):
+    goal: "Goal"
+    instruction: str
+
 
 @dataclass(frozen=True)
 class Problem:
     scene: Scene
     goal: "Goal"
     instruction: str
+    then: tuple[Task, ...] = ()  # each is set when the goal before it has been met, with no reset
     # The values drawn for the skill's parameters and for `distractors`. A build fills it in from the streams.
     drawn: dict[str, Any] = field(default_factory=dict)
 
@@ -31,6 +41,19 @@ class NoProblem(Exception):
     def __init__(self, axis: str, reason: str) -> None:
         super().__init__(reason)
         self.axis = axis
+
+
+def is_solved(goal: "Goal", arrangement: Arrangement) -> bool:
+    return all(predicate.holds(arrangement) for predicate in goal)
+
+
+def until_unsolved(draw: Callable[[], Problem]) -> Problem:
+    """For a goal that a scene can meet by chance."""
+    for _ in range(SCENE_TRIES):
+        problem = draw()
+        if not is_solved(problem.goal, Arrangement.at_start(problem.scene)):
+            return problem
+    raise NoProblem("workspace", "the goal is met wherever the blocks start; widen the workspace")
 
 
 class Streams:
@@ -65,6 +88,7 @@ class Skill(Settings, ABC):
     """A family of problems. The fields are its parameters, and the docstring's first line its summary."""
 
     name: ClassVar[str]
+    wording_only: ClassVar[tuple[str, ...]] = ()  # parameters that change the words alone
 
     covered: Chance = 0.0
     """The chance that a distractor, if there is one, starts on top of a block that the goal needs."""
@@ -78,6 +102,16 @@ class Skill(Settings, ABC):
     def most_levels(self) -> int:
         """The number of blocks in the tallest tower that a problem starts or ends with."""
         return 1
+
+    @property
+    def flips(self) -> bool:
+        """Whether a problem may need a block flipped."""
+        return False
+
+    @property
+    def parts(self) -> "tuple[Skill, ...]":
+        """The other skills whose goals its problems contain."""
+        return ()
 
     @abstractmethod
     def sample(self, domain: Domain, streams: Streams) -> Problem:

@@ -1,14 +1,17 @@
 """Building towers."""
 
+from collections.abc import Sequence
 from typing import Annotated
 
-from blockfactory.planner.predicates import On, OnTable
-from blockfactory.skills.domain import Domain
-from blockfactory.skills.layout import draw_scene
-from blockfactory.skills.naming import listed, name_blocks
+from blockfactory.planner.arrangement import Arrangement
+from blockfactory.planner.predicates import OnTable
+from blockfactory.skills.naming import listed
 from blockfactory.skills.ranges import numbers
-from blockfactory.skills.skill import Problem, Skill, Streams
+from blockfactory.skills.rows import tower
+from blockfactory.skills.skill import Streams, Task
+from blockfactory.skills.staged import Staged
 
+MOST_LEVELS = 5
 _PAIR = (
     "Stack {second} on {base}.",
     "Put {second} on top of {base}.",
@@ -25,12 +28,12 @@ _TOWER = (
 )
 
 
-class Stack(Skill):
+class Stack(Staged):
     """Build a tower of named blocks in a stated order."""
 
     name = "stack"
 
-    levels: Annotated[tuple[int, int], numbers(2, 5)] = (2, 3)
+    levels: Annotated[tuple[int, int], numbers(2, MOST_LEVELS)] = (2, 3)
     """How many blocks the tower has."""
 
     @property
@@ -41,11 +44,13 @@ class Stack(Skill):
     def most_levels(self) -> int:
         return self.levels[1]
 
-    def sample(self, domain: Domain, streams: Streams) -> Problem:
-        levels = streams.integer("levels", self.levels)
-        scene = draw_scene(domain, streams, [1] * levels, self.covered)
-        names = name_blocks(scene, streams, levels)
-        instruction = streams.choice("wording", _PAIR if levels == 2 else _TOWER).format(
+    def count(self, streams: Streams) -> int:
+        return streams.integer("levels", self.levels)
+
+    def task(
+        self, start: Arrangement, blocks: Sequence[int], names: Sequence[str], streams: Streams
+    ) -> Task | None:
+        instruction = streams.choice("wording", _PAIR if len(blocks) == 2 else _TOWER).format(
             base=names[0],
             second=names[1],
             rest=listed(names[1:]),
@@ -53,6 +58,4 @@ class Stack(Skill):
             upwards=listed(names),
             downwards=listed(names[::-1]),
         )
-        return Problem(
-            scene, (OnTable(0), *(On(block, block - 1) for block in range(1, levels))), instruction
-        )
+        return Task((OnTable(blocks[0]), *tower(blocks)), instruction)

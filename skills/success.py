@@ -1,19 +1,23 @@
 """Judges an episode from simulator state alone."""
 
 import math
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import replace
+from itertools import chain, islice, pairwise, permutations, product
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from blockfactory.planner.arrangement import same_pose
+from blockfactory.planner.arrangement import Arrangement, same_pose
 from blockfactory.planner.geometry import Array, angle_between
-from blockfactory.planner.predicates import Goal
+from blockfactory.planner.predicates import Goal, Spells
 from blockfactory.planner.robot import Robot
 from blockfactory.planner.scene import Scene, State
 from blockfactory.planner.subgoals import settled
 from blockfactory.planner.world import World
 
 REST_SECONDS = 0.25
+_MOST_SWAPS = 120
 _REST_DISTANCE, _REST_ANGLE = 0.001, math.radians(1)  # the most that a block at rest moves in that time
 
 
@@ -25,13 +29,32 @@ class Judge:
         self._robot, self._scene, self._goal, self._moved = robot, scene, goal, moved
         self._window = math.ceil(REST_SECONDS * fps) + 1
         self._recent: list[World] = []
+        self._never_held = {predicate.block for predicate in goal if not predicate.allows_grasp}
+        self._was_grasped = False
+        self._swaps = _swaps(goal)
         start = World.at_start(robot, scene).arrangement
         self._settled = settled(goal, start)
         self._to_settle = set(start.blocks) - self._settled
 
     def watch(self, state: State) -> None:
         self._recent = [*self._recent, World.observed(self._robot, self._scene, state)][-self._window :]
-        self._settled = settled(self._goal, self._recent[-1].arrangement)
+        now = self._recent[-1]
+        self._was_grasped |= now.held in self._never_held
+        self._settled = settled(self._goal, now.arrangement)
+        if len(self._settled) < len(now.arrangement.blocks) and self._is_met_swapped(now.arrangement):
+            self._settled = set(now.arrangement.blocks)
+
+    def _is_met_swapped(self, now: Arrangement) -> bool:
+        """The two Gs of EGG may take each other's places."""
+        if not self._swaps or not all(p.holds(now) for p in self._goal if isinstance(p, Spells)):
+            return False
+        for swap in self._swaps:
+            order = [swap.get(block, block) for block in now.blocks]
+            scene = replace(now.scene, blocks=tuple(now.scene.blocks[block] for block in order))
+            swapped = Arrangement(scene, tuple(now.poses[block] for block in order))
+            if all(predicate.holds(swapped) for predicate in self._goal):
+                return True
+        return False
 
     @property
     def progress(self) -> float:
@@ -45,6 +68,8 @@ class Judge:
         now = self._recent[-1].arrangement
         if len(self._settled) < len(now.blocks):
             return "goal not met"
+        if self._was_grasped:
+            return "grasped a block that must not be"
         if any(world.held is not None for world in self._recent):
             return "block not released"
         bystanders = (block for block in now.blocks if block not in self._moved)
@@ -66,3 +91,43 @@ class Judge:
             rewards.append(self.progress)
             successes.append(self.objection is None)
         return np.array(rewards, np.float32), np.array(successes, bool)
+
+
+def _swaps(goal: Goal) -> list[dict[int, int]]:
+    """The ways to exchange blocks that stand for the same letter."""
+    twins: dict[str, list[int]] = {}
+    for predicate in goal:
+        if isinstance(predicate, Spells):
+            twins.setdefault(predicate.glyph, []).append(predicate.block)
+    orders = islice(product(*(islice(permutations(g), _MOST_SWAPS) for g in twins.values())), 1, _MOST_SWAPS)
+    return [dict(zip(chain(*twins.values()), chain(*order), strict=True)) for order in orders]
+
+
+class Verdict(NamedTuple):
+    objection: str | None
+    rewards: Array
+    successes: Array
+
+
+def judge_episode(
+    robot: Robot,
+    scene: Scene,
+    goals: Mapping[int, Goal],
+    plan: Sequence[Mapping[str, Any]],
+    knocked: Collection[int],
+    fps: int,
+    states: Sequence[State],
+) -> Verdict:
+    """`goals` are by the frame at which each is set. Each must be met by the next, and counts as much."""
+    rewards, successes = [], []
+    for number, (start, end) in enumerate(pairwise([*goals, len(states) - 1])):
+        if number:
+            scene = World.observed(robot, scene, states[start]).arrangement.as_scene()
+        moved = {step["block"] for step in plan if start <= step["start_frame"] < end}
+        judge = Judge(robot, scene, goals[start], fps, moved.union(knocked))
+        progress, met = judge.score(states[start : end + 1])
+        rewards.append((progress + number) / len(goals))
+        successes.append(met & (number == len(goals) - 1))
+        if objection := judge.objection:
+            break
+    return Verdict(objection, np.concatenate(rewards), np.concatenate(successes))

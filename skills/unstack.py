@@ -1,13 +1,19 @@
 """Taking towers apart."""
 
+from collections.abc import Sequence
 from typing import Annotated
 
+from blockfactory.planner.arrangement import Arrangement
 from blockfactory.planner.predicates import OnTable
+from blockfactory.planner.scene import Scene
 from blockfactory.skills.domain import Domain
 from blockfactory.skills.layout import draw_scene
-from blockfactory.skills.naming import listed, name_blocks
+from blockfactory.skills.naming import listed
 from blockfactory.skills.ranges import numbers
-from blockfactory.skills.skill import Problem, Skill, Streams
+from blockfactory.skills.rows import tower
+from blockfactory.skills.skill import Streams, Task, is_solved
+from blockfactory.skills.stack import MOST_LEVELS
+from blockfactory.skills.staged import Staged
 
 _WORDINGS = (
     "Take {upper} off {base} and put {them} on the table.",
@@ -18,12 +24,12 @@ _WORDINGS = (
 )
 
 
-class Unstack(Skill):
+class Unstack(Staged):
     """Take a tower apart, until all its blocks lie on the table."""
 
     name = "unstack"
 
-    levels: Annotated[tuple[int, int], numbers(2, 5)] = (2, 3)
+    levels: Annotated[tuple[int, int], numbers(2, MOST_LEVELS)] = (2, 3)
     """How many blocks the tower starts with."""
 
     @property
@@ -34,11 +40,19 @@ class Unstack(Skill):
     def most_levels(self) -> int:
         return self.levels[1] + (self.covered > 0)
 
-    def sample(self, domain: Domain, streams: Streams) -> Problem:
-        levels = streams.integer("levels", self.levels)
-        scene = draw_scene(domain, streams, [levels], self.covered)
-        base, *upper = name_blocks(scene, streams, levels)
+    def count(self, streams: Streams) -> int:
+        return streams.integer("levels", self.levels)
+
+    def scene(self, domain: Domain, streams: Streams, count: int) -> Scene:
+        return draw_scene(domain, streams, [count], self.covered)
+
+    def task(
+        self, start: Arrangement, blocks: Sequence[int], names: Sequence[str], streams: Streams
+    ) -> Task | None:
+        if not is_solved((OnTable(blocks[0]), *tower(blocks)), start):
+            return None
+        base, *upper = names
         instruction = streams.choice("wording", _WORDINGS).format(
-            base=base, upper=listed(upper[::-1]), them="it" if levels == 2 else "them"
+            base=base, upper=listed(upper[::-1]), them="it" if len(blocks) == 2 else "them"
         )
-        return Problem(scene, tuple(OnTable(block) for block in reversed(range(levels))), instruction)
+        return Task(tuple(map(OnTable, reversed(blocks))), instruction)

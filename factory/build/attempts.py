@@ -15,23 +15,23 @@ from blockfactory.build.processes import Inline
 from blockfactory.episode import Trajectory
 from blockfactory.errors import BlockfactoryError
 from blockfactory.fingerprint import digest
-from blockfactory.planner.demonstrator import Demonstrator, Executed, plan_or_reason
+from blockfactory.planner.demonstrator import Demonstrator, Executed, first_plan, plan_or_reason
 from blockfactory.planner.geometry import Array
 from blockfactory.planner.predicates import goal_to_json
+from blockfactory.planner.primitive import Plan
 from blockfactory.planner.robot import panda
 from blockfactory.planner.scene import State
-from blockfactory.planner.search import Plan
-from blockfactory.planner.world import World
 from blockfactory.sim.backend import Backend
 from blockfactory.sim.knocks import knocked_blocks
 from blockfactory.sim.performance import Performance
 from blockfactory.sim.runner import Job, Rollout, run
+from blockfactory.skills.naming import plain_names
 from blockfactory.skills.primitives import PRIMITIVES
 from blockfactory.skills.skill import NoProblem, Problem, Streams
-from blockfactory.skills.success import Judge
+from blockfactory.skills.success import judge_episode
 
 MAX_ATTEMPTS = 20
-_MAX_SECONDS = 120  # of simulated time
+_MAX_SECONDS = 180  # of simulated time, for each goal
 _MOST_IN_POOL = 64  # a world that needs a new plan waits behind these
 
 
@@ -117,10 +117,13 @@ class _Line:
             return None
         attempt, planned = self._ready.popleft()
         scene, goal, fps = planned.problem.scene, planned.problem.goal, attempt.order.fps
-        demonstrator = Demonstrator(panda(), scene, goal, PRIMITIVES, fps, planned.plan, self._replan)
+        later = [task.goal for task in planned.problem.then]
+        demonstrator = Demonstrator(panda(), scene, goal, PRIMITIVES, fps, planned.plan, self._replan, later)
         execution, streams = attempt.order.execution, _streams(attempt)
         performance = Performance(panda(), scene, fps, demonstrator, planned.plan, execution, streams)
-        job = Job(scene, performance, _MAX_SECONDS * fps, execution.action_space, performance)
+        job = Job(
+            scene, performance, _MAX_SECONDS * (1 + len(later)) * fps, execution.action_space, performance
+        )
         self._running[job] = attempt, planned.problem
         return job
 
@@ -133,7 +136,9 @@ class _Line:
         joints = np.array([state.joints for state in rollout.states])
         poses = np.array([state.block_poses for state in rollout.states])
         rows = _Rows(*map(np.array, (rollout.actions, rollout.noise, rollout.knocks, rollout.touches[:-1])))
-        self._submit(attempt, _judged, problem, demonstrator.executed, joints, poses, rows)
+        self._submit(
+            attempt, _judged, problem, demonstrator.executed, demonstrator.later_frames, joints, poses, rows
+        )
 
     def finished(self) -> list[tuple[Order, Trajectory]]:
         self.advance(block=False)
@@ -168,34 +173,46 @@ def _plan(attempt: _Attempt) -> _Planned | str:
         problem = attempt.order.problem(len(attempt.failures))
     except NoProblem as reason:
         return f"no scene: {reason}"
-    plan = plan_or_reason(World.at_start(panda(), problem.scene), problem.goal, PRIMITIVES)
+    plan = first_plan(panda(), problem.scene, problem.goal, PRIMITIVES)
     if isinstance(plan, str):
         return plan
     return _Planned(problem, plan) if plan else "solved from the start"
 
 
 def _judged(
-    attempt: _Attempt, problem: Problem, executed: list[Executed], joints: Array, poses: Array, rows: _Rows
+    attempt: _Attempt,
+    problem: Problem,
+    executed: list[Executed],
+    later_frames: list[int],
+    joints: Array,
+    poses: Array,
+    rows: _Rows,
 ) -> Trajectory | str:
     """The trajectory, or the cause of its failure."""
-    moved = {step.block for step in executed} | knocked_blocks(rows.knocks)
-    judge = Judge(panda(), problem.scene, problem.goal, attempt.order.fps, moved)
-    rewards, successes = judge.score(list(map(State, joints, poses)))
-    return judge.objection or Trajectory(
+    names = plain_names(problem.scene)
+    plan = [asdict(step) | {"sentence": step.sentence.format(*names)} for step in executed]
+    later = dict(zip(later_frames, problem.then, strict=True))
+    goals = {0: problem.goal} | {frame: task.goal for frame, task in later.items()}
+    states, knocked = list(map(State, joints, poses)), knocked_blocks(rows.knocks)
+    verdict = judge_episode(panda(), problem.scene, goals, plan, knocked, attempt.order.fps, states)
+    return verdict.objection or Trajectory(
         key=attempt.order.episode_key(len(attempt.failures)),
         scene=problem.scene,
         instruction=problem.instruction,
         goal=goal_to_json(problem.goal),
-        plan=[asdict(step) | {"sentence": f"{step.primitive} the block"} for step in executed],
+        plan=plan,
         failures=attempt.failures,
         joints=joints,
         block_poses=poses,
         actions=rows.actions,
-        rewards=rewards,
-        successes=successes,
+        rewards=verdict.rewards,
+        successes=verdict.successes,
         noise=rows.noise,
         knocks=rows.knocks,
         contact_forces=rows.contact_forces,
         drawn=problem.drawn,
-        later_goals=[],
+        later_goals=[
+            {"instruction": task.instruction, "goal": goal_to_json(task.goal), "start_frame": frame}
+            for frame, task in later.items()
+        ],
     )

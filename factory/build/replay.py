@@ -18,7 +18,7 @@ from blockfactory.sim.backend import BACKENDS, make_backend
 from blockfactory.sim.engines import Engine, engines_for, explained
 from blockfactory.sim.knocks import NO_KNOCK, knocked_blocks
 from blockfactory.sim.runner import Job, Rollout, run
-from blockfactory.skills.success import Judge
+from blockfactory.skills.success import judge_episode
 
 
 @dataclass
@@ -89,14 +89,21 @@ def _compare(rollout: Rollout[_Playback], fps: int, report: ReplayReport) -> Ite
         yield f"the replay failed: {rollout.failure}"
         return
     try:
-        goal, moved = goal_from_json(episode.goal), {step["block"] for step in episode.plan}
-        judge = Judge(panda(), episode.scene, goal, fps, moved | knocked_blocks(episode.knocks))
-        rewards, successes = judge.score(rollout.states)
+        goals = {0: episode.goal} | {later["start_frame"]: later["goal"] for later in episode.later_goals}
+        objection, rewards, successes = judge_episode(
+            panda(),
+            episode.scene,
+            {frame: goal_from_json(goal) for frame, goal in goals.items()},
+            episode.plan,
+            knocked_blocks(episode.knocks),
+            fps,
+            rollout.states,
+        )
     except (ValueError, TypeError, LookupError) as error:
         yield f"its goal or plan cannot be read: {error}"
         return
-    if judge.objection:
-        yield f"its actions do not solve it: {judge.objection}"
+    if objection:
+        yield f"its actions do not solve it: {objection}"
     states = panda().observe(np.array([state.joints for state in rollout.states[:-1]])).astype(np.float32)
     poses = np.array([state.block_poses for state in rollout.states[:-1]], np.float32)
     block_drift = float(np.linalg.norm(poses[..., :3] - episode.block_poses[..., :3], axis=-1).max())

@@ -1,32 +1,22 @@
 """Pinhole cameras, and where a recipe's cameras stand. Any renderer can use them."""
 
-import itertools
 import math
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from blockfactory.errors import InputError
+from blockfactory.planner.front_view import FRONT_VIEW, front_pose
 from blockfactory.planner.geometry import Array
 from blockfactory.planner.robot import panda
-from blockfactory.planner.scene import Rectangle, Scene
+from blockfactory.planner.scene import Scene
 from blockfactory.recipe.outputs import TARGETS, Camera
 from blockfactory.render.look import Look, Stray
 
 # Fields of view are across the picture's shorter side.
-_FRONT_VIEW, _FRONT_PITCH = math.radians(20), math.radians(29)
-_FRONT_FILL = 0.95  # of the picture's height; the rest is margin
 _WRIST_VIEW, _WRIST_TILT = math.radians(88), math.radians(13)
 _WRIST_POSITION = (0.06, 0.0, 0.036)  # in the hand's frame: beside it, away from the robot's base
 _IN_VIEW = 0.38  # metres to each side of its target that a placed camera shows, unless it is given a `fov`
-
-# What the front camera shows of every scene, so that it stands still across a default dataset.
-_WORKSPACE = Rectangle((0.35, 0.65), (-0.25, 0.25))
-_TABLE_HEIGHTS = (-0.02, 0.02)
-_BLOCK_SIZE = 0.05
-_TOWER = 5
-_HAND_HEIGHT = 0.13  # from the finger pads to the wrist
-_WRIST_AT_START = (0.40, 0.0, 0.50)
 
 
 @dataclass(frozen=True, eq=False)
@@ -131,35 +121,4 @@ def _wrist(width: int, height: int) -> Pinhole:
 
 
 def _front(scene: Scene, width: int, height: int) -> Pinhole:
-    """As near as it can stand with every point of interest in the picture."""
-    sine, cosine = math.sin(_FRONT_PITCH), math.cos(_FRONT_PITCH)
-    axes = np.array([(0, 1, 0), (sine, 0, -cosine), (-cosine, 0, -sine)])
-    points = (_points_of_interest(scene)[:, None] * axes).sum(axis=2)
-    focal = _focal(_FRONT_VIEW, width, height)
-    slopes = np.array([width, height * _FRONT_FILL]) / 2 / focal
-    # For each axis of the picture, two planes of the frustum touch the points and meet at the camera.
-    high = (points[:, :2] - slopes * points[:, 2:]).max(axis=0)
-    low = (points[:, :2] + slopes * points[:, 2:]).min(axis=0)
-    back = ((low - high) / 2 / slopes).min()
-    # Spare height goes to the top, where the arm is.
-    position = np.array([(high[0] + low[0]) / 2, high[1] + slopes[1] * back, back])
-    mount = np.eye(4)
-    mount[:3, :3], mount[:3, 3] = axes.T, (position[:, None] * axes).sum(axis=0)
-    return Pinhole(width, height, focal, mount)
-
-
-def _points_of_interest(scene: Scene) -> Array:
-    """The corners of the space that blocks can fill, and the hand at the start and above a tower.
-
-    Nothing that is drawn for a scene goes in, or the camera would move from one episode to the next.
-    Blocks above the default size take up the room that is left for the hand.
-    """
-    reach = _BLOCK_SIZE / math.sqrt(2)
-    xs, ys = [*_WORKSPACE.x, *scene.workspace.x], [*_WORKSPACE.y, *scene.workspace.y]
-    tables = [*_TABLE_HEIGHTS, *scene.table_range, scene.table_height]
-    top = max(tables) + _TOWER * _BLOCK_SIZE
-    corners = itertools.product(
-        (min(xs) - reach, max(xs) + reach), (min(ys) - reach, max(ys) + reach), (min(tables), top)
-    )
-    hands = itertools.product((min(xs), max(xs)), (min(ys), max(ys)), [top + _HAND_HEIGHT])
-    return np.array([*corners, *hands, _WRIST_AT_START])
+    return Pinhole(width, height, _focal(FRONT_VIEW, width, height), front_pose(scene, width, height))

@@ -9,16 +9,17 @@ from blockfactory.planner.arrangement import POSITION_TOLERANCE, same_pose
 from blockfactory.planner.geometry import Array, moved
 from blockfactory.planner.kinematics import Grip
 from blockfactory.planner.motion import Obstruction, plan_motion
-from blockfactory.planner.primitive import Step
+from blockfactory.planner.primitive import Choice, Plan, Primitive, Step
 from blockfactory.planner.subgoals import Subgoal
 from blockfactory.planner.world import World
+from blockfactory.skills.areas import area_at
 
 
-class Place:
+class Place(Primitive):
     name = "place"
     in_place = False  # whether it takes the targets where the block already is, or all the others
 
-    def sample(self, world: World, subgoal: Subgoal) -> Iterator[Grip]:
+    def sample(self, world: World, subgoal: Subgoal, run: Plan) -> Iterator[Choice]:
         """The grips that bring the block, as it sits in the hand, to each of the subgoal's targets."""
         if world.held != subgoal.block:
             return
@@ -26,9 +27,12 @@ class Place:
         for position, turn in subgoal.targets(world.arrangement):
             if (math.dist(position, pose[:3]) <= POSITION_TOLERANCE) == self.in_place:
                 dx, dy, dz = _block_offset(world, subgoal.block, turn)
-                yield Grip(position[0] - dx, position[1] - dy, position[2] - dz, world.grip.yaw + turn)
+                yield Choice(
+                    Grip(position[0] - dx, position[1] - dy, position[2] - dz, world.grip.yaw + turn)
+                )
 
-    def attempt(self, world: World, subgoal: Subgoal, grip: Grip) -> Step | Obstruction:
+    def attempt(self, world: World, subgoal: Subgoal, choice: Choice) -> Step | Obstruction:
+        grip = choice.grip
         motion = plan_motion(world, grip)
         if isinstance(motion, Obstruction):
             return motion
@@ -36,7 +40,7 @@ class Place:
         dx, dy, dz = _block_offset(world, block, turn)
         pose = moved(world.arrangement.poses[block], (grip.x + dx, grip.y + dy, grip.z + dz), turn)
         after = replace(world, arrangement=world.arrangement.with_pose(block, pose), grip=grip, held=None)
-        return Step(self, subgoal, grip, motion, after)
+        return Step(self, subgoal, choice, motion, world, after)
 
     def control(self, step: Step, arm: Arm) -> Iterator[Array]:
         yield from arm.follow(step.motion)
@@ -46,6 +50,21 @@ class Place:
         block = step.subgoal.block
         landed = same_pose(world.arrangement.poses[block], step.after.arrangement.poses[block])
         return world.held is None and landed
+
+    def describe(self, step: Step) -> str:
+        return f"Put {{{step.subgoal.block}}} {destination_words(step, 'at')}."
+
+
+def destination_words(step: Step, preposition: str) -> str:
+    subgoal = step.subgoal
+    if subgoal.aside:
+        return "out of the way"
+    if subgoal.flipping:
+        return "where there is room to flip it"
+    area = area_at(*step.after.arrangement.poses[subgoal.block][:2])
+    return next(
+        (p.words for p in subgoal.predicates if p.words), f"{preposition} the {area.name} of the table"
+    )
 
 
 def _block_offset(world: World, block: int, turn: float) -> tuple[float, float, float]:

@@ -1,0 +1,68 @@
+"""What a predicate is, and how a goal is stored."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import asdict, dataclass
+from typing import Annotated, Any, ClassVar
+
+from blockfactory.planner.arrangement import Arrangement
+from blockfactory.planner.geometry import Vector
+
+type Goal = tuple["Predicate", ...]
+# A recipe's own goal gives these fields a block's name, and a glyph that it then puts on the block.
+Slot = Annotated[int, "block"]
+Glyph = Annotated[str, "glyph"]
+Point = Annotated[tuple[float, float], "x, y"]  # and not a range
+
+
+@dataclass(frozen=True)
+class Predicate(ABC):
+    """A fact about `block`. Fields hold numbers, text and tuples of them, so that goals can be stored."""
+
+    kinds: ClassVar[dict[str, type["Predicate"]]] = {}
+    allows_grasp: ClassVar[bool] = True
+
+    block: Slot
+
+    def __init_subclass__(cls) -> None:
+        if not cls.__name__.startswith("_"):
+            Predicate.kinds[cls.__name__] = cls
+
+    @property
+    def references(self) -> tuple[int, ...]:
+        """The blocks that must be in place first."""
+        return ()
+
+    @property
+    def words(self) -> str | None:
+        """Where or how it leaves the block, for a step's sentence. `{0}` stands for block 0."""
+        return None
+
+    @abstractmethod
+    def holds(self, arrangement: Arrangement) -> bool: ...
+
+    def ups(self, arrangement: Arrangement) -> Collection[int] | None:
+        """Which of the block's faces could be on top; None if this fact does not say."""
+        return None
+
+    def turns(self, arrangement: Arrangement) -> Sequence[float] | None:
+        """With one of those on top, how it could be turned about the vertical; None if it does not say."""
+        return None
+
+    def positions(self, arrangement: Arrangement) -> Iterable[Vector] | None:
+        """So turned, where its centre could go, best first; None if this fact does not say."""
+        return None
+
+
+def goal_to_json(goal: Goal) -> list[dict[str, Any]]:
+    return [{"predicate": type(predicate).__name__, **asdict(predicate)} for predicate in goal]
+
+
+def goal_from_json(data: list[dict[str, Any]]) -> Goal:
+    def read(predicate: str, **fields: Any) -> Predicate:
+        if predicate not in Predicate.kinds:
+            raise ValueError(f"unknown predicate {predicate!r}")
+        values: dict[str, Any] = {key: tuple(v) if isinstance(v, list) else v for key, v in fields.items()}
+        return Predicate.kinds[predicate](**values)
+
+    return tuple(read(**item) for item in data)

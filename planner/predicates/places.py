@@ -1,0 +1,205 @@
+"""Facts about where a block lies."""
+
+import math
+from abc import abstractmethod
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+from blockfactory.planner.arrangement import ANGLE_TOLERANCE, POSITION_TOLERANCE, Arrangement
+from blockfactory.planner.geometry import QUARTER_TURN, Vector, flat_distance, heading, wrap
+from blockfactory.planner.predicates.base import Point, Predicate, Slot
+from blockfactory.planner.scene import TABLE, Rectangle
+from blockfactory.planner.spots import free_spots
+
+type Side = Literal["left", "right", "front", "behind"]
+
+ROW_GAP = 0.012
+# As the front camera sees them: it faces the robot, so front is away from the robot.
+SIDES: dict[str, tuple[int, int]] = {"left": (0, -1), "right": (0, 1), "front": (1, 0), "behind": (-1, 0)}
+_SIDE_WORDS = {
+    "left": "to the left of",
+    "right": "to the right of",
+    "front": "in front of",
+    "behind": "behind",
+}
+
+
+def side_yaw(side: Side) -> float:
+    return math.atan2(SIDES[side][1], SIDES[side][0])
+
+
+def squaring_turns(arrangement: Arrangement, block: int, yaw: float) -> list[float]:
+    """The turns after which the block's edges run along that yaw, the least first."""
+    least = wrap(yaw - heading(arrangement.poses[block]), QUARTER_TURN)
+    return sorted((least + quarters * QUARTER_TURN for quarters in (0, 1, -1)), key=abs)
+
+
+@dataclass(frozen=True)
+class OnTable(Predicate):
+    def holds(self, arrangement: Arrangement) -> bool:
+        over_table = TABLE.distance(*arrangement.poses[self.block][:2]) == 0
+        return over_table and arrangement.lies_on_table(self.block)
+
+
+@dataclass(frozen=True)
+class Ungrasped(OnTable):
+    """It lies on the table, and the fingers have not closed on it since the goal was set."""
+
+    allows_grasp = False
+
+
+@dataclass(frozen=True)
+class On(Predicate):
+    """Centred on the support, with their edges parallel."""
+
+    support: Slot
+
+    @property
+    def references(self) -> tuple[int, ...]:
+        return (self.support,)
+
+    @property
+    def words(self) -> str:
+        return "on " + " and ".join(f"{{{support}}}" for support in self.references)
+
+    def holds(self, arrangement: Arrangement) -> bool:
+        return (
+            flat_distance(arrangement.poses[self.block], self._point(arrangement)) <= POSITION_TOLERANCE
+            and all(arrangement.lies_at(self.block, arrangement.top(under)) for under in self.references)
+            and abs(self.turns(arrangement)[0]) <= ANGLE_TOLERANCE
+        )
+
+    def positions(self, arrangement: Arrangement) -> Iterable[Vector]:
+        level = max(map(arrangement.top, self.references))
+        return [(*self._point(arrangement), level + arrangement.height(self.block) / 2)]
+
+    def turns(self, arrangement: Arrangement) -> Sequence[float]:
+        return squaring_turns(arrangement, self.block, heading(arrangement.poses[self.support]))
+
+    def _point(self, arrangement: Arrangement) -> tuple[float, float]:
+        xs, ys = zip(*(arrangement.poses[support][:2] for support in self.references), strict=True)
+        return sum(xs) / len(xs), sum(ys) / len(ys)
+
+
+@dataclass(frozen=True)
+class Across(On):
+    """The same, midway on two supports of one height."""
+
+    other: Slot
+
+    @property
+    def references(self) -> tuple[int, ...]:
+        return self.support, self.other
+
+
+@dataclass(frozen=True)
+class _AtPoint(OnTable):
+    @abstractmethod
+    def point(self, arrangement: Arrangement) -> tuple[float, float]: ...
+
+    def holds(self, arrangement: Arrangement) -> bool:
+        error = flat_distance(arrangement.poses[self.block], self.point(arrangement))
+        return error <= POSITION_TOLERANCE and super().holds(arrangement)
+
+    def positions(self, arrangement: Arrangement) -> Iterable[Vector]:
+        return [arrangement.on_table_at(self.block, *self.point(arrangement))]
+
+
+@dataclass(frozen=True)
+class At(_AtPoint):
+    x: float
+    y: float
+
+    def point(self, arrangement: Arrangement) -> tuple[float, float]:
+        return self.x, self.y
+
+
+@dataclass(frozen=True)
+class Stays(_AtPoint):
+    """On the table, where it was when the goal was set."""
+
+    def point(self, arrangement: Arrangement) -> tuple[float, float]:
+        x, y = arrangement.scene.blocks[self.block].pose[:2]
+        return x, y
+
+
+@dataclass(frozen=True)
+class _FromReference(_AtPoint):
+    reference: Slot
+
+    @property
+    def references(self) -> tuple[int, ...]:
+        return (self.reference,)
+
+    @abstractmethod
+    def shift(self, arrangement: Arrangement) -> tuple[float, float]: ...
+
+    def point(self, arrangement: Arrangement) -> tuple[float, float]:
+        (x, y), (dx, dy) = arrangement.poses[self.reference][:2], self.shift(arrangement)
+        return x + dx, y + dy
+
+
+@dataclass(frozen=True)
+class Offset(_FromReference):
+    """Its centre is that far from the reference's."""
+
+    dx: float
+    dy: float
+
+    def shift(self, arrangement: Arrangement) -> tuple[float, float]:
+        return self.dx, self.dy
+
+
+@dataclass(frozen=True)
+class Beside(_FromReference):
+    """Straight to one side of the reference, as near as leaves room for an open finger."""
+
+    side: Side
+
+    @property
+    def words(self) -> str:
+        return f"{_SIDE_WORDS[self.side]} {{{self.reference}}}"
+
+    def shift(self, arrangement: Arrangement) -> tuple[float, float]:
+        distance, (dx, dy) = self._distance(arrangement), SIDES[self.side]
+        return dx * distance, dy * distance
+
+    def _distance(self, arrangement: Arrangement) -> float:
+        return arrangement.radius(self.reference) + arrangement.room(self.block)
+
+
+@dataclass(frozen=True)
+class NextTo(Beside):
+    """The same, with only `gap` between the two, as in a row."""
+
+    gap: float = ROW_GAP
+
+    def _distance(self, arrangement: Arrangement) -> float:
+        yaw = side_yaw(self.side)
+        return arrangement.reach(self.reference, yaw) + self.gap + arrangement.reach(self.block, yaw)
+
+
+@dataclass(frozen=True)
+class InArea(OnTable):
+    """The block's centre is within the ranges. It is put near `aim`, or else near where it lies."""
+
+    x: tuple[float, float]
+    y: tuple[float, float]
+    aim: Point | None = None
+
+    def holds(self, arrangement: Arrangement) -> bool:
+        inside = Rectangle(self.x, self.y).distance(*arrangement.poses[self.block][:2]) == 0
+        return inside and super().holds(arrangement)
+
+    def positions(self, arrangement: Arrangement) -> Iterable[Vector]:
+        inner = Rectangle(self.x, self.y).shrunk(POSITION_TOLERANCE)
+        x, y = arrangement.poses[self.block][:2]
+        if inner.distance(x, y) == 0:  # it may only need turning
+            yield arrangement.on_table_at(self.block, x, y)
+        aim = self.aim or inner.nearest(x, y)
+        parts = [(inner.nearest_part(box), box) for box in arrangement.scene.workspace_boxes]
+        within = [part for part, box in parts if box.distance(*part.centre) == 0] or [parts[0][0]]
+        yield from free_spots(arrangement, self.block, aim, within)
+        # With the area full, failing here names the block to clear.
+        yield arrangement.on_table_at(self.block, *aim)

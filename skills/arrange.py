@@ -1,0 +1,125 @@
+"""Laying blocks out in a figure."""
+
+import math
+from itertools import islice, pairwise
+from typing import Annotated, Literal
+
+from blockfactory.planner.arrangement import FINGER_ROOM
+from blockfactory.planner.predicates import Across, Offset
+from blockfactory.planner.predicates.places import ROW_GAP
+from blockfactory.planner.scene import Rectangle
+from blockfactory.skills.domain import Domain
+from blockfactory.skills.layout import draw_scene
+from blockfactory.skills.naming import listed, name_blocks
+from blockfactory.skills.painting import Wish
+from blockfactory.skills.ranges import numbers, one_or_more
+from blockfactory.skills.rows import DIRECTIONS, MOST_IN_ROW, anchor, row
+from blockfactory.skills.skill import Problem, Skill, Streams, until_unsolved
+
+_LINE = (
+    "Line up {blocks}, {direction}.",
+    "Make a row of {blocks}, {direction}.",
+    "Going {direction}, put {blocks} side by side.",
+)
+_CIRCLE = (
+    "Arrange {blocks} in a circle {width} cm across, {direction} from the front.",
+    "Make a ring {width} cm wide of {blocks}, starting at the front and going {direction}.",
+)
+_PYRAMID = (
+    "Build a pyramid, with each row from left to right: {rows}.",
+    "Stack a pyramid. From left to right, put {rows}.",
+)
+_PYRAMID_GAP = 0.006  # narrow, so that a block rests well on both below it
+
+
+class Arrange(Skill):
+    """Lay named blocks out in a line, a circle or a pyramid, in a stated order."""
+
+    name = "arrange"
+
+    shape: Annotated[tuple[Literal["line", "circle", "pyramid"], ...], one_or_more()] = (
+        "circle",
+        "line",
+        "pyramid",
+    )
+    """The figures to choose from."""
+    blocks: Annotated[tuple[int, int], numbers(3, MOST_IN_ROW)] = (3, 5)
+    """How many blocks a line or a circle has."""
+    levels: Annotated[tuple[int, int], numbers(2, 3)] = (2, 2)
+    """How many rows a pyramid has: 3 blocks of one size make 2, and 6 make 3."""
+
+    @property
+    def most_blocks(self) -> int:
+        return max(
+            sum(range(self.levels[1] + 1)) if shape == "pyramid" else self.blocks[1] for shape in self.shape
+        )
+
+    @property
+    def most_levels(self) -> int:
+        return self.levels[1] if "pyramid" in self.shape else 1
+
+    def sample(self, domain: Domain, streams: Streams) -> Problem:
+        shape = streams.choice("shape", self.shape)
+        draw = {"line": self._line, "circle": self._circle, "pyramid": self._pyramid}[shape]
+        number = (
+            streams.integer("levels", self.levels)
+            if shape == "pyramid"
+            else streams.integer("blocks", self.blocks)
+        )
+        return until_unsolved(lambda: draw(domain, streams, number))
+
+    def _line(self, domain: Domain, streams: Streams, count: int) -> Problem:
+        scene = draw_scene(domain, streams, [1] * count, self.covered)
+        # The way that the workspace is shorter is used only if the longest such row would fit.
+        longest = (count - 1) * (domain.block_size[1] * max(domain.block_aspect[1], 1) + ROW_GAP)
+        sides = [side for side in DIRECTIONS if any(_span(box, side) >= longest for box in domain.boxes)]
+        side = streams.choice("direction", sides or list(DIRECTIONS)[:1])
+        wording = streams.choice("wording", _LINE)
+        instruction = wording.format(
+            blocks=listed(name_blocks(scene, streams, count)), direction=DIRECTIONS[side]
+        )
+        return Problem(scene, row(scene, range(count), side), instruction)
+
+    def _circle(self, domain: Domain, streams: Streams, count: int) -> Problem:
+        scene = draw_scene(domain, streams, [1] * count, self.covered)
+        corner = max(math.hypot(*block.size[:2]) for block in scene.blocks[:count]) / 2
+        width = math.ceil(100 * (corner + max(FINGER_ROOM, corner + ROW_GAP)) / math.sin(math.pi / count))
+        direction, radius = streams.choice("direction", ("clockwise", "counterclockwise")), width / 200
+        step = math.tau / count * (-1 if direction == "clockwise" else 1)
+        offsets = (
+            Offset(block, 0, radius * (math.cos(block * step) - 1), radius * math.sin(block * step))
+            for block in range(1, count)
+        )
+        first = anchor(scene, 0, Rectangle((-2 * radius, 0), (-radius, radius)), f"a circle of {count}")
+        names = listed(name_blocks(scene, streams, count))
+        instruction = streams.choice("wording", _CIRCLE).format(
+            blocks=names, width=width, direction=direction
+        )
+        return Problem(scene, (first, *offsets), instruction)
+
+    def _pyramid(self, domain: Domain, streams: Streams, levels: int) -> Problem:
+        count = sum(range(levels + 1))
+        edge, aspect = (
+            float(streams[axis].uniform(*getattr(domain, axis))) for axis in ("block_size", "block_aspect")
+        )
+        scene = draw_scene(
+            domain, streams, [1] * count, self.covered, [Wish(size=(edge * aspect, edge, edge))] * count
+        )
+        blocks, names = iter(range(count)), name_blocks(scene, streams, count)
+        rows = [list(islice(blocks, length)) for length in range(levels, 0, -1)]
+        upper = (
+            Across(block, *under)
+            for lower, higher in pairwise(rows)
+            for block, under in zip(higher, pairwise(lower), strict=True)
+        )
+        places = ["at the bottom", *["above them"] * (levels - 2), "on top"]
+        parts = (
+            f"{listed([names[block] for block in each])} {at}" for each, at in zip(rows, places, strict=True)
+        )
+        instruction = streams.choice("wording", _PYRAMID).format(rows="; ".join(parts))
+        return Problem(scene, (*row(scene, rows[0], gap=_PYRAMID_GAP), *upper), instruction)
+
+
+def _span(box: Rectangle, side: str) -> float:
+    low, high = box.y if side in ("left", "right") else box.x
+    return high - low

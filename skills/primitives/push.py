@@ -1,0 +1,203 @@
+"""Slides a block along a line or an arc with the closed fingers. Two pushes reach most poses."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import replace
+from itertools import islice
+
+import numpy as np
+
+from blockfactory.planner.arm import CLOSED, Abandoned, Arm
+from blockfactory.planner.arrangement import Arrangement, same_pose
+from blockfactory.planner.geometry import Array, angle_between, flat_distance, tilt, wrap
+from blockfactory.planner.kinematics import Grip, grip_of
+from blockfactory.planner.motion import Obstruction, check_contact, plan_motion
+from blockfactory.planner.orientations import bearing, up_face
+from blockfactory.planner.predicates.facing import FLIP_TILT
+from blockfactory.planner.primitive import Choice, Plan, Primitive, Step
+from blockfactory.planner.spots import STRAY
+from blockfactory.planner.subgoals import Subgoal
+from blockfactory.planner.timing import Motion, Stroke, progress, stroke_time
+from blockfactory.planner.world import World
+from blockfactory.skills.primitives.fingertips import BELOW_GRIP, HALF_THICKNESS, HALF_WIDTH, pad_yaws
+from blockfactory.skills.primitives.pick import fits_hand, is_crowded
+from blockfactory.skills.primitives.place import destination_words
+from blockfactory.skills.primitives.sliding import Side, Slide, pad_height, sides, two_slides
+
+_GAP = 0.008  # between the pad and the block, before and after
+_SPEED, _ACCELERATION = 0.2, 0.6  # m/s, m/s^2: so slow that the block never coasts
+_TURN_SPEED, _TURN_ACCELERATION = 1.2, 4.0
+_TARGETS, _TARGETS_IN_TWO, _WAYPOINTS = 15, 2, 6  # how many to try
+_FREEING = (0.03, 0.06)  # metres
+_STRAIN_AGAIN = 1.25  # a planned push goes ahead with less safety than a new one needs
+_STEERING, _MOST_STEERING = 4.0, 0.15  # of the sideways error, a second; and for each step ahead
+_LOST, _LOST_ANGLE = 0.03, math.radians(25)  # from where the block should be
+
+
+class Push(Primitive):
+    name = "push"
+
+    def sample(self, world: World, subgoal: Subgoal, run: Plan) -> Iterator[Choice]:
+        """To the target if the block must not or cannot be grasped; out into the open if it is crowded."""
+        arrangement, block = world.arrangement, subgoal.block
+        is_flat = arrangement.lies_on_table(block) and tilt(arrangement.poses[block]) <= FLIP_TILT
+        if world.held is not None or not is_flat:
+            return
+        if not subgoal.allows_grasp or not fits_hand(world, block):
+            slides = self._to_targets(arrangement, subgoal, may_detour=not self.is_in(run))
+        elif not run and next(subgoal.targets(arrangement), None) and is_crowded(world, block):
+            slides = self._freeing(world, block)
+        else:
+            return
+        for side, slide in slides:
+            yield from (
+                _choice(arrangement, block, side, slide, yaw) for yaw in pad_yaws(world, side.direction)
+            )
+
+    def again(self, step: Step, world: World) -> Choice | None:
+        """The same side and end, so that a second push makes up for the first one's error."""
+        arrangement, block, choice = world.arrangement, step.subgoal.block, step.choice
+        is_last = step.subgoal.holds(step.after.arrangement)
+        if up_face(arrangement.poses[block]) != up_face(choice.pose) or (
+            is_last and not step.subgoal.holds(arrangement.with_pose(block, choice.pose))
+        ):
+            return None
+        side, slide = _as_chosen(arrangement, block, choice)
+        if side.pressure(slide.shift, np.array(slide.turn))[1] > _STRAIN_AGAIN:
+            return None
+        return _choice(
+            arrangement, block, side, slide, choice.grip.yaw + wrap(side.direction - choice.grip.yaw, math.pi)
+        )
+
+    def attempt(self, world: World, subgoal: Subgoal, choice: Choice) -> Step | Obstruction:
+        arrangement, block = world.arrangement, subgoal.block
+        if covering := arrangement.covering(block):
+            return Obstruction(tuple(covering))
+        side, slide = _as_chosen(arrangement, block, choice)
+        shares = np.linspace(0, 1, math.ceil(slide.length / 0.01 + abs(slide.turn) / 0.1) + 1)
+        grips = _grips(slide, choice.grip, shares, _run_up(side, slide))
+        end = Grip(*(grips[-1] + _backing_off(side, slide)).tolist())
+        obstruction = check_contact(world, block, np.array([choice.grip, *grips, end]), slide.poses(shares))
+        motion = obstruction or plan_motion(world, choice.grip, closed=True)
+        if isinstance(motion, Obstruction):
+            return motion
+        after = replace(world, arrangement=arrangement.with_pose(block, choice.pose), grip=end, closed=True)
+        return Step(self, subgoal, choice, motion, world, after)
+
+    def control(self, step: Step, arm: Arm) -> Iterator[Array]:
+        """The pad carries the block as if they were joined, and gives way where the block slips along it."""
+        yield from arm.follow(step.motion, CLOSED)
+        block = step.subgoal.block
+        side, slide = _as_chosen(step.before.arrangement, block, step.choice)
+        run_up = _run_up(side, slide)
+        seconds = max(
+            stroke_time(slide.length * (1 + run_up), _SPEED, _ACCELERATION),
+            stroke_time(abs(slide.turn) * (1 + run_up), _TURN_SPEED, _TURN_ACCELERATION),
+        )
+        shares = progress(np.linspace(0, 1, math.ceil(seconds * arm.fps) + 1)) * (1 + run_up) - run_up
+        grips, due = _grips(slide, step.grip, shares, run_up), slide.poses(np.maximum(shares, 0))
+        planned, shift = _place_on_pad(grips[-1], due[-1]), 0.0
+        for index in range(1, len(grips)):
+            pose = arm.block_pose(block)
+            recent = due[max(0, index - 2 - arm.fps // 5) : index]  # the hand trails its command
+            if not any(
+                flat_distance(pose, p) < _LOST and angle_between(pose, p) < _LOST_ANGLE for p in recent
+            ):
+                break
+            if shares[index - 1] > 0:
+                error = planned - _place_on_pad(np.array(grip_of(arm.robot, arm.state.joints)), pose) - shift
+                most = _MOST_STEERING * slide.length * (shares[index] - shares[index - 1])
+                shift += min(max(error * min(_STEERING / arm.fps, 0.5), -most), most)
+            x, y, z, yaw = grips[index].tolist()
+            yield arm.reach(Grip(x - shift * math.sin(yaw), y + shift * math.cos(yaw), z, yaw))
+        else:
+            arm.expected = {}
+            yield from arm.follow(
+                Motion(arm.aim, (Stroke(_backing_off(side, slide), 0.0, stroke_time(_GAP)),))
+            )
+            return
+        raise Abandoned
+
+    def check(self, step: Step, world: World) -> bool:
+        if step.subgoal.holds(step.after.arrangement):
+            return step.subgoal.holds(world.arrangement)
+        return same_pose(world.arrangement.poses[step.subgoal.block], step.choice.pose)
+
+    def describe(self, step: Step) -> str:
+        subgoal = step.subgoal
+        if subgoal.holds(step.after.arrangement):
+            return f"Push {{{subgoal.block}}} {destination_words(step, 'to')}."
+        is_freeing = subgoal.allows_grasp and fits_hand(step.before, subgoal.block)
+        return f"Push {{{subgoal.block}}} {'into the open' if is_freeing else 'part of the way'}."
+
+    def _to_targets(
+        self, start: Arrangement, subgoal: Subgoal, may_detour: bool
+    ) -> Iterator[tuple[Side, Slide]]:
+        pose, options = start.poses[subgoal.block], sides(start, subgoal.block)
+        on_table = (t for t in subgoal.targets(start) if abs(t.position[2] - pose[2]) < 0.01)
+        slides = [Slide(pose, np.subtract(at[:2], pose[:2]), turn) for at, turn in islice(on_table, _TARGETS)]
+        for slide in slides:
+            for side in options:
+                if slide.length > 1e-3 and side.pressure(slide.shift, np.array(slide.turn))[1] <= 1:
+                    yield side, slide
+        for slide in slides[: _TARGETS_IN_TWO * may_detour]:
+            yield from islice(two_slides(start, subgoal.block, slide.shift, slide.turn), _WAYPOINTS)
+
+    def _freeing(self, world: World, block: int) -> Iterator[tuple[Side, Slide]]:
+        arrangement = world.arrangement
+        for distance in _FREEING:
+            for side in sides(arrangement, block):
+                way = np.array([math.cos(side.direction), math.sin(side.direction)])
+                slide = Slide(arrangement.poses[block], distance * way, 0.0)
+                [end] = slide.poses(np.ones(1))
+                there = replace(world, arrangement=arrangement.with_pose(block, end))
+                if arrangement.scene.outside_workspace(*end[:2]) <= STRAY and not is_crowded(there, block):
+                    yield side, slide
+
+
+def _as_chosen(arrangement: Arrangement, block: int, choice: Choice) -> tuple[Side, Slide]:
+    pose = arrangement.poses[block]
+    turn = wrap(bearing(choice.pose, choice.face) - bearing(pose, choice.face))
+    return Side.of(arrangement, block, choice.face), Slide(pose, np.subtract(choice.pose[:2], pose[:2]), turn)
+
+
+def _choice(arrangement: Arrangement, block: int, side: Side, slide: Slide, yaw: float) -> Choice:
+    """The pad is centred on the force that the slide needs, as far as the face has room."""
+    room = max(side.width / 2 - HALF_WIDTH * 0.75, 0)
+    aside = float(np.clip(side.pressure(slide.shift, np.array(slide.turn))[0], -room, room))
+    behind, sine, cosine = (
+        side.length / 2 + HALF_THICKNESS,
+        math.sin(side.direction),
+        math.cos(side.direction),
+    )
+    share = np.array([-_run_up(side, slide)])
+    [[x, y]] = slide.carried(
+        np.array([-behind * cosine - aside * sine, aside * cosine - behind * sine]), share
+    ).tolist()
+    z = arrangement.scene.table_height + pad_height(arrangement.height(block)) + BELOW_GRIP
+    return Choice(Grip(x, y, z, yaw + float(share[0]) * slide.turn), side.face, slide.poses(np.ones(1))[0])
+
+
+def _run_up(side: Side, slide: Slide) -> float:
+    """The share of the slide by which the pad starts early, so that it meets the block flush."""
+    way = np.array([math.cos(side.direction + slide.turn / 2), math.sin(side.direction + slide.turn / 2)])
+    return _GAP / max(float(slide.shift @ way), 1e-3)
+
+
+def _grips(slide: Slide, first: Grip, shares: Array, run_up: float) -> Array:
+    """[n, 4]: the hand at those shares of the slide, if it is at `first` when its run-up begins."""
+    early = slide.centres(np.array([-run_up]))[0]
+    dx, dy = np.subtract(first[:2], early)
+    sine, cosine = math.sin(run_up * slide.turn), math.cos(run_up * slide.turn)
+    path = slide.carried(np.array([cosine * dx - sine * dy, sine * dx + cosine * dy]), shares)
+    return np.column_stack([path, np.full(len(shares), first.z), first.yaw + (shares + run_up) * slide.turn])
+
+
+def _backing_off(side: Side, slide: Slide) -> tuple[float, float, float, float]:
+    direction = side.direction + slide.turn
+    return -_GAP * math.cos(direction), -_GAP * math.sin(direction), 0.0, 0.0
+
+
+def _place_on_pad(grip: Array, pose: tuple[float, ...]) -> float:
+    """How far along the pad the block's centre is."""
+    return float((pose[1] - grip[1]) * math.cos(grip[3]) - (pose[0] - grip[0]) * math.sin(grip[3]))

@@ -1,0 +1,138 @@
+"""Which slides a flat pad can give a block without slipping on it, and how two of them reach any pose."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from blockfactory.planner.arrangement import Arrangement
+from blockfactory.planner.geometry import Array, Pose, flat_distance, moved
+from blockfactory.planner.orientations import around, bearing, up_face
+from blockfactory.planner.spots import STRAY
+from blockfactory.skills.primitives.fingertips import HALF_WIDTH, SLIM_LENGTH
+
+_LOWEST = 0.008  # the tips above the table; the hand then passes over a block of 5 cm
+_SIDESLIP = 0.55  # sideways for each step ahead; the pad's friction would allow 1
+_SHORTEST_LEG = 0.02
+_GRID = np.stack(np.meshgrid(*[np.linspace(-0.2, 0.2, 21)] * 2), axis=-1).reshape(-1, 2)
+_SHARES, _EXTRA_TURNS = (0.0, 0.25, 0.5, 0.75, 1.0), np.radians([0, 25, -25])
+_DISTINCT = 0.04  # waypoints nearer to each other than this would fail alike
+
+
+def pad_height(height: float) -> float:
+    """Of the tips above the table, beside a block of that height."""
+    return max(_LOWEST, height - SLIM_LENGTH)
+
+
+def _turned(vectors: Array, angles: Array | float) -> Array:
+    x, y, sine, cosine = vectors[..., 0], vectors[..., 1], np.sin(angles), np.cos(angles)
+    return np.stack([cosine * x - sine * y, sine * x + cosine * y], axis=-1)
+
+
+def _velocities(shifts: Array, turns: Array) -> Array:
+    """At the start of slides that keep their speed and rate of turn, and take unit time."""
+    return _turned(shifts, -turns / 2) / np.sinc(turns / math.tau)[..., None]
+
+
+@dataclass(frozen=True)
+class Side:
+    """A side face of a lying block, as a place to push."""
+
+    face: int
+    direction: float  # the yaw along which a push on it goes
+    length: float  # of the block, that way
+    width: float
+    lean: float  # how far ahead of its centre a pushed block's weight bears
+
+    @classmethod
+    def of(cls, arrangement: Arrangement, block: int, face: int) -> "Side":
+        pose, size = arrangement.poses[block], arrangement.size(block)
+        length, width = size[face // 2], size[3 - face // 2 - up_face(pose) // 2]
+        lean = arrangement.scene.blocks[block].friction * pad_height(arrangement.height(block))
+        return cls(face, bearing(pose, face ^ 1), length, width, min(lean, length / 2))
+
+    def pressure(self, shifts: Array, turns: Array) -> tuple[Array, Array]:
+        """For each slide: where along the face its force must act, and how near the pad is to losing hold.
+
+        The second is a share of what is safe. The table's friction is taken as an ellipsoid of wrenches.
+        """
+        ahead, aside = np.moveaxis(_turned(_velocities(shifts, turns), -self.direction), -1, 0)
+        ahead, aside = np.maximum(ahead, 1e-9), aside + turns * self.lean
+        spread = (self.width**2 + self.length**2) / 4 - self.lean**2
+        place = -((self.length / 2 + self.lean) * aside + spread * turns) / ahead
+        room = self.width / 2 - min(HALF_WIDTH, self.width / 2) / 2
+        return place, np.maximum(np.abs(aside) / ahead / _SIDESLIP, np.abs(place) / room)
+
+
+def sides(arrangement: Arrangement, block: int) -> list[Side]:
+    return [Side.of(arrangement, block, face) for face in around(up_face(arrangement.poses[block]))]
+
+
+@dataclass(frozen=True, eq=False)
+class Slide:
+    """A block's path at a steady speed and rate of turn: a line or an arc."""
+
+    start: Pose
+    shift: Array
+    turn: float
+
+    @property
+    def length(self) -> float:
+        return float(np.linalg.norm(_velocities(self.shift, np.array(self.turn))))
+
+    def centres(self, shares: Array) -> Array:
+        velocity, turns = _velocities(self.shift, np.array(self.turn)), shares * self.turn
+        return self.start[:2] + _turned(velocity, turns / 2) * (shares * np.sinc(turns / math.tau))[:, None]
+
+    def poses(self, shares: Array) -> list[Pose]:
+        places = zip(self.centres(shares).tolist(), shares.tolist(), strict=True)
+        return [moved(self.start, (*centre, self.start[2]), share * self.turn) for centre, share in places]
+
+    def carried(self, offset: Array, shares: Array) -> Array:
+        """[n, 2]: the path of a point that starts that far from the block's centre, and moves with it."""
+        return self.centres(shares) + _turned(offset, shares * self.turn)
+
+
+def two_slides(
+    arrangement: Arrangement, block: int, shift: Array, turn: float
+) -> Iterator[tuple[Side, Slide]]:
+    """First slides after which a second gives that shift and turn: short, safe and roomy ones first."""
+    start, options = arrangement.poses[block], sides(arrangement, block)
+    waypoints = start[:2] + shift / 2 + _GRID
+    inside = [arrangement.scene.outside_workspace(x, y) <= STRAY for x, y in waypoints.tolist()]
+    waypoints = waypoints[inside]
+    firsts, turns = (
+        (waypoints - start[:2])[:, None],
+        np.unique(np.add.outer(np.multiply(_SHARES, turn), _EXTRA_TURNS)),
+    )
+    # Turned back by the first slide's turn, the second is seen from the block as it lies now.
+    seconds = _turned(shift - firsts, -turns)
+    strains = np.array([side.pressure(firsts, turns)[1] for side in options])
+    strain = np.maximum(
+        strains.min(axis=0), np.min([s.pressure(seconds, turn - turns)[1] for s in options], axis=0)
+    )
+    legs = np.linalg.norm(firsts, axis=-1), np.linalg.norm(seconds, axis=-1)
+    costs = (
+        legs[0]
+        + legs[1]
+        + 0.1 * strain
+        + _crowding(arrangement, block, waypoints, start[:2] + shift)[:, None]
+    )
+    costs[(strain > 0.8) | (np.minimum(*legs) < _SHORTEST_LEG)] = math.inf
+    while costs.size and math.isfinite(costs.min()):
+        row, column = np.unravel_index(costs.argmin(), costs.shape)
+        yield options[strains[:, row, column].argmin()], Slide(start, firsts[row, 0], float(turns[column]))
+        costs[np.linalg.norm(waypoints - waypoints[row], axis=1) < _DISTINCT] = math.inf
+
+
+def _crowding(arrangement: Arrangement, block: int, waypoints: Array, end: Array) -> Array:
+    """A cost for passing near other blocks on straight lines to and from each waypoint."""
+    start, shares = arrangement.poses[block], np.linspace(0.3, 1, 4)[:, None, None]
+    points = np.concatenate([place + shares * (waypoints - place) for place in (np.array(start[:2]), end)])
+    cost = np.zeros(len(waypoints))
+    for other in arrangement.blocks:
+        pose, needed = arrangement.poses[other], arrangement.radius(block) + arrangement.radius(other) + 0.01
+        if other != block and flat_distance(pose, start) < 0.5:
+            cost += 10 * np.maximum(needed - np.linalg.norm(points - pose[:2], axis=-1).min(axis=0), 0)
+    return cost
