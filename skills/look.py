@@ -124,7 +124,7 @@ class LookRanges(Settings):
     """The standard deviation of sensor noise, as a share of white. Each frame has its own."""
 
 
-# What one word stands for. Over all of `varied`, colours keep their names and glyphs stay legible.
+# What one word stands for. Over all of `varied`, colours keep their names and the workspace stays in view.
 PRESETS: dict[str, dict[str, Any]] = {
     "fixed": LookRanges().model_dump(),
     "varied": {
@@ -143,13 +143,13 @@ PRESETS: dict[str, dict[str, Any]] = {
         "backdrop_hue": (-180, 180),
         "backdrop_brightness": (0.6, 1.2),
         "camera": {
-            "orbit": (-12, 12),
-            "rise": (-5, 8),
-            "distance": (0.97, 1.06),
-            "pan": (-0.5, 0.5),
-            "tilt": (-0.5, 0.5),
+            "orbit": (-10, 10),
+            "rise": (-5, 6),
+            "distance": (1.0, 1.06),
+            "pan": (-0.4, 0.4),
+            "tilt": (-0.8, 0.0),
             "roll": (-3, 3),
-            "zoom": (0.92, 1.0),
+            "zoom": (0.9, 0.98),
         },
         "hand_camera": {
             "orbit": (-1, 1),

@@ -109,7 +109,7 @@ class _Reader:
         gaps = [self._text[before[1] - 1 : after[0] + 1] for before, after in pairwise(marks)]
         tight = [bool(re.fullmatch(r"\d,\d", gap)) for gap in gaps]
         padded = len(items) == 2 and re.match(r"0\d", str(items[1].value))  # as in [0,04]
-        if start.flow_style and any(tight) and (padded or not all(tight)):
+        if start.flow_style and any(tight) and (padded or any(re.search(r"\s", gap) for gap in gaps)):
             raise items[0].place.error(keys, f"these commas are ambiguous; {_DECIMAL_COMMA}")
         return items
 

@@ -53,7 +53,7 @@ class Recipe(Execution):
     fps: Annotated[int, numbers(5, 60)] = 20
     """Frames, and actions, per second."""
     cameras: Cameras = {}
-    """Picture sizes. Both cameras are there by default, and null removes one."""
+    """`front` and `wrist` are there by default; null removes one, and a name with a `position` adds one."""
     renders_per_episode: Annotated[int, numbers(1, 100)] = 1
     """How many times each trajectory is filmed, each time with a look of its own."""
     include: Annotated[tuple[str, ...], any_of(("depth", "goal_vector", "segmentation", "subtasks"))] = ()

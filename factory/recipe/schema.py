@@ -8,8 +8,9 @@ from pydantic.json_schema import GenerateJsonSchema, models_json_schema
 from blockfactory.recipe.holdout import Holdout
 from blockfactory.recipe.mixture import MAX_NAMES, NAME, Placement, Region, skills
 from blockfactory.recipe.model import Recipe
-from blockfactory.recipe.outputs import CAMERAS, Camera
+from blockfactory.recipe.outputs import CAMERA_NAME, CAMERAS, Camera
 from blockfactory.skills.domain import Domain
+from blockfactory.skills.look import PRESETS, LookRanges
 
 type Schema = dict[str, Any]
 
@@ -43,10 +44,16 @@ def _names(value: Schema) -> Schema:
     }
 
 
-def _listed(names: list[str], *others: Schema) -> list[Schema]:
-    """One name, or a list of them, in place of a map."""
-    items = {"anyOf": [{"enum": names}, *others]}
-    return [{"enum": names}, {"type": "array", "items": items, "minItems": 1, "uniqueItems": True}]
+def _map_or_list(whole: Schema, name: Schema) -> Schema:
+    """In place of a map may stand one name, or a list of names and of maps with one key."""
+    items = {"anyOf": [name, whole | {"minProperties": 1, "maxProperties": 1}]}
+    return {"anyOf": [whole, name, {"type": "array", "items": items, "minItems": 1, "uniqueItems": True}]}
+
+
+def _cameras(camera: Schema) -> Schema:
+    name = {"type": "string", "pattern": CAMERA_NAME, "examples": list(CAMERAS)}
+    whole = {"type": "object", "propertyNames": name, "additionalProperties": _or_null(camera)}
+    return _map_or_list(whole | {"properties": dict.fromkeys(CAMERAS, _or_null(camera))}, name)
 
 
 def _entries(parameters: dict[str, Schema], placement: Schema) -> dict[str, Schema]:
@@ -74,8 +81,7 @@ def _entries(parameters: dict[str, Schema], placement: Schema) -> dict[str, Sche
     definitions["EntryMap"] = _names(entry({"anyOf": [_ref(f"skill.{name}") for name in names]})) | {
         "properties": {name: _or_null(entry(_ref(f"skill.{name}"))) for name in names}
     }
-    one_entry = _ref("EntryMap") | {"minProperties": 1, "maxProperties": 1}
-    definitions["Entries"] = {"anyOf": [_ref("EntryMap"), *_listed(names, one_entry)]}
+    definitions["Entries"] = _map_or_list(_ref("EntryMap"), {"enum": names})
     return definitions
 
 
@@ -87,7 +93,15 @@ def _standing_alone(names: list[str]) -> Schema:
         "properties": dict.fromkeys(names, True),
         "additionalProperties": {"type": "object", "required": ["skill"]},
     }
-    return {"required": ["skills"], "properties": {"skills": entries}}
+    cameras = {
+        "pattern": f"^({'|'.join(CAMERAS)})$",
+        "properties": dict.fromkeys(CAMERAS, True),
+        "additionalProperties": {"type": "object", "required": ["position"]},
+    }
+    return {
+        "required": ["skills"],
+        "properties": {"skills": entries, "cameras": cameras | {"items": cameras}},
+    }
 
 
 def json_schema() -> Schema:
@@ -97,25 +111,29 @@ def json_schema() -> Schema:
     """
     known = skills()
     models: list[type[BaseModel]] = [Recipe, Region, Holdout, Camera, Placement, *known.values()]
+    models += [Domain, LookRanges]
     references, top = models_json_schema(
         [(model, "validation") for model in models], schema_generator=_Generator
     )
     definitions: dict[str, Schema] = top["$defs"]
     key = {model: references[model, "validation"]["$ref"].rpartition("/")[2] for model in models}
-    recipe, region, holdout = (definitions[key[model]]["properties"] for model in (Recipe, Region, Holdout))
+    recipe, domain, region, holdout, look = (
+        definitions[key[model]]["properties"] for model in (Recipe, Domain, Region, Holdout, LookRanges)
+    )
 
     for axes in (region, holdout):
         for axis in Domain.model_fields:
             del axes[axis]["default"]  # theirs is the domain's value
-    camera = _or_null(_ref(key[Camera]))
-    cameras = {"type": "object", "properties": dict.fromkeys(CAMERAS, camera), "additionalProperties": False}
+    preset = {"enum": list(PRESETS)}
+    look["preset"] = preset | {"description": "The ranges that the other keys change."}
     weight = {rule: value for rule, value in region["weight"].items() if rule not in _NOTES}
     for owner, name, typed in (
         (recipe, "skills", _ref("Entries")),
         (holdout, "skills", _ref("Entries")),
         (recipe, "regions", _names({"anyOf": [weight, _ref(key[Region])]})),
         (recipe, "holdout", _names(_ref(key[Holdout]))),
-        (recipe, "cameras", {"anyOf": [cameras, *_listed(list(CAMERAS))]}),
+        (recipe, "cameras", _cameras(_ref(key[Camera]))),
+        *((axes, "look", {"anyOf": [preset, _ref(key[LookRanges])]}) for axes in (domain, region, holdout)),
     ):
         owner[name] = {"description": owner[name]["description"]} | typed
     recipe["extends"] = {

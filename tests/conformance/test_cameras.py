@@ -5,20 +5,29 @@ import pytest
 from PIL import Image
 
 from blockfactory.errors import BlockfactoryError, InputError
+from blockfactory.planner.geometry import matrix
 from blockfactory.planner.scene import MAX_BLOCKS, State
+from blockfactory.recipe.load import load_recipe
 from blockfactory.recipe.model import Camera
-from blockfactory.render.camera import Pinhole
+from blockfactory.render.camera import Pinhole, camera_for
 from blockfactory.render.encode import decode_clip
 from blockfactory.render.film import film
 from blockfactory.render.glyphs import draw_glyph
+from blockfactory.render.look import draw_look
+from blockfactory.render.records import WALL_X
+from blockfactory.render.renderer import FIRST_BLOCK_ID, FURNITURE_ID, ROBOT_ID, ROOM_ID
 from blockfactory.sim.isaac import runtime
+from blockfactory.skills.skill import Streams
 from support.filming import (
     LOOK,
+    QUARTERS,
     block,
     embedded,
     links_of,
+    look_of,
     luma,
     psnr,
+    quarters,
     scattered,
     scene_of,
     shot_of,
@@ -26,6 +35,7 @@ from support.filming import (
     state_of,
     tumbled,
 )
+from support.ray_casting import RayCaster
 from support.tabletop import DEVICE
 
 WORLDS = 3
@@ -47,15 +57,24 @@ def view(scene, camera, state=None, look=LOOK):
     return shot_of(scene, camera, SIZES[camera], state, look)
 
 
+def filmed(scene, look, name, state=None):
+    """From where the look moves the camera."""
+    width, height = SIZES[name]
+    camera = camera_for(name, Camera(width=width, height=height), scene, look)
+    return replace(view(scene, name, state, look), camera=camera)
+
+
 def both_views(scene, state=None, look=LOOK):
     state = state or state_of(scene)
     return [view(scene, camera, state, look) for camera in SIZES]
 
 
 def close_up(cube, face):
-    """A 4 cm face just fills the picture."""
-    (normal, up), mount = np.array(FACES[face]), np.eye(4)
-    mount[:3] = np.transpose([np.cross(up, normal), -up, -normal, cube.pose[:3] + 0.12 * normal])
+    """The face's shorter side just fills the picture."""
+    (normal, up), mount, size = np.array(FACES[face]), np.eye(4), np.array(cube.size)
+    eye = normal * (size / 2 + 2.5 * size[normal == 0].min())
+    mount[:3] = np.transpose([np.cross(up, normal), -up, -normal, eye])
+    mount = matrix(cube.pose) @ mount
     return replace(shot_of(scene_of(cube)), camera=Pinhole(CLOSE_UP, CLOSE_UP, CLOSE_UP * 2.5, mount))
 
 
@@ -129,9 +148,84 @@ def test_each_face_shows_its_letter_upright_and_unmirrored(renderer, color, face
         assert likeness(seen, glyph) > max(0.95, *(likeness(seen, other) + 0.05 for other in wrong))
 
 
-def test_a_cuboids_letter_is_not_stretched(renderer):
-    cuboid = replace(block(0.65, 0.3, 0.2, color="black", letter="R"), size=(0.04, 0.07, 0.04))
-    assert likeness(luma(renderer.render([close_up(cuboid, 0)])[0])[INNER], printed("R")) > 0.95
+@pytest.mark.parametrize("size", [(0.09, 0.04, 0.04), (0.02, 0.04, 0.04), (0.03, 0.07, 0.05)])
+def test_a_tumbled_cuboid_shows_six_glyphs_unstretched(renderer, size):
+    faces, pose = ("R", "7", "cat", "J", "flag", "2"), (0.7, 0.4, 0.3, *np.array([1, 2, 4, 2]) / 5)
+    cuboid = replace(block(0, 0, color="black"), size=size, faces=faces, pose=pose)
+    for glyph, picture in zip(faces, renderer.render([close_up(cuboid, k) for k in range(6)]), strict=True):
+        assert likeness(luma(picture)[INNER], printed(glyph)) > 0.95
+
+
+@pytest.mark.parametrize("camera", ["front", "wrist"])
+def test_depth_and_ids_are_what_rays_hit(renderer, camera):
+    scene, look = tumbled(4, table_height=-0.02), look_of("varied")
+    shot = filmed(scene, look, camera, state_of(scene, (0.5, 0.1, 0.25, 0.6), 0.01))
+    caster = RayCaster(scene)
+    caster.pose(shot.state)
+    hit, distance = caster.cast(*caster.rays(shot.camera))
+    [(depth, ids)] = renderer.survey([shot])
+    assert (depth.dtype, ids.dtype) == (np.float32, np.uint8) and 0 < depth.min() < depth.max() < 10
+    names = {"table": FURNITURE_ID, "robot": ROBOT_ID} | {f"block {n}": FIRST_BLOCK_ID + n for n in range(8)}
+    assert len(names.keys() & set(hit.ravel())) > 5
+    for name in names.keys() & set(hit.ravel()):
+        same = (ids == names[name]) & (hit == name)
+        assert same.sum() >= 0.93 * (hit == name).sum() - 1
+        assert np.median(np.abs(depth - distance)[same]) < (3e-3 if name == "robot" else 1e-4)
+    assert (ids[hit == "nothing"] > FURNITURE_ID).sum() < 0.005 * ids.size
+
+
+def test_the_wall_behind_the_robot_has_its_depth(renderer):
+    shot = view(scene_of(), "front")
+    [(depth, ids)] = renderer.survey([shot])
+    rows, columns = np.nonzero(ids == ROOM_ID)
+    seen = np.column_stack([columns + 0.5, rows + 0.5, np.ones(len(rows))]) * depth[rows, columns, None]
+    mount = shot.camera.mount
+    points = seen @ np.linalg.inv(shot.camera.intrinsics).T @ mount[:3, :3].T + mount[:3, 3]
+    assert len(points) > 1000 and points[:, 0] == pytest.approx(WALL_X, abs=1e-3)
+
+
+@pytest.mark.parametrize(
+    ("key", "corners"),
+    [
+        ("table", [(0.4, -0.2, 0), (0.4, 0.2, 0), (0.6, -0.2, 0), (0.6, 0.2, 0)]),
+        ("backdrop", [(WALL_X, y, z) for z in (-0.05, -0.28) for y in (-0.45, 0.45)]),
+    ],
+)
+def test_a_users_image_is_upright_and_unmirrored_from_the_front(renderer, tmp_path, key, corners):
+    quarters(240, 140).save(tmp_path / "mine.png")
+    recipe = load_recipe("smoke", [f"domain.look.{key}={tmp_path}"])
+    shot = view(scene_of(), "front", look=draw_look(recipe.domain.look, Streams("")))
+    columns, rows, _ = shot.camera.project(corners, None).astype(int).T
+    seen = renderer.render([shot])[0][rows, columns]
+    assert (seen > 100).tolist() == (np.array(QUARTERS) > 100).tolist()
+
+
+def test_the_light_has_its_strength_and_colour(renderer):
+    lights = ["{}", "{strength: 0.3}", "{ambient: 0.5}", "{warmth: 1}", "{tint: -1}"]
+    shots = [view(scattered(1), "wrist", look=look_of(f"{{light: {light}}}")) for light in lights]
+    usual, *others = (picture.mean(axis=(0, 1)) for picture in renderer.render(shots))
+    weak, dim, warm, green = np.array(others) / usual
+    assert dim.max() < weak.min() and weak.max() < 0.9
+    assert warm[0] > 1.08 and warm[2] < 0.85 and green[1] > 1.04 > 0.97 > green[0]
+
+
+def test_sensor_noise_has_its_size_and_follows_its_seed(renderer):
+    clean = view(scene_of(), "front")
+    noisy = [replace(clean, look=replace(LOOK, noise=0.03), noise_seed=seed) for seed in (1, 2, 1)]
+    plain, *pictures = (each.astype(int) for each in renderer.render([clean, *noisy]))
+    first, second, again = (each - plain for each in pictures)
+    assert first.std() == pytest.approx(0.03 * 255, rel=0.05) and abs(first.mean()) < 0.2
+    assert (first == again).all() and abs(likeness(first, second)) < 0.03
+    for axis in range(3):
+        assert abs(likeness(first, np.roll(first, 1, axis))) < 0.03
+
+
+def test_a_batch_of_varied_looks_shows_each_as_by_itself(renderer):
+    scene = scattered(11)
+    shots = [filmed(scene, look_of("varied", seed), name) for seed in range(4) for name in SIZES]
+    for shot, picture, reference in zip(shots, renderer.render(shots), embedded().render(shots), strict=True):
+        np.testing.assert_array_equal(picture, renderer.render([shot])[0])
+        assert np.abs(picture.astype(int) - reference).mean() < 7
 
 
 def test_worlds_show_different_scenes_side_by_side(renderer):

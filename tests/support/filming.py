@@ -4,6 +4,7 @@ from dataclasses import replace
 from functools import cache
 
 import numpy as np
+from PIL import Image
 
 from blockfactory.episode import Trajectory
 from blockfactory.planner.geometry import upright_pose
@@ -12,11 +13,14 @@ from blockfactory.planner.robot import panda
 from blockfactory.planner.scene import COLORS, Block, Rectangle, Scene, State
 from blockfactory.render.camera import place_camera
 from blockfactory.render.embedded import EmbeddedRenderer
-from blockfactory.render.look import Look
+from blockfactory.render.look import Look, draw_look
 from blockfactory.render.renderer import Shot
 from blockfactory.sim.knocks import NO_KNOCK
+from blockfactory.skills.skill import Streams
+from support.recipes import parse
 
 LOOK = Look()
+QUARTERS = [(220, 30, 30), (30, 220, 30), (30, 30, 220), (220, 220, 30)]  # in reading order
 WORKSPACE = Rectangle((0.35, 0.65), (-0.25, 0.25))
 START = (0.40, 0.0, 0.33, 0.0)
 
@@ -104,6 +108,22 @@ def tumbled(seed, table_height=0.0):
         pose = (*upright.pose[:2], table_height + random.uniform(0.06, 0.12), *turn / np.linalg.norm(turn))
         blocks.append(replace(upright, size=tuple(random.uniform(0.02, 0.05, 3)), pose=pose))
     return scene_of(*blocks, table_height=table_height)
+
+
+def look_of(text, seed=0):
+    """One draw from a recipe's `look`."""
+    return draw_look(_ranges(text), Streams(str(seed)))
+
+
+@cache
+def _ranges(text):
+    return parse(f"{{skills: move, domain: {{look: {text}}}}}").domain.look
+
+
+def quarters(width, height):
+    """An image that every turn and mirror changes."""
+    corners = Image.fromarray(np.array(QUARTERS, np.uint8).reshape(2, 2, 3))
+    return corners.resize((width, height), Image.Resampling.NEAREST)
 
 
 def luma(picture):

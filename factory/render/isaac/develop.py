@@ -95,7 +95,7 @@ def measure(
     """Writes each pixel's depth and id."""
     picture, row, column = wp.tid()  # type: ignore[misc, unused-ignore]
     world = worlds[picture]
-    depth, label = depths[world, row, column, 0], labels[world, row, column, 0]
+    depth, label = float(depths[world, row, column, 0]), labels[world, row, column, 0]
     if label == ROOM_ID:
         ray = _ray(cameras[world], column, row, depths.shape[2], depths.shape[1], focal)
         depth = 1.0 / wp.max(room_sides(wp.transform_get_translation(cameras[world]), ray))
