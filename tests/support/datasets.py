@@ -20,7 +20,7 @@ EPISODES = 12
 PROVENANCE = {"versions": {"blockfactory": "0.1.0"}, "fingerprints": {"render": "abc", "physics": "def"}}
 
 # Each kind of file rolls over at other episodes than the rest, and each fills more than one chunk.
-SMALL_SHARDS = ShardLimits(data_bytes=25_000, video_frames=45, episode_rows=5, chunk_files=2)
+SMALL_SHARDS = ShardLimits(data_bytes=21_000, video_frames=45, episode_rows=5, chunk_files=2)
 
 _GRID = 4  # a picture is 4 x 4 tiles, each one bit: 6 of the episode, 9 of the frame, 1 of the camera
 _CAMERAS = ("front", "wrist")
