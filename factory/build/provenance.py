@@ -32,7 +32,7 @@ def simulation_fingerprint(skill: Skill, backend: str) -> str:
 
 
 def _kinds(skill: Skill) -> set[type[Skill]]:
-    return {type(skill)}.union(*map(_kinds, getattr(skill, "parts", ())))
+    return {type(skill)}.union(*map(_kinds, skill.parts))
 
 
 @cache
@@ -54,7 +54,7 @@ def _simulation_fingerprint(kinds: frozenset[type[Skill]], backend: str) -> str:
 @cache
 def filming_fingerprint(renderer: str) -> str:
     drawing = [path for path in _sources("render", RENDERERS[renderer]) if path.name != "preview.py"]
-    shown = [path for path in sorted(_PLANNER.glob("*.py")) if path.stem in _SHOWN]
+    shown = [_PLANNER / f"{name}.py" for name in _SHOWN]
     shown += [_SKILLS / "look.py", _FACTORY / "episode.py"]
     return fingerprint([*drawing, *shown], (*_EVERY_STAGE, *RENDERERS[renderer].libraries))
 
@@ -62,9 +62,8 @@ def filming_fingerprint(renderer: str) -> str:
 @cache
 def recording_fingerprint() -> str:
     """Covers what turns a trajectory into rows. No cache depends on it, but a growing release does."""
-    return fingerprint(
-        [_FACTORY / "dataset" / f"{name}.py" for name in ("columns", "features", "record")], ()
-    )
+    rows = [_FACTORY / "dataset" / f"{name}.py" for name in ("columns", "features", "record")]
+    return fingerprint([*rows, _SKILLS / "goal_vector.py"], ())
 
 
 def provenance(recipe: Recipe) -> dict[str, Any]:

@@ -8,12 +8,13 @@ import pyarrow as pa
 
 from blockfactory.dataset.features import (
     CAMERA_LABELS,
+    GOAL_VECTOR,
     POSE_NAMES,
     STEP_LABELS,
     SUBTASKS_TYPE,
 )
 from blockfactory.dataset.tables import to_arrow
-from blockfactory.episode import Episode, steps_by_frame
+from blockfactory.episode import Episode, Trajectory, goals_by_frame, steps_by_frame
 from blockfactory.planner.geometry import Array
 from blockfactory.planner.robot import panda
 from blockfactory.planner.scene import MAX_BLOCKS
@@ -51,7 +52,23 @@ def frame_columns(episode: Episode, recipe: Recipe) -> dict[str, Array]:
     for camera in recipe.cameras:
         labels = episode.clips[camera].labels
         columns |= {prefix + camera: labels[name] for name, prefix in CAMERA_LABELS.items()}
+    if "goal_vector" in recipe.include:
+        columns[GOAL_VECTOR] = _goal_vectors(trajectory)
     return columns
+
+
+def _goal_vectors(trajectory: Trajectory) -> Array:
+    """Each frame has that of its goal, from where the blocks lay when that goal was set."""
+    # Late, since they load the planner.
+    from blockfactory.planner.arrangement import Arrangement
+    from blockfactory.skills.goal_vector import goal_vector
+
+    goals = {0: trajectory.goal} | {later["start_frame"]: later["goal"] for later in trajectory.later_goals}
+    vectors = []
+    for start, goal in goals.items():
+        poses = tuple(map(tuple, trajectory.block_poses[start].tolist()))
+        vectors.append(goal_vector(Arrangement(trajectory.scene, poses).as_scene(), goal))
+    return np.array(vectors, np.float32)[goals_by_frame(trajectory.later_goals, trajectory.frames)]
 
 
 def step_columns(plan: list[dict[str, Any]], frames: int) -> dict[str, Array]:

@@ -146,6 +146,11 @@ def _since_format_2(cameras: Iterable[str], include: Collection[str]) -> dict[st
     names = {"target_pixel": ("column", "row"), "pose": POSE_NAMES, "intrinsics": ("fx", "fy", "cx", "cy")}
     for label, prefix in CAMERA_LABELS.items():
         declared |= {prefix + camera: _vector(names[label]) for camera in sorted(cameras)}
+    if "goal_vector" in include:
+        # Late, since it loads the planner.
+        from blockfactory.skills.goal_vector import GOAL_NAMES
+
+        declared[GOAL_VECTOR] = _vector(GOAL_NAMES)
     if "subtasks" in include:
         declared[SUBTASKS] = _scalar("language")
     return declared

@@ -8,7 +8,14 @@ import numpy as np
 from blockfactory.dataset.catalog import Row
 from blockfactory.dataset.columns import COUNTERS, instructions_of, step_columns
 from blockfactory.dataset.faults import Faults
-from blockfactory.dataset.features import CAMERA_LABELS, CAMERA_PREFIX, POSE_NAMES, Info, cameras_of
+from blockfactory.dataset.features import (
+    CAMERA_LABELS,
+    CAMERA_PREFIX,
+    GOAL_VECTOR,
+    POSE_NAMES,
+    Info,
+    cameras_of,
+)
 from blockfactory.dataset.layout import TASKS
 from blockfactory.episode import goals_by_frame
 from blockfactory.planner.geometry import Array
@@ -58,6 +65,8 @@ def check_labels(row: Row, columns: Columns, info: Info, where: str, faults: Fau
             faults.add(f"{where}: {key} names a block that its scene does not have")
             return
     poses = columns["privileged.block_pose"].reshape(-1, MAX_BLOCKS, len(POSE_NAMES))
+    if GOAL_VECTOR in columns:
+        _check_goal_vector(row, columns[GOAL_VECTOR], poses, info, where, faults)
     centres = poses[np.arange(len(poses)), targets, :3].astype(float)
     centres[targets < 0] = np.nan
     for camera in cameras_of(info.features):
@@ -70,6 +79,26 @@ def check_labels(row: Row, columns: Columns, info: Info, where: str, faults: Fau
         is_about_inside = is_inside(pixels, width, height, -_PIXEL_TOLERANCE)
         pixels[~np.where(is_unlabelled, is_well_inside, is_about_inside)] = NO_PIXEL
         check_values(columns, {keys["target_pixel"]: pixels}, where, faults, _PIXEL_TOLERANCE)
+
+
+def _check_goal_vector(
+    row: Row, vectors: Array, poses: Array, info: Info, where: str, faults: Faults
+) -> None:
+    """Only what holds whichever version of the planner foresaw where the blocks end."""
+    later_goals = json.loads(row["later_goals"])
+    starts = np.array([0, *(later["start_frame"] for later in later_goals)])
+    if (vectors != vectors[starts[goals_by_frame(later_goals, len(vectors))]]).any():
+        faults.add(f"{where}: {GOAL_VECTOR} changes while its goal stays")
+    names = info.features[GOAL_VECTOR].names or []
+    named, x = (names.index(f"block0.{field}") for field in ("named", "from_x"))
+    goals = [json.loads(row["goal"]), *(later["goal"] for later in later_goals)]
+    for start, goal in zip(starts, goals, strict=True):
+        slots = vectors[start].reshape(MAX_BLOCKS, -1)
+        is_named = slots[:, named] == 1
+        if slots[~is_named].any() or not all(is_named[predicate["block"]] for predicate in goal):
+            faults.add(f"{where}: {GOAL_VECTOR} of frame {start} does not name the blocks of its goal")
+        elif (np.abs(slots[:, x : x + 3] - poses[start, :, :3])[is_named] > _POSE_TOLERANCE).any():
+            faults.add(f"{where}: {GOAL_VECTOR} of frame {start} does not start where the blocks lie")
 
 
 def check_same_trajectory(columns: Columns, before: Columns, where: str, faults: Faults) -> None:

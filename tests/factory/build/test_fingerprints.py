@@ -72,6 +72,9 @@ def filming():
         "factory/render/encode.py": [False, False, True],
         "skills/look.py": [False, False, True],
         "planner/glyphs.py": [True, True, True],
+        "planner/predicates/places.py": [True, True, False],
+        "skills/goal_vector.py": [False, False, False],
+        "skills/play.py": [False, False, False],
         "factory/sim/isaac/slots.py": [False, False, False],
         "factory/dataset/writer.py": [False, False, False],
     }.items(),
@@ -81,11 +84,6 @@ def test_a_file_reaches_its_own_stage(follows, file, changed):
     assert [follows(stage, file) for stage in stages] == changed
 
 
-def test_physics_follows_the_planner_at_any_depth(follows):
-    deepest = max(ROOT.glob("planner/**/*.py"), key=lambda path: len(path.parts))
-    assert follows(physics(skills()["move"]()), deepest)
-
-
 def test_a_skill_follows_its_bases_its_parts_and_the_skills_that_it_imports(follows, tmp_path, monkeypatch):
     (tmp_path / "my_own_skill.py").write_text(PLUGIN)
     monkeypatch.syspath_prepend(tmp_path)
@@ -93,7 +91,7 @@ def test_a_skill_follows_its_bases_its_parts_and_the_skills_that_it_imports(foll
     mine = physics(sys.modules["my_own_skill"].Mine())
     assert follows(mine, tmp_path / "my_own_skill.py")
     assert [follows(mine, f"skills/{name}.py") for name in ("move", "unstack", "rotate")] == [True] * 3
-    assert not follows(mine, "skills/stack.py")
+    assert not follows(mine, "skills/spell.py")
 
 
 def test_filming_follows_all_of_the_planner_that_it_imports(follows):
