@@ -6,18 +6,19 @@ export PATH := $(PATH):$(CURDIR)/.tools/bin
 
 RECIPE ?= stack_heavy
 # In the environment these names often mean something else, so they count only after `make`.
-COMMON_NAMES := WORKERS DEVICE ENVS OUT REPO VERSION ADOPT MAJOR ALLOW_SHRINK
+COMMON_NAMES := WORKERS DEVICE ENVS OUT REPO VERSION ADOPT MAJOR ALLOW_SHRINK VALIDATION
 ignore = $(warning $1 in the environment is ignored; to use it, write it after `make`)$(eval $1 =)
 $(foreach name,$(COMMON_NAMES),$(if $(filter environment,$(origin $(name))),$(call ignore,$(name))))
 # The shell reads them from the environment, so a path with spaces or quotes stays one word.
-export RECIPE EPISODES BACKEND RENDERER GROW $(COMMON_NAMES)
+export RECIPE EPISODES BACKEND RENDERER GROW HOLDOUT $(COMMON_NAMES)
 option = $(if $($1),$2 "$$$1")
 YES := 1 yes Yes YES true True TRUE
 NO := 0 no No NO false False FALSE
 switch = $(if $(filter-out $(YES) $(NO),$($1)),$(error $1 is 1 or 0),$(if $(filter $(YES),$($1)),$2))
+SPLITTING = $(call option,HOLDOUT,--holdout) $(call switch,VALIDATION,--validation)
 BUILDING = $(call option,EPISODES,--episodes) $(call option,BACKEND,--backend) $(call option,ENVS,--envs) \
 	$(call option,RENDERER,--renderer) $(call option,WORKERS,--workers) $(call option,DEVICE,--device) \
-	$(call option,OUT,--out)
+	$(call option,OUT,--out) $(SPLITTING)
 PUBLISHING = $(call option,REPO,--repo) $(call option,VERSION,--version) $(call switch,PRIVATE,--private) \
 	$(call switch,DRY_RUN,--dry-run) $(call switch,ADOPT,--adopt)
 SIMULATORS = .venv/.runtime $(if $(filter isaaclab,$(BACKEND) $(RENDERER)),.venv/.isaac)
@@ -29,7 +30,7 @@ dataset: $(SIMULATORS)
 	@$(BIN)/blockfactory build "$$RECIPE" $(BUILDING)
 
 publish: .venv/.runtime
-	@$(BIN)/blockfactory publish "$${OUT:-$$RECIPE}" $(PUBLISHING)
+	@$(BIN)/blockfactory publish "$${OUT:-$$RECIPE}" $(SPLITTING) $(PUBLISHING)
 
 release: $(SIMULATORS)
 	@$(BIN)/blockfactory release "$$RECIPE" $(BUILDING) $(PUBLISHING) $(call option,GROW,--grow) \

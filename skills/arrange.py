@@ -36,6 +36,7 @@ class Arrange(Skill):
     """Lay named blocks out in a line, a circle or a pyramid, in a stated order."""
 
     name = "arrange"
+    only_with = {"blocks": ("shape", ("circle", "line")), "levels": ("shape", ("pyramid",))}
 
     shape: Annotated[tuple[Literal["line", "circle", "pyramid"], ...], one_or_more()] = (
         "circle",

@@ -12,6 +12,7 @@ from blockfactory.skills.settings import Settings
 
 MAX_BOXES = 16
 DENSITY = 650.0  # kg/m^3, as of beech
+HAND_ABOVE = 0.08  # it starts higher than was drawn rather than nearer than this to the tallest tower
 
 
 class Workspace(Settings):

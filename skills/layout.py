@@ -12,12 +12,11 @@ from blockfactory.planner.kinematics import solve
 from blockfactory.planner.orientations import LYING
 from blockfactory.planner.robot import panda
 from blockfactory.planner.scene import MAX_BLOCKS, Block, Rectangle, Scene
-from blockfactory.skills.domain import DENSITY, Domain
+from blockfactory.skills.domain import DENSITY, HAND_ABOVE, Domain
 from blockfactory.skills.painting import Wish, paint
 from blockfactory.skills.skill import NoProblem, Streams
 
 _GAP = 0.01  # the least room between the circles that hold two blocks
-_HAND_ABOVE = 0.08  # it starts higher than was drawn rather than nearer than this to the tallest tower
 _LAYOUT_TRIES, _SPOT_TRIES = 20, 200
 
 
@@ -129,7 +128,7 @@ def _points(boxes: Sequence[Rectangle], random: np.random.Generator) -> list[lis
 
 def _arm_start(domain: Domain, streams: Streams, start: Arrangement) -> tuple[float, ...]:
     x, y, z, yaw = (float(streams["arm_start"].uniform(*span)) for _, span in domain.arm_start)
-    raised = max(z, max(map(start.top, start.blocks)) + _HAND_ABOVE)
+    raised = max(z, max(map(start.top, start.blocks)) + HAND_ABOVE)
     angles = solve(panda(), np.array([[x, y, raised, yaw]]))
     if angles is None and raised > z:
         raise NoProblem(

@@ -89,6 +89,8 @@ class Skill(Settings, ABC):
 
     name: ClassVar[str]
     wording_only: ClassVar[tuple[str, ...]] = ()  # parameters that change the words alone
+    # Parameters that count only with some choices of another, as {"levels": ("shape", ("pyramid",))}.
+    only_with: ClassVar[dict[str, tuple[str, tuple[str, ...]]]] = {}
 
     covered: Chance = 0.0
     """The chance that a distractor, if there is one, starts on top of a block that the goal needs."""

@@ -34,6 +34,7 @@ class Sort(Skill):
     """Sort blocks into groups by colour or kind, or into a row by size, letter or number."""
 
     name = "sort"
+    only_with = {"groups": ("by", ("color", "kind"))}
 
     by: Annotated[tuple[Literal["color", "kind", "size", "letter", "number"], ...], one_or_more()] = (
         "color",

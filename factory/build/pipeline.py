@@ -1,7 +1,7 @@
 """From a recipe to a verified dataset on disk."""
 
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import closing
 from dataclasses import dataclass
 from itertools import islice
@@ -9,9 +9,12 @@ from pathlib import Path
 
 from blockfactory.build.batches import Crew, Progress, fill_cache
 from blockfactory.build.cache import Cache
+from blockfactory.build.coverage import measure_coverage
 from blockfactory.build.order import Order, orders
 from blockfactory.build.provenance import continued, provenance
 from blockfactory.build.workers import make_all
+from blockfactory.dataset.axis_yield import AxisYield
+from blockfactory.dataset.manifest import add_coverage
 from blockfactory.dataset.reader import read_build, read_recipe
 from blockfactory.dataset.staging import staged
 from blockfactory.dataset.summary import Summary
@@ -29,6 +32,7 @@ class BuildReport:
     rendered: int  # renders with a clip that was not
     seconds: float
     cpu_seconds: Mapping[str, float]  # by stage, summed over the workers
+    coverage: Sequence[AxisYield] = ()
 
 
 def build(
@@ -68,9 +72,12 @@ def build_with(
                     progress("Building")
 
         summary = write_dataset(folder, recipe, episodes(), made_with, base=base)
+        with effort.stage("assemble"):
+            coverage = measure_coverage(folder, recipe)
+            add_coverage(folder, coverage)
         with effort.stage("verify"):
             if faults := verify_files(folder, decode=False):
                 raise BlockfactoryError("the new dataset failed its checks:\n" + "\n".join(faults))
     return BuildReport(
-        summary, effort.simulated, effort.rendered, time.perf_counter() - began, effort.cpu_seconds
+        summary, effort.simulated, effort.rendered, time.perf_counter() - began, effort.cpu_seconds, coverage
     )

@@ -26,7 +26,11 @@ def build(
         say("On a CPU these take minutes an episode; --renderer embedded takes a second.")
     try:
         with progress(recipe.episodes - (read_recipe(base).episodes if base else 0)) as advance:
-            return build_with(crew, recipe, out, advance, base)
+            report = build_with(crew, recipe, out, advance, base)
     except KeyboardInterrupt:
         say(f"Stopped. {out} is as it was, and the same command carries on from the finished episodes.")
         raise
+    for axis in report.coverage:
+        if axis.warning:
+            say(f"warning: {axis.warning}")
+    return report

@@ -17,13 +17,16 @@ from blockfactory.cli.options import (
     Device,
     Envs,
     Episodes,
+    Holdout,
     Json,
     Out,
     Overrides,
     Renderer,
     Source,
+    Validation,
     Workers,
     default_out,
+    in_split,
     recipe_of,
     released,
     typed_path,
@@ -68,6 +71,8 @@ def build(
     workers: Workers = None,
     device: Device = None,
     envs: Envs = None,
+    holdout: Holdout = None,
+    validation: Validation = False,
     as_json: Json = False,
 ) -> None:
     """Make a dataset."""
@@ -76,10 +81,11 @@ def build(
     from blockfactory.cli import building, release_reports, reports, terminal
 
     release = released(source)
-    recipe = recipe_of(release or source, overrides, episodes=episodes, backend=backend, renderer=renderer)
-    out = out or default_out(release or source)
+    typed = recipe_of(release or source, overrides, episodes=episodes, backend=backend, renderer=renderer)
+    recipe = in_split(typed, holdout, validation)
+    out = out or default_out(release or source, recipe=recipe)
     result = reports.built(recipe, out, building.build(recipe, out, workers, device, envs))
-    if release is None or overrides or episodes or backend or renderer:
+    if release is None or overrides or episodes or backend or renderer or recipe.split != typed.split:
         terminal.show(result, as_json)
         return
     from blockfactory.hub.fetch import match
@@ -97,6 +103,8 @@ def plan(
     backend: Backend = None,
     renderer: Renderer = None,
     workers: Workers = None,
+    holdout: Holdout = None,
+    validation: Validation = False,
     as_json: Json = False,
 ) -> None:
     """Show what a build would make, reuse and cost."""
@@ -106,9 +114,10 @@ def plan(
     recipe = recipe_of(
         released(source) or source, overrides, episodes=episodes, backend=backend, renderer=renderer
     )
+    recipe = in_split(recipe, holdout, validation)
     with terminal.working("Estimating"):
         found = forecast(recipe, workers)
-    terminal.show(reports.planned(found), as_json)
+    terminal.show(reports.planned(found, recipe), as_json)
 
 
 @app.command()
@@ -123,6 +132,8 @@ def preview(
     episodes: Annotated[int, typer.Option(min=1, max=50, help="How many episodes to show.")] = 6,
     overrides: Overrides = None,
     device: Device = None,
+    holdout: Holdout = None,
+    validation: Validation = False,
     as_json: Json = False,
 ) -> None:
     """Make a contact sheet and a short clip."""
@@ -138,12 +149,15 @@ def preview(
     is_dataset = os.path.isdir(folder) and source not in shipped_recipes()  # noqa: PTH112 (takes any text)
     if is_dataset and not (folder / BUILD).exists():
         raise InputError(f"{source} is not a dataset that blockfactory made: it has no {BUILD}")
-    if is_dataset and overrides:
-        raise InputError(f"--set changes a recipe, and {source} is a dataset")
+    for flag, given in (("set", overrides), ("holdout", holdout is not None), ("validation", validation)):
+        if is_dataset and given:
+            raise InputError(f"--{flag} changes a recipe, and {source} is a dataset")
     origin = str(folder.resolve()) if is_dataset else released(source) or source
-    out = out or default_out(origin, "-preview")
+    recipe = (
+        read_recipe(folder) if is_dataset else in_split(recipe_of(origin, overrides), holdout, validation)
+    )
+    out = out or default_out(origin, "-preview", None if is_dataset else recipe)
     check_outside_datasets(out / "sheet.png", out)
-    recipe = read_recipe(folder) if is_dataset else recipe_of(origin, overrides)
     with terminal.working("Filming", compiles=not is_dataset):
         chosen = (
             samples.of_dataset(folder, episodes)
@@ -189,6 +203,8 @@ def verify(
                 replayed = replay_dataset(folder, lambda: advance("Replaying"), device, envs)
             faults = replayed.faults
         result = reports.verified(release.name if release else str(folder), faults, replayed)
+        if not faults:
+            result = reports.kept_apart(read_recipe(folder)) + result
         if release:
             result += release_reports.software(release)
     terminal.show(result, as_json)
@@ -198,9 +214,9 @@ def verify(
 @app.command(name="list")
 def list_all(as_json: Json = False) -> None:
     """List the skills, their parameters, and the shipped recipes."""
-    from blockfactory.cli import reports, terminal
+    from blockfactory.cli import listing, terminal
 
-    terminal.show(reports.listed(), as_json)
+    terminal.show(listing.listed(), as_json)
 
 
 @app.command()

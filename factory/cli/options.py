@@ -22,7 +22,9 @@ def typed_path(text: str) -> Path:
 
 Out = Annotated[
     Path | None,
-    typer.Option(parser=typed_path, metavar="DIR", help="The dataset's folder.  [default: out/NAME]"),
+    typer.Option(
+        parser=typed_path, metavar="DIR", help="The dataset's folder.  [default: out/NAME, or out/NAME-SPLIT]"
+    ),
 ]
 Source = Annotated[
     str, typer.Argument(metavar="RECIPE", help="A shipped recipe's name, a path, or ORG/NAME@release-X.Y.Z.")
@@ -48,6 +50,10 @@ Device = Annotated[
 Envs = Annotated[
     int | None, typer.Option(min=1, max=16384, help="Worlds that run side by side on each device.")
 ]
+Holdout = Annotated[
+    str | None, typer.Option(metavar="NAME", help="That holdout's episodes, in place of the training data.")
+]
+Validation = Annotated[bool, typer.Option("--validation", help="Fresh episodes of the training mixture.")]
 Json = Annotated[bool, typer.Option("--json", help="Prints one JSON object.")]
 
 
@@ -78,9 +84,28 @@ def recipe_of(source: "str | Release", overrides: list[str] | None, **flags: int
         raise
 
 
-def default_out(source: "str | Release", suffix: str = "") -> Path:
+def in_split(recipe: "Recipe", holdout: str | None, validation: bool) -> "Recipe":
+    if holdout is not None and validation:
+        raise InputError("--holdout and --validation each make a dataset of their own; choose one")
+    try:
+        if holdout is not None:
+            return recipe.for_holdout(holdout)
+        return recipe.for_validation() if validation else recipe
+    except InputError as error:
+        raise InputError(f"--{'validation' if validation else 'holdout'}: {error}") from None
+
+
+def default_out(source: "str | Release", suffix: str = "", recipe: "Recipe | None" = None) -> Path:
+    """Each split has its own, so that building one never replaces another."""
     from blockfactory.recipe.load import recipe_name
+    from blockfactory.recipe.model import TRAIN
 
     if isinstance(source, str):
-        return Path("out", recipe_name(source) + suffix)
-    return Path("out", f"{source.snapshot.remote.repo.partition('/')[2]}-{source.version.tag}{suffix}")
+        name = recipe_name(source)
+    else:
+        name = f"{source.snapshot.remote.repo.partition('/')[2]}-{source.version.tag}"
+    if recipe and recipe.split != TRAIN:
+        split = f"-holdout-{recipe.held_out}" if recipe.held_out else f"-{recipe.split}"
+        # A stored recipe is named after its dataset's folder, which may say the split already.
+        name += "" if name.endswith(f"{split}-rebuilt") else split
+    return Path("out", name + suffix)

@@ -11,13 +11,16 @@ from blockfactory.cli.options import (
     Device,
     Envs,
     Episodes,
+    Holdout,
     Json,
     Out,
     Overrides,
     Renderer,
     Source,
+    Validation,
     Workers,
     default_out,
+    in_split,
     recipe_of,
     released,
     typed_path,
@@ -51,6 +54,8 @@ def publish(
     dry_run: DryRun = False,
     version: Number = None,
     adopt: Adopt = False,
+    holdout: Holdout = None,
+    validation: Validation = False,
     as_json: Json = False,
 ) -> None:
     """Verify a dataset, and release it on the Hub."""
@@ -59,7 +64,7 @@ def publish(
     from blockfactory.hub.remote import Remote
 
     options = _options(private, adopt, dry_run, version)
-    folder, recipe = _built(source)
+    folder, recipe = _built(source, holdout, validation)
     remote = Remote(_repo(repo, recipe))
     terminal.show(
         release_reports.published(remote, publishing.publish(folder, remote, options), dry_run), as_json
@@ -90,6 +95,8 @@ def release(
     workers: Workers = None,
     device: Device = None,
     envs: Envs = None,
+    holdout: Holdout = None,
+    validation: Validation = False,
     as_json: Json = False,
 ) -> None:
     """Build a recipe and release it, if the Hub lacks it."""
@@ -102,7 +109,8 @@ def release(
         raise InputError("--major goes with --grow; without that, the version follows from what changed")
     options, origin = _options(private, adopt, dry_run, version), released(source) or source
     recipe = recipe_of(origin, overrides, episodes=episodes, backend=backend, renderer=renderer)
-    folder, made = out or default_out(origin), {"simulated": 0, "rendered": 0}
+    recipe = in_split(recipe, holdout, validation)
+    folder, made = out or default_out(origin, recipe=recipe), {"simulated": 0, "rendered": 0}
 
     def build(sized: "Recipe", base: Path | None) -> None:
         report = building.build(sized, folder, workers, device, envs, base)
@@ -152,7 +160,7 @@ def _repo(given: str | None, recipe: "Recipe") -> str:
     return repo_name(name)
 
 
-def _built(source: str) -> tuple[Path, "Recipe"]:
+def _built(source: str, holdout: str | None, validation: bool) -> tuple[Path, "Recipe"]:
     """The dataset's folder, and its recipe."""
     from blockfactory.dataset.layout import BUILD
     from blockfactory.dataset.reader import read_recipe
@@ -160,10 +168,14 @@ def _built(source: str) -> tuple[Path, "Recipe"]:
 
     folder = typed_path(source)
     if os.path.isfile(folder / BUILD):  # noqa: PTH113 (takes any text)
-        return folder, read_recipe(folder)
+        recipe = read_recipe(folder)
+        if (asked := in_split(recipe, holdout, validation)).split != recipe.split:
+            raise InputError(f"{source} holds the split {recipe.split}, not {asked.split}")
+        return folder, recipe
     if source not in shipped_recipes() and not os.path.isfile(folder):  # noqa: PTH113
         raise InputError(f"{source} is not a dataset that blockfactory made: it has no {BUILD}")
-    asked, folder = recipe_of(source, None), default_out(source)
+    asked = in_split(recipe_of(source, None), holdout, validation)
+    folder = default_out(source, recipe=asked)
     if not (folder / BUILD).is_file():
         raise InputError(f"{source} is not built in {folder}; run `make dataset` first, or use `release`")
     recipe, flags = read_recipe(folder), {"episodes", "backend", "renderer"}

@@ -1,17 +1,14 @@
 """What each command has to say, as JSON and as tables."""
 
-import inspect
-import json
 from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from rich.filesize import decimal
 
+from blockfactory.cli.coverage_report import covered
 from blockfactory.cli.terminal import Result, table
-from blockfactory.recipe.load import load_recipe, shipped_recipes
-from blockfactory.recipe.model import Recipe
-from blockfactory.skills.registry import skills
+from blockfactory.recipe.model import VALIDATION, Recipe
 
 if TYPE_CHECKING:
     from blockfactory.build.forecast import Forecast
@@ -37,7 +34,9 @@ def built(recipe: Recipe, out: Path, report: "BuildReport") -> Result:
     duration = summary.frames / recipe.fps
     data = {
         "out": str(out),
+        "split": recipe.split,
         "episodes": summary.episodes,
+        "renders_per_episode": recipe.renders_per_episode,
         "frames": summary.frames,
         "attempts": summary.attempts,
         "simulated": report.simulated,
@@ -48,18 +47,21 @@ def built(recipe: Recipe, out: Path, report: "BuildReport") -> Result:
         "cells": cells,
     }
     figures = "episodes", "asked\nshare", "built, by\nepisodes", "built, by\nframes", "yield"
+    coverage = covered(report.coverage)
     parts = [
         table(("entry", "skill", "region"), figures, rows),
-        f"\n{summary.episodes} episodes and {summary.frames} frames ({_duration(duration)}) are in {out}.",
+        *coverage.parts,
+        f"\n{_episodes(summary.episodes, recipe)} and {summary.frames} frames ({_duration(duration)})"
+        f" are in {out}.",
         f"Yield {summary.episodes / summary.attempts:.1%} of {summary.attempts} attempts."
         f" Simulated {report.simulated} and rendered {report.rendered}; the rest came from the cache.",
         f"Took {_duration(report.seconds)}: {duration / report.seconds:.1f}x real time,"
         f" {summary.episodes / report.seconds * 60:.0f} episodes a minute.",
     ]
-    return Result(data, parts)  # type: ignore[arg-type]
+    return Result(data | coverage.data, parts)
 
 
-def planned(forecast: "Forecast") -> Result:
+def planned(forecast: "Forecast", recipe: Recipe | None = None) -> Result:
     cells = forecast.cells
     episodes = sum(cell.episodes for cell in cells)
     to_simulate = episodes - sum(cell.simulated for cell in cells)
@@ -88,7 +90,7 @@ def planned(forecast: "Forecast") -> Result:
                 ("episodes", "share", "cached\ntrajectories", "cached\nclips"),
                 rows,
             ),
-            f"\n{episodes} episodes: {to_simulate} to simulate and {to_render} to render.",
+            f"\n{_episodes(episodes, recipe)}: {to_simulate} to simulate and {to_render} to render.",
             f"About {forecast.frames} frames and {decimal(forecast.bytes)}, {took}.",
         ],
     )
@@ -114,28 +116,21 @@ def verified(folder: str, faults: list[str], replayed: "ReplayReport | None") ->
     return Result(data, parts)
 
 
-def listed() -> Result:
-    data: dict[str, Any] = {"skills": {}, "recipes": {}}
-    skill_rows = []
-    for name, skill in skills().items():
-        summary = (inspect.getdoc(skill) or "").partition("\n")[0]
-        parameters = {
-            key: {"default": schema.get("default"), "description": schema.get("description", "")}
-            for key, schema in skill.model_json_schema()["properties"].items()
-        }
-        data["skills"][name] = {"summary": summary, "parameters": parameters}
-        skill_rows.append([name, "", summary])
-        for key, about in parameters.items():
-            default = json.dumps(about["default"]).replace('"', "")
-            skill_rows.append(["", key, f"{about['description']} Default: {default}"])
-    for name in shipped_recipes():
-        recipe = load_recipe(name)
-        data["recipes"][name] = {"episodes": recipe.episodes, "description": recipe.description}
-    recipe_rows = [
-        [name, str(about["episodes"]), about["description"]] for name, about in data["recipes"].items()
-    ]
-    skill_table = table(("skill", "parameter", ""), (), skill_rows)
-    return Result(data, [skill_table, "", table(("recipe", "episodes", ""), (), recipe_rows)])
+def kept_apart(recipe: Recipe) -> Result:
+    """What the checks of a sound dataset have shown about its holdouts."""
+    data = {"split": recipe.split, "holdouts": list(recipe.holdout)}
+    if recipe.held_out:
+        return Result(data, [f"Every episode lies in the holdout {recipe.held_out}."])
+    return Result(
+        data, [f"No episode lies in a holdout ({', '.join(recipe.holdout)})."] * bool(recipe.holdout)
+    )
+
+
+def _episodes(count: int, recipe: Recipe | None) -> str:
+    which = f" of the holdout {recipe.held_out}" if recipe and recipe.held_out else ""
+    purpose = "validation " if recipe and recipe.split == VALIDATION else ""
+    renders = recipe.renders_per_episode if recipe else 1
+    return f"{count} {purpose}episodes{which}" + (f" (each filmed {renders} times)" if renders > 1 else "")
 
 
 def _duration(seconds: float) -> str:

@@ -2,12 +2,13 @@
 
 import hashlib
 import json
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any, Literal
 
 from pydantic import BaseModel, ValidationError
 
+from blockfactory.dataset.axis_yield import AxisYield
 from blockfactory.dataset.features import FORMAT_VERSION, Stored
 from blockfactory.dataset.layout import BUILD, CARD, PREVIEW, existing_file, is_litter, list_files
 from blockfactory.dataset.summary import CellSummary, Summary
@@ -33,6 +34,7 @@ class Build(Header):
     split: str = "train"  # or `validation`, or a holdout's name
     provenance: dict[str, Any]  # tool versions and stage fingerprints
     yields: tuple[CellSummary, ...]
+    coverage: tuple[AxisYield, ...] = ()
     files: dict[str, str]  # SHA-256 by relative name
 
 
@@ -51,6 +53,12 @@ def write_build(folder: Path, provenance: Mapping[str, Any], summary: Summary, s
         yields=summary.cells,
         files={name: file_hash(folder / name) for name in names},
     )
+    write_json(folder / BUILD, build.model_dump())
+
+
+def add_coverage(folder: Path, coverage: Iterable[AxisYield]) -> None:
+    """It is measured on the written episodes, and so comes last."""
+    build = read_build(folder).model_copy(update={"coverage": tuple(coverage)})
     write_json(folder / BUILD, build.model_dump())
 
 

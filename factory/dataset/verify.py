@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from blockfactory.dataset.assets import check_assets
-from blockfactory.dataset.catalog import catalog_files
+from blockfactory.dataset.catalog import catalog_files, read_rows
 from blockfactory.dataset.faults import Faults
 from blockfactory.dataset.features import FORMAT_VERSION, Info, video_keys
 from blockfactory.dataset.layout import (
@@ -29,6 +29,7 @@ from blockfactory.dataset.manifest import (
 from blockfactory.dataset.stored import stored_digests, stored_records
 from blockfactory.dataset.verify_catalog import check_catalog, check_catalog_file
 from blockfactory.dataset.verify_frames import check_frames
+from blockfactory.dataset.verify_holdout import check_holdouts
 from blockfactory.dataset.verify_meta import check_card, check_info, check_recipe, check_tasks
 from blockfactory.dataset.verify_stats import read_stats
 from blockfactory.dataset.verify_videos import check_videos
@@ -94,6 +95,8 @@ def _check_meaning(folder: Path, names: list[str], build: Build | None, decode: 
     for name in names:
         if name not in used and _is_shard(name):
             faults.add(f"{name}: is a stale file, to which no episode points")
+    if recipe:
+        check_holdouts(read_rows(folder, catalog), recipe, faults)
     check_frames(folder, catalog, info, tasks, stats or {}, version, faults)
     for key in video_keys(info.features):
         check_videos(folder, catalog, info, key, (stats or {}).get(key), decode, faults)

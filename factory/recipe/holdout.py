@@ -1,13 +1,52 @@
 """Problems that are kept out of training, and the rule that keeps them out."""
 
-from collections.abc import Iterable, Mapping
-from dataclasses import replace
-from typing import Any
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
 
-from blockfactory.recipe.mixture import Axes, Cell, Entries, Entry, Region, cells_of
-from blockfactory.skills.domain import Domain
-from blockfactory.skills.ranges import CHANCE, Choices, Fault, Limits
-from blockfactory.skills.settings import Settings
+from blockfactory.recipe.axes import Axes
+from blockfactory.recipe.extents import Area, Extent, Options, Span, axis_extents, parameter_extents
+from blockfactory.recipe.mixture import Cell, Entries, Entry, Region, cells_of
+from blockfactory.skills.domain import HAND_ABOVE, Domain
+from blockfactory.skills.ranges import Fault
+from blockfactory.skills.skill import Skill
+
+type Extents = Mapping[str, Extent]
+
+
+@dataclass(frozen=True)
+class Zone:
+    """What one cell of a holdout keeps out of training: the problems that fit all of this at once."""
+
+    skill: Skill | None  # None for any
+    axes: Extents  # only the named ones
+
+    @cached_property
+    def parameters(self) -> Extents:
+        return parameter_extents(self.skill) if self.skill else {}
+
+    @cached_property
+    def cases(self) -> list[Extents]:
+        """Its parameters, split by each choice that decides which of the others count."""
+        rules = self.skill.only_with if self.skill else {}
+        cases = [self.parameters]
+        for decider in dict.fromkeys(decider for decider, _ in rules.values()):
+            choices = self.parameters[decider]
+            assert isinstance(choices, Options), f"`only_with` names {decider}, which is no list of choices"
+            cases = [
+                {key: extent for key, extent in case.items() if _counts(rules.get(key), decider, choice)}
+                | {decider: Options((choice,))}
+                for case in cases
+                for choice in choices.values
+            ]
+        return cases
+
+    def shared_parameters(self, skill: Skill) -> Extents | None:
+        """None if it is another skill, or one of its parameters sets it apart."""
+        if type(skill) is not type(self.skill):
+            return None
+        trained = parameter_extents(skill)
+        return next((shared for case in self.cases if (shared := _overlap(case, trained)) is not None), None)
 
 
 class Holdout(Axes):
@@ -20,62 +59,74 @@ class Holdout(Axes):
         self, entries: Mapping[str, Entry], regions: Mapping[str, Region], domain: Domain
     ) -> list[Cell]:
         cells = cells_of(self.skills or entries, regions, domain)
-        return [replace(cell, domain=self.over(cell.domain)) for cell in cells]
+        domains = {cell.region: cell.domain for cell in cells}
+        domains = {region: self.over(its_domain) for region, its_domain in domains.items()}
+        return [replace(cell, domain=domains[cell.region]) for cell in cells]
+
+    def zone(self, cell: Cell, regions: Mapping[str, Region]) -> Zone:
+        """For one of its own cells."""
+        # An entry that is limited to some regions also names all that tells regions apart.
+        limited = self.skills is not None and self.skills[cell.entry].regions != tuple(regions)
+        naming: list[Axes] = [self, *regions.values()] if limited else [self]
+        named = {key for axes in naming for key in axes.named_keys}
+        axes = {key: extent for key, extent in axis_extents(cell).items() if key in named}
+        if "workspace" in axes and not limited:
+            sides = ((Span(*box.get("x", ())), Span(*box.get("y", ()))) for box in self.named_boxes())
+            axes["workspace"] = Area(tuple(sides))
+        return Zone(cell.skill if self.skills else None, axes)
+
+    def zones(self, cells: list[Cell], regions: Mapping[str, Region]) -> list[Zone]:
+        """The distinct ones of its cells."""
+        zones = ((cell.entry if self.skills else "", self.zone(cell, regions)) for cell in cells)
+        return list({(entry, *zone.axes.items()): zone for entry, zone in zones}.values())
 
 
-def _values_intersect(a: Any, b: Any, annotations: list[Any]) -> bool:
-    if any(annotation is CHANCE for annotation in annotations):
-        return {a, b} != {0, 1}
-    if any(isinstance(annotation, Choices) for annotation in annotations):
-        return not set(a).isdisjoint(b)
-    if isinstance(a, tuple) and any(isinstance(annotation, Limits) for annotation in annotations):
-        if isinstance(a[0], int):
-            return a[0] <= b[1] and b[0] <= a[1]
-        return a == b or (a[0] < b[1] and b[0] < a[1])
-    return a == b
-
-
-def _intersect(a: Settings, b: Settings, keys: Iterable[str]) -> bool:
-    """Whether some draw fits both in all the given keys. A map of keys can name the inner ones too."""
-    fields = type(a).model_fields
-    for key in keys:
-        first, second = getattr(a, key), getattr(b, key)
-        if isinstance(first, Settings) and type(first) is type(second):
-            inner = keys[key] if isinstance(keys, dict) else type(first).model_fields
-            if not _intersect(first, second, list(inner)):
-                return False
-        elif not _values_intersect(first, second, fields[key].metadata):
-            return False
-    return True
-
-
-def _same_problems(a: Cell, b: Cell) -> bool:
-    return type(a.skill) is type(b.skill) and _intersect(a.skill, b.skill, list(type(a.skill).model_fields))
-
-
-def check_apart(
-    holdout: Holdout, held: list[Cell], training: list[Cell], regions: Mapping[str, Region]
-) -> None:
+def check_apart(zones: list[Zone], training: Sequence[tuple[Cell, Extents]]) -> None:
     """Refuses a holdout all of whose named axes intersect one training cell."""
-    axes = holdout.named_axes()
-    if not axes and not holdout.skills:
-        raise Fault("a holdout names at least one axis, or `skills`")
-    # A skill depends only on the entry and a domain only on the region, so each pair is compared once.
-    same_skill: dict[tuple[str, str], bool] = {}
-    same_domain: dict[tuple[str, str, bool], bool] = {}
-    # Without `skills`, the named axes are the same in all of the holdout's cells.
-    for cell in held if holdout.skills else held[:1]:
-        # An entry that is limited to some regions names their axes too.
-        limited = holdout.skills is not None and holdout.skills[cell.entry].regions != tuple(regions)
-        keys = list(Domain.model_fields) if limited else axes
-        for other in training:
-            if (entries := (cell.entry, other.entry)) not in same_skill:
-                same_skill[entries] = not holdout.skills or _same_problems(cell, other)
-            if (places := (cell.region, other.region, limited)) not in same_domain:
-                same_domain[places] = _intersect(cell.domain, other.domain, keys)
-            if same_skill[entries] and same_domain[places]:
-                named = ", ".join([*axes, *(["skills"] if holdout.skills else [])])
-                raise Fault(
-                    f"overlaps the training entry {other.entry!r} in the region {other.region!r}, "
-                    f"in all that it names ({named}); move one of these outside the training data"
-                )
+    skills = {cell.entry: cell.skill for cell, _ in training}
+    for zone in zones:
+        if not zone.axes and not zone.skill:
+            raise Fault("a holdout names at least one axis, or `skills`")
+        problems = {entry: _shared_problems(zone, skill) for entry, skill in skills.items()}
+        for cell, extents in training:
+            if (shared := problems[cell.entry]) is None or (axes := _overlap(zone.axes, extents)) is None:
+                continue
+            shared = [*shared, *(f"{key} {extent}{_hint(key, cell)}" for key, extent in axes.items())]
+            raise Fault(
+                f"overlaps the training entry {cell.entry!r} in the region {cell.region!r}, in all that it"
+                f" names: both have {'; '.join(shared)}. Move one of these outside the training data"
+            )
+
+
+def _counts(rule: tuple[str, tuple[str, ...]] | None, decider: str, choice: str) -> bool:
+    return rule is None or rule[0] != decider or choice in rule[1]
+
+
+def _overlap(held: Extents, trained: Extents) -> Extents | None:
+    common = {}
+    for key, extent in held.items():
+        if key not in trained or (shared := extent.overlap(trained[key])) is None:
+            return None
+        common[key] = shared
+    return common
+
+
+def _shared_problems(zone: Zone, trained: Skill) -> list[str] | None:
+    """In words, or None if the training skill never sets a goal that the zone holds."""
+    if zone.skill is None:
+        return []
+    for part in (trained, *trained.parts):
+        if (shared := zone.shared_parameters(part)) is not None:
+            inside = "" if part is trained else f" (among the goals of `{trained.name}`)"
+            # Two skills that never cover a block have nothing in common there that is worth saying.
+            said = (f"{key} {extent}" for key, extent in shared.items() if key != "covered" or part.covered)
+            return [f"the skill `{part.name}`{inside}", *said]
+    return None
+
+
+def _hint(key: str, cell: Cell) -> str:
+    if key == "mass" and cell.domain.mass is None:
+        return " (where no mass is set, it follows from a block's size)"
+    if key == "arm_start.z":
+        return f" (the hand starts at least {HAND_ABOVE} above the tallest tower)"
+    return ""

@@ -9,6 +9,7 @@ from pathlib import Path
 from blockfactory import recipes
 from blockfactory.errors import InputError
 from blockfactory.recipe.assets import with_assets
+from blockfactory.recipe.axes import Axis, every_axis
 from blockfactory.recipe.document import read_document
 from blockfactory.recipe.faults import within
 from blockfactory.recipe.layers import merge, override, override_place
@@ -39,10 +40,8 @@ def recipe_name(source: str | Path) -> str:
 
 def load_recipe(source: str | Path, overrides: Sequence[str] = ()) -> Recipe:
     """Reads a shipped recipe or a file, applies `KEY=VALUE` overrides, and checks that it can be built."""
-    root, layers = None, _chain(source)
-    for layer in reversed(layers):
-        root = merge(root, layer)
-    assert root is not None
+    layers = _chain(source)
+    root = _merged(layers)
     folders = {layer.place.source: _folder_of(Path(layer.place.source)) for layer in layers}
     try:
         return _buildable(with_assets(_overridden(root, overrides), folders), overrides, str(source))
@@ -64,6 +63,18 @@ def load_stored(text: str, name: str, overrides: Sequence[str] = (), meta: Path 
 def parse_recipe(text: str, name: str) -> Recipe:
     """Reads a recipe that stands alone, as in a dataset. It opens no file and does not check feasibility."""
     return _validate(_alone(text, name))
+
+
+def peek_recipe(name: str) -> Recipe:
+    """A shipped recipe, without the check of feasibility, which may have to compile kernels."""
+    return _validate(_merged(_chain(name)))
+
+
+def _merged(layers: list[Node]) -> Node:
+    root = merge(None, layers[-1])
+    for layer in reversed(layers[:-1]):
+        root = merge(root, layer)
+    return root
 
 
 def _overridden(root: Node, overrides: Sequence[str]) -> Node:
@@ -182,21 +193,22 @@ def _check_takes_effect(root: Node, typed_here: list[str]) -> None:
     """Refuses a change to an axis of `domain` that every inherited region overrides."""
     regions = root.find(["regions"])
     names = list(regions.value) if regions and isinstance(regions.value, dict) else []
-    axes = [
-        ("workspace", "x"),
-        ("workspace", "y"),
-        *((axis,) for axis in Domain.model_fields if axis != "workspace"),
-    ]
-    for axis in axes:
-        typed, own = root.find(["domain", *axis]), [root.find(["regions", name, *axis]) for name in names]
-        if not (typed and typed.value and own and typed.place.source in typed_here):
-            continue
+
+    def is_overridden(axis: Axis, typed: Node) -> bool:
         later = typed_here[typed_here.index(typed.place.source) :]
-        if all(node and node.value and node.place.source not in later for node in own):
-            fix = f"change it in those ({', '.join(names)}), or drop them with `regions: null`"
-            raise typed.place.error(
-                ["domain", *axis], f"has no effect, since every region sets its own; {fix}"
-            )
+        own = [root.find(["regions", name, *axis]) for name in names]
+        return bool(own) and all(node and node.value and node.place.source not in later for node in own)
+
+    found = ((axis, root.find(["domain", *axis])) for axis in every_axis())
+    changes = {axis: node for axis, node in found if node and node.value and node.place.source in typed_here}
+    idle = [axis for axis, typed in changes.items() if is_overridden(axis, typed)]
+    # A preset sets every key of `look`, and has an effect if one of them does.
+    if any(axis[0] == "look" and axis not in idle for axis in changes):
+        idle = [axis for axis in idle if axis[0] != "look"]
+    if idle:
+        fix = f"change it in those ({', '.join(names)}), or drop them with `regions: null`"
+        cause = f"has no effect, since every region sets its own; {fix}"
+        raise changes[idle[0]].place.error(["domain", *idle[0]], cause)
 
 
 def _check_feasible(recipe: Recipe, root: Node) -> None:
@@ -205,7 +217,7 @@ def _check_feasible(recipe: Recipe, root: Node) -> None:
 
     checked = set()
     for holdout in (None, *recipe.holdout):
-        for cell in recipe.holdout_cells(holdout) if holdout else recipe.cells():
+        for cell in recipe.holdout_cells(holdout) if holdout else recipe.training_cells():
             if (problem := (type(cell.skill), cell.skill.model_dump_json(), cell.domain)) in checked:
                 continue
             checked.add(problem)

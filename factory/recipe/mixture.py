@@ -6,9 +6,10 @@ from dataclasses import dataclass
 from fractions import Fraction
 from typing import Annotated, Any
 
-from pydantic import AfterValidator, BeforeValidator, PlainSerializer, PlainValidator, model_serializer
+from pydantic import AfterValidator, BeforeValidator, PlainSerializer, PlainValidator
 
 from blockfactory.errors import BlockfactoryError
+from blockfactory.recipe.axes import Axes
 from blockfactory.recipe.faults import within
 from blockfactory.skills.domain import Domain
 from blockfactory.skills.ranges import Fault, numbers, one_or_more, read_choice, shown, suggestion
@@ -42,31 +43,6 @@ def named(value: Any) -> dict[str, Any]:
             rule = "a name has 1 to 40 ASCII letters, digits, '_' and '-', and starts with a letter or digit"
             raise Fault(rule, str(name))
     return dict(sorted(value.items()))
-
-
-class Axes(Domain):
-    """Replacements for some of a domain's axes. Only those in `named_axes` count."""
-
-    def named_axes(self) -> dict[str, Any]:
-        axes = {axis: getattr(self, axis) for axis in Domain.model_fields if axis in self.model_fields_set}
-        if "workspace" in axes and not (sides := self.workspace.model_dump(exclude_unset=True)):  # type: ignore[union-attr]
-            del axes["workspace"]
-        elif "workspace" in axes:
-            axes["workspace"] = sides
-        return axes
-
-    def over(self, domain: Domain) -> Domain:
-        axes = self.named_axes()
-        workspace = domain.workspace.model_copy(update=axes.get("workspace", {}))  # type: ignore[union-attr]
-        return domain.model_copy(update=axes | {"workspace": workspace})
-
-    def __eq__(self, other: object) -> bool:
-        return isinstance(other, Axes) and super().__eq__(other) and self.named_axes() == other.named_axes()
-
-    @model_serializer(mode="wrap")
-    def _only_named_axes(self, handler: Any) -> dict[str, Any]:
-        rest = {key: value for key, value in handler(self).items() if key not in Domain.model_fields}
-        return {key: value for key, value in rest.items() if value is not None} | self.named_axes()
 
 
 class Region(Axes):
@@ -179,7 +155,10 @@ def _shares(parts: Mapping[str, Entry | Region]) -> dict[str, Fraction]:
 
 
 def cells_of(entries: Mapping[str, Entry], regions: Mapping[str, Region], domain: Domain) -> list[Cell]:
-    domains = {name: region.over(domain) for name, region in regions.items()}
+    domains = {}
+    for name, region in regions.items():
+        with within("regions", name):
+            domains[name] = region.over(domain)
     return [
         Cell(entry, region, entries[entry].skill, domains[region], share * part)
         for entry, share in _shares(entries).items()

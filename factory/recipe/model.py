@@ -6,21 +6,24 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field, ValidationInfo, field_validator, model_validator
 
+from blockfactory.errors import InputError
 from blockfactory.recipe.canonical import canonical_yaml
 from blockfactory.recipe.execution import Execution
+from blockfactory.recipe.extents import axis_extents
 from blockfactory.recipe.faults import within
-from blockfactory.recipe.holdout import Holdout, check_apart
-from blockfactory.recipe.mixture import Cell, Entries, Entry, Regions, cells_of, named, placed
+from blockfactory.recipe.holdout import Holdout, Zone, check_apart
+from blockfactory.recipe.mixture import NAME, Cell, Entries, Entry, Regions, cells_of, named, placed
 from blockfactory.recipe.outputs import SMALLEST_AV1, Camera, Cameras, Publish, Video
-from blockfactory.recipe.text import plain_spaces
+from blockfactory.recipe.text import plain_spaces, printable
 from blockfactory.skills.domain import Domain
-from blockfactory.skills.ranges import Fault, any_of, numbers, shown
+from blockfactory.skills.ranges import Fault, any_of, numbers, shown, suggestion
 
 __all__ = ["Camera", "Cell", "Publish", "Recipe", "Video"]
 
 VERSION = 1
 MAX_CELLS = 1000
 MAX_DESCRIPTION = 4000
+TRAIN, VALIDATION = "train", "validation"
 
 
 class Recipe(Execution):
@@ -42,7 +45,7 @@ class Recipe(Execution):
     """Named entries: each is a weight, or a map with a weight and the skill's parameters."""
     holdout: Annotated[dict[str, Holdout], BeforeValidator(named)] = {}
     """Named sets of problems that must not overlap the training data."""
-    split: str = "train"
+    split: str = Field(default=TRAIN, json_schema_extra={"pattern": f"^{NAME}$"})
     """Which episodes the dataset holds: `train`, `validation`, or the name of a holdout."""
     backend: Literal["mujoco", "isaaclab"] = "mujoco"
     """The physics engine."""
@@ -67,13 +70,40 @@ class Recipe(Execution):
     def execution(self) -> Execution:
         return Execution(**{key: getattr(self, key) for key in Execution.model_fields})
 
+    @property
+    def held_out(self) -> str | None:
+        """The holdout whose episodes the dataset holds, if it is one."""
+        return None if self.split in (TRAIN, VALIDATION) else self.split
+
+    def for_holdout(self, name: str) -> "Recipe":
+        """The recipe of a dataset with that holdout's episodes."""
+        if name not in self.holdout:
+            raise InputError(printable(f"unknown holdout {shown(name)}; {suggestion(name, self.holdout)}"))
+        if name in (TRAIN, VALIDATION):
+            raise InputError(_ambiguous(name))
+        return self.model_copy(update={"split": name})
+
+    def for_validation(self) -> "Recipe":
+        """The recipe of a dataset with fresh episodes of the training mixture."""
+        if VALIDATION in self.holdout:
+            raise InputError(_ambiguous(VALIDATION))
+        return self.model_copy(update={"split": VALIDATION})
+
     def cells(self) -> list[Cell]:
-        """Every cell with a share above zero, sorted by entry and region."""
+        """Every cell of the recipe's split with a share above zero, sorted by entry and region."""
+        return self.holdout_cells(self.held_out) if self.held_out else self.training_cells()
+
+    def training_cells(self) -> list[Cell]:
+        """The same for the training mixture, whatever the split."""
         return cells_of(self.skills, self.regions, self.domain)
 
     def holdout_cells(self, name: str) -> list[Cell]:
         """The same for one of the holdouts."""
         return self.holdout[name].cells(self.skills, self.regions, self.domain)
+
+    def holdout_zones(self, name: str) -> list[Zone]:
+        """What one of the holdouts keeps out of training."""
+        return self.holdout[name].zones(self.holdout_cells(name), self.regions)
 
     def to_yaml(self) -> str:
         """The recipe with every default spelled out. Equal recipes give the same text."""
@@ -110,6 +140,16 @@ class Recipe(Execution):
                 holdouts[name] = holdout.model_copy(update={"skills": entries})
         return holdouts
 
+    @field_validator("split", mode="before")
+    @classmethod
+    def _known_split(cls, split: Any, info: ValidationInfo) -> str:
+        holdouts = info.data.get("holdout", ())
+        if split == VALIDATION and split in holdouts:
+            raise Fault(_ambiguous(split))
+        if split not in (valid := [TRAIN, VALIDATION, *holdouts]):
+            raise Fault(f"{shown(split)} is neither a split nor a holdout; {suggestion(str(split), valid)}")
+        return str(split)
+
     @model_validator(mode="after")
     def _consistent(self) -> Self:
         mixtures = [self.skills, *(holdout.skills or self.skills for holdout in self.holdout.values())]
@@ -117,13 +157,17 @@ class Recipe(Execution):
         if size > MAX_CELLS:
             cause = f"{size} pairs of an entry and a region, those of holdouts included"
             raise Fault(f"{cause}; the limit is {MAX_CELLS}", "skills")
-        training = self.cells()
-        for name, holdout in self.holdout.items():
+        training = [(cell, axis_extents(cell)) for cell in self.training_cells()]
+        for name in self.holdout:
             with within("holdout", name):
-                check_apart(holdout, self.holdout_cells(name), training, self.regions)
+                check_apart(self.holdout_zones(name), training)
         for name, camera in self.cameras.items():
             for side, pixels in (("width", camera.width), ("height", camera.height)):
                 if self.video.codec == "av1" and pixels < SMALLEST_AV1:
                     cause = f"the av1 codec needs at least {SMALLEST_AV1} pixels; raise this, or use h264"
                     raise Fault(cause, "cameras", name, side)
         return self
+
+
+def _ambiguous(name: str) -> str:
+    return f"{name!r} names both a holdout and a split of the training mixture; rename the holdout"

@@ -46,7 +46,7 @@ _RECIPE = [
     "video",
     "publish",
 ]
-_DOMAIN = ("workspace", "block_size", "table_height", "friction", "distractors", "colors")
+_DOMAIN = ("workspace", "block_size", "table_height", "friction", "distractors", "colors", "letters")
 
 
 def to_format_one(folder):
@@ -58,7 +58,10 @@ def to_format_one(folder):
         edit_rows(path, _old_labels)
     edit_json(folder / "meta/info.json", lambda info: _keep(info["features"], _COLUMNS))
     edit_json(folder / "meta/stats.json", lambda stats: _keep(stats, _COLUMNS))
-    edit_json(folder / "meta/build.json", lambda build: (build.pop("split"), build.update(format_version=1)))
+    edit_json(
+        folder / "meta/build.json",
+        lambda build: (build.pop("split"), build.pop("coverage"), build.update(format_version=1)),
+    )
     recipe = YAML().load(folder / "meta/recipe.yaml")
     _keep(recipe, _RECIPE)
     _keep(recipe["domain"], _DOMAIN)

@@ -119,7 +119,10 @@ def test_list_and_schema_describe_the_skills():
     listing = json.loads(run("list", "--json").stdout)
     assert listing["skills"]["stack"]["parameters"]["levels"]["default"] == [2, 3]
     assert listing["recipes"]["stack_heavy"]["episodes"] == 100
-    assert "Default: [45, 90, 135, 180]" in run("list").stdout
+    assert listing["recipes"]["left_to_right"]["holdouts"] == ["right"]
+    assert listing["skills"]["custom"]["parameters"]["goal"]["required"]
+    text = run("list").stdout
+    assert "Default: [45, 90, 135, 180]" in text and text.count(" covered ") == 1 and "ZOO" not in text
     assert "skills" in json.loads(run("schema").stdout)["properties"]
 
 

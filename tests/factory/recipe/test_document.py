@@ -189,7 +189,7 @@ def _laughs(first, repeat):
         ("seed: 1e999999999", "too large"),
         ("regions: {a: 1e-999999999}", "too small"),
         ("k" * 1000 + ": 1", "unknown key"),
-        ("domain: {letters: " + "A" * 200_000 + "}", "expected 1 to 64"),
+        ("domain: {letters: " + "A" * 200_000 + "}", "expected 0 to 64"),
     ],
     ids=range(12),
 )
