@@ -9,7 +9,7 @@ from blockfactory.planner.robot import panda
 from blockfactory.planner.scene import MAX_BLOCKS, Rectangle
 from blockfactory.skills.domain import Domain
 from blockfactory.skills.layout import draw_scene
-from blockfactory.skills.primitives.flip import LEAST_FRICTION, LONGEST
+from blockfactory.skills.primitives.flip import LEAST_FRICTION
 from blockfactory.skills.primitives.pick import widest_grasp
 from blockfactory.skills.skill import NoProblem, Skill, Streams
 
@@ -51,13 +51,6 @@ def _check_physics(skill: Skill, domain: Domain) -> None:
             "friction",
             f"`{skill.name}` flips blocks, and with a friction below {LEAST_FRICTION:g} a block slides away"
             f" instead of tipping; raise friction from {domain.friction[0]:g}",
-        )
-    low, high = domain.block_aspect
-    if skill.flips and max(high, 1 / low) > LONGEST:
-        raise NoProblem(
-            "block_aspect",
-            f"`{skill.name}` flips blocks, and one that is more than {LONGEST:g} times as long as it is high"
-            f" slides before it stands up; keep block_aspect within {1 / LONGEST:.2g} to {LONGEST:g}",
         )
 
 

@@ -24,9 +24,10 @@ from blockfactory.skills.primitives.fingertips import BELOW_GRIP, HALF_THICKNESS
 # The tips press this share of the height behind the edge. Their force then leans as much, so with no more
 # friction than this the block slides instead of tipping.
 LEVER = 0.3
-LEAST_FRICTION, LONGEST = 0.4, 2
+LEAST_FRICTION = 0.35
 _HOVER = 0.005
 _DEPTH = 0.001  # how far into the block the tips are sent; the servos make about 12 N of it
+_HEAVY = 0.4  # kg; a cube that weighs more is pressed deeper, in proportion
 _PAST_BALANCE = math.radians(20)  # they lead it this far beyond the point at which it would fall by itself
 _PRESS_SECONDS, _ARC_SECONDS, _LEAVE_SECONDS = 0.2, 0.9, 0.45
 _CLEARANCE = 0.008
@@ -120,8 +121,10 @@ class Flip(Primitive):
         arm.expected = {}
         block, face, yaw = step.subgoal.block, step.choice.face, step.grip.yaw
         tipping, slid = _Tipping.of(step.before.arrangement, block, face), 0.0
+        mass = step.before.arrangement.scene.blocks[block].mass
+        depth = _DEPTH * max(1, mass / _HEAVY * tipping.length / tipping.height)
         for share in _shares(_PRESS_SECONDS, arm.fps):
-            yield arm.reach(tipping.grip(*tipping.touch(0, share * (_DEPTH + _HOVER) - _HOVER), yaw))
+            yield arm.reach(tipping.grip(*tipping.touch(0, share * (depth + _HOVER) - _HOVER), yaw))
         for share in _shares(_ARC_SECONDS, arm.fps):
             pose, angle = arm.block_pose(block), share * tipping.last_angle
             looks = normals(pose)
@@ -135,7 +138,7 @@ class Flip(Primitive):
             slid += (float((edge - tipping.edge) @ tipping.way) - slid) * _FOLLOWING
             # Past its balance the block leans on the tips, and pressing would shoot it out backwards.
             ahead, up = tipping.touch(
-                angle, _DEPTH * min(max(_FADING * (1 - angle / tipping.balance), -0.5), 1)
+                angle, depth * min(max(_FADING * (1 - angle / tipping.balance), -0.5), 1)
             )
             yield arm.reach(tipping.grip(ahead + slid, up, yaw))
         end = np.subtract(tipping.grip(tipping.clear[0] + slid, tipping.clear[1], yaw), arm.aim).tolist()

@@ -22,15 +22,17 @@ from blockfactory.planner.world import World
 from blockfactory.skills.primitives.fingertips import BELOW_GRIP, HALF_THICKNESS, HALF_WIDTH, pad_yaws
 from blockfactory.skills.primitives.pick import fits_hand, is_crowded
 from blockfactory.skills.primitives.place import destination_words
-from blockfactory.skills.primitives.sliding import Side, Slide, pad_height, sides, two_slides
+from blockfactory.skills.primitives.sliding import Side, Slide, pad_height, sides, turned, two_slides
 
 _GAP = 0.008  # between the pad and the block, before and after
-_SPEED, _ACCELERATION = 0.2, 0.6  # m/s, m/s^2: so slow that the block never coasts
+_SPEED, _ACCELERATION = 0.14, 0.6  # m/s, m/s^2: faster, and the block hops
 _TURN_SPEED, _TURN_ACCELERATION = 1.2, 4.0
 _TARGETS, _TARGETS_IN_TWO, _WAYPOINTS = 15, 2, 6  # how many to try
 _FREEING = (0.03, 0.06)  # metres
 _STRAIN_AGAIN = 1.25  # a planned push goes ahead with less safety than a new one needs
-_STEERING, _MOST_STEERING = 4.0, 0.15  # of the sideways error, a second; and for each step ahead
+# Metres of travel: to follow the block's slip, to make up for it, and for each radian of steering.
+_FOLLOWING, _LOOKAHEAD, _TIGHTEST = 0.02, 0.035, 0.07
+_MOST_STEER, _LAST_STEER = math.radians(15), math.radians(4)
 _LOST, _LOST_ANGLE = 0.03, math.radians(25)  # from where the block should be
 
 
@@ -85,7 +87,7 @@ class Push(Primitive):
         return Step(self, subgoal, choice, motion, world, after)
 
     def control(self, step: Step, arm: Arm) -> Iterator[Array]:
-        """The pad carries the block as if they were joined, and gives way where the block slips along it."""
+        """The pad follows the block where it slips off the planned path, and steers it back like a cart."""
         yield from arm.follow(step.motion, CLOSED)
         block = step.subgoal.block
         side, slide = _as_chosen(step.before.arrangement, block, step.choice)
@@ -96,20 +98,28 @@ class Push(Primitive):
         )
         shares = progress(np.linspace(0, 1, math.ceil(seconds * arm.fps) + 1)) * (1 + run_up) - run_up
         grips, due = _grips(slide, step.grip, shares, run_up), slide.poses(np.maximum(shares, 0))
-        planned, shift = _place_on_pad(grips[-1], due[-1]), 0.0
+        slip = steer = 0.0
         for index in range(1, len(grips)):
-            pose = arm.block_pose(block)
+            pose, hand = arm.block_pose(block), np.array(grip_of(arm.robot, arm.state.joints))
             recent = due[max(0, index - 2 - arm.fps // 5) : index]  # the hand trails its command
-            if not any(
-                flat_distance(pose, p) < _LOST and angle_between(pose, p) < _LOST_ANGLE for p in recent
-            ):
+            nearest = min(recent, key=lambda place: flat_distance(pose, place))
+            if flat_distance(pose, nearest) > _LOST or angle_between(pose, nearest) > _LOST_ANGLE:
                 break
+            direction = side.direction + shares[index] * slide.turn
+            left = np.array([-math.sin(direction), math.cos(direction)])
             if shares[index - 1] > 0:
-                error = planned - _place_on_pad(np.array(grip_of(arm.robot, arm.state.joints)), pose) - shift
-                most = _MOST_STEERING * slide.length * (shares[index] - shares[index - 1])
-                shift += min(max(error * min(_STEERING / arm.fps, 0.5), -most), most)
-            x, y, z, yaw = grips[index].tolist()
-            yield arm.reach(Grip(x - shift * math.sin(yaw), y + shift * math.cos(yaw), z, yaw))
+                ahead, rest = (
+                    slide.length * (shares[index] - shares[index - 1]),
+                    slide.length * (1 - shares[index]),
+                )
+                error = float(np.subtract(pose[:2], nearest[:2]) @ left)
+                slip += (error - slip) * min(ahead / _FOLLOWING, 1)
+                most = min(_MOST_STEER, _LAST_STEER + rest / _TIGHTEST)
+                wanted = min(max(-error / _LOOKAHEAD, -most), most)
+                steer += min(max(wanted - steer, -ahead / _TIGHTEST), ahead / _TIGHTEST)
+            centre = slide.centres(shares[index : index + 1])[0]
+            x, y = (centre + slip * left + turned(grips[index, :2] - centre, steer)).tolist()
+            yield arm.reach(Grip(x, y, step.grip.z, float(grips[index, 3]) + steer))
         else:
             arm.expected = {}
             yield from arm.follow(

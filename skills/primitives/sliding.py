@@ -13,7 +13,8 @@ from blockfactory.planner.spots import STRAY
 from blockfactory.skills.primitives.fingertips import HALF_WIDTH, SLIM_LENGTH
 
 _LOWEST = 0.008  # the tips above the table; the hand then passes over a block of 5 cm
-_SIDESLIP = 0.55  # sideways for each step ahead; the pad's friction would allow 1
+# Sideways for each step ahead. The pad's friction would allow 1, but a sliding block chatters and loses hold.
+_SIDESLIP = 0.15
 _SHORTEST_LEG = 0.02
 _GRID = np.stack(np.meshgrid(*[np.linspace(-0.2, 0.2, 21)] * 2), axis=-1).reshape(-1, 2)
 _SHARES, _EXTRA_TURNS = (0.0, 0.25, 0.5, 0.75, 1.0), np.radians([0, 25, -25])
@@ -25,14 +26,14 @@ def pad_height(height: float) -> float:
     return max(_LOWEST, height - SLIM_LENGTH)
 
 
-def _turned(vectors: Array, angles: Array | float) -> Array:
+def turned(vectors: Array, angles: Array | float) -> Array:
     x, y, sine, cosine = vectors[..., 0], vectors[..., 1], np.sin(angles), np.cos(angles)
     return np.stack([cosine * x - sine * y, sine * x + cosine * y], axis=-1)
 
 
 def _velocities(shifts: Array, turns: Array) -> Array:
     """At the start of slides that keep their speed and rate of turn, and take unit time."""
-    return _turned(shifts, -turns / 2) / np.sinc(turns / math.tau)[..., None]
+    return turned(shifts, -turns / 2) / np.sinc(turns / math.tau)[..., None]
 
 
 @dataclass(frozen=True)
@@ -43,24 +44,22 @@ class Side:
     direction: float  # the yaw along which a push on it goes
     length: float  # of the block, that way
     width: float
-    lean: float  # how far ahead of its centre a pushed block's weight bears
 
     @classmethod
     def of(cls, arrangement: Arrangement, block: int, face: int) -> "Side":
         pose, size = arrangement.poses[block], arrangement.size(block)
         length, width = size[face // 2], size[3 - face // 2 - up_face(pose) // 2]
-        lean = arrangement.scene.blocks[block].friction * pad_height(arrangement.height(block))
-        return cls(face, bearing(pose, face ^ 1), length, width, min(lean, length / 2))
+        return cls(face, bearing(pose, face ^ 1), length, width)
 
     def pressure(self, shifts: Array, turns: Array) -> tuple[Array, Array]:
         """For each slide: where along the face its force must act, and how near the pad is to losing hold.
 
         The second is a share of what is safe. The table's friction is taken as an ellipsoid of wrenches.
         """
-        ahead, aside = np.moveaxis(_turned(_velocities(shifts, turns), -self.direction), -1, 0)
-        ahead, aside = np.maximum(ahead, 1e-9), aside + turns * self.lean
-        spread = (self.width**2 + self.length**2) / 4 - self.lean**2
-        place = -((self.length / 2 + self.lean) * aside + spread * turns) / ahead
+        ahead, aside = np.moveaxis(turned(_velocities(shifts, turns), -self.direction), -1, 0)
+        ahead = np.maximum(ahead, 1e-9)
+        spread = (self.width**2 + self.length**2) / 4
+        place = -(self.length / 2 * aside + spread * turns) / ahead
         room = self.width / 2 - min(HALF_WIDTH, self.width / 2) / 2
         return place, np.maximum(np.abs(aside) / ahead / _SIDESLIP, np.abs(place) / room)
 
@@ -83,7 +82,7 @@ class Slide:
 
     def centres(self, shares: Array) -> Array:
         velocity, turns = _velocities(self.shift, np.array(self.turn)), shares * self.turn
-        return self.start[:2] + _turned(velocity, turns / 2) * (shares * np.sinc(turns / math.tau))[:, None]
+        return self.start[:2] + turned(velocity, turns / 2) * (shares * np.sinc(turns / math.tau))[:, None]
 
     def poses(self, shares: Array) -> list[Pose]:
         places = zip(self.centres(shares).tolist(), shares.tolist(), strict=True)
@@ -91,7 +90,7 @@ class Slide:
 
     def carried(self, offset: Array, shares: Array) -> Array:
         """[n, 2]: the path of a point that starts that far from the block's centre, and moves with it."""
-        return self.centres(shares) + _turned(offset, shares * self.turn)
+        return self.centres(shares) + turned(offset, shares * self.turn)
 
 
 def two_slides(
@@ -107,7 +106,7 @@ def two_slides(
         np.unique(np.add.outer(np.multiply(_SHARES, turn), _EXTRA_TURNS)),
     )
     # Turned back by the first slide's turn, the second is seen from the block as it lies now.
-    seconds = _turned(shift - firsts, -turns)
+    seconds = turned(shift - firsts, -turns)
     strains = np.array([side.pressure(firsts, turns)[1] for side in options])
     strain = np.maximum(
         strains.min(axis=0), np.min([s.pressure(seconds, turn - turns)[1] for s in options], axis=0)
