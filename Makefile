@@ -24,7 +24,7 @@ PUBLISHING = $(call option,REPO,--repo) $(call option,VERSION,--version) $(call 
 SIMULATORS = .venv/.runtime $(if $(filter isaaclab,$(BACKEND) $(RENDERER)),.venv/.isaac)
 
 .PHONY: dataset publish release hub-check test test-isaac lint wheel-test lock moved
-.PHONY: bench bench-yield bench-learn bench-host bench-gpu
+.PHONY: bench bench-yield bench-plan bench-learn bench-host bench-gpu
 
 dataset: $(SIMULATORS)
 	@$(BIN)/blockfactory build "$$RECIPE" $(BUILDING)
@@ -62,6 +62,9 @@ bench: .venv/.runtime
 
 bench-yield: .venv/.runtime
 	$(BIN)/python benchmarks/skill_yield.py
+
+bench-plan: .venv/.runtime
+	$(BIN)/python benchmarks/planning_speed.py
 
 bench-learn: .venv/.dev
 	$(BIN)/python benchmarks/learnability.py

@@ -15,6 +15,12 @@ from blockfactory.episode import Trajectory
 from blockfactory.planner.robot import panda
 from blockfactory.recipe.load import parse_recipe
 from blockfactory.sim.backend import make_backend
+from blockfactory.skills.words import COMMON_WORDS
+
+
+def _words(length: int) -> str:
+    return " ".join(word for word in COMMON_WORDS.split() if len(word) == length)
+
 
 # A label, the recipe entry, and the yield that it must reach.
 CASES = [
@@ -26,6 +32,17 @@ CASES = [
     ("stack 3", "stack: {levels: 3}", 0.95),
     ("stack 4", "stack: {levels: 4}", 0.90),
     ("stack 5", "stack: {levels: 5}", 0.90),
+    ("push", "push: 1", 0.95),
+    ("flip", "flip: 1", 0.95),
+    ("show_face", "show_face: 1", 0.90),
+    ("spell 3", f"spell: {{words: {_words(3)}}}", 0.90),
+    ("spell 4", f"spell: {{words: {_words(4)}}}", 0.90),
+    ("spell tower", "spell: {layout: tower}", 0.90),
+    ("sort", "sort: 1", 0.90),
+    ("arrange", "arrange: 1", 0.90),
+    ("search", "search: 1", 0.90),
+    ("play", "play: 1", 0.90),
+    ("custom", "custom: {goal: [on: [top, base], shows: [top, star]], instructions: Star on top.}", 0.90),
 ]
 MOST_SECONDS, MOST_IDLE = 6, 5  # for the median pick-and-place; frames in a row
 # A frame is idle if no joint moves a milliradian and the gripper less than 1% of its stroke.
@@ -36,17 +53,22 @@ STILL = np.array([1e-3] * 7 + [1e-2])
 class Tally:
     kept: int = 0
     failures: Counter[str] = field(default_factory=Counter)
-    cleared: int = 0
+    retried: int = 0  # episodes in which a primitive failed its check
+    frames: list[int] = field(default_factory=list)
     longest_idle: int = 0
     transfer_frames: list[int] = field(default_factory=list)
 
     def add(self, trajectory: Trajectory) -> None:
         self.kept += 1
         self.failures.update(trajectory.failures)
-        picks = [step["start_frame"] for step in trajectory.plan if step["primitive"] == "pick"]
-        self.transfer_frames += np.diff([*picks, trajectory.frames]).tolist()
-        goal_blocks = {predicate["block"] for predicate in trajectory.goal}
-        self.cleared += len(picks) > max(1, len(goal_blocks) - 1)
+        self.frames.append(trajectory.frames)
+        self.retried += not all(step["worked"] for step in trajectory.plan)
+        # A transfer lasts from its pick until the next thing begins.
+        begun = [step for step in trajectory.plan if step["primitive"] not in ("place", "rotate")]
+        lengths = np.diff([*(step["start_frame"] for step in begun), trajectory.frames]).tolist()
+        self.transfer_frames += [
+            n for step, n in zip(begun, lengths, strict=True) if step["primitive"] == "pick"
+        ]
         for signal in (trajectory.actions, panda().observe(trajectory.joints)):
             moving = np.flatnonzero((np.abs(np.diff(signal, axis=0)) > STILL).any(axis=1))
             self.longest_idle = max(self.longest_idle, np.diff([-1, *moving, len(signal) - 1]).max() - 1)
@@ -57,31 +79,40 @@ def main() -> int:
     parser.add_argument("--episodes", type=int, default=200)
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--domain", default="{}", help="axes to change, as YAML")
+    parser.add_argument("labels", nargs="*", help="the rows to run; by default all")
     arguments = parser.parse_args()
     table = Table(
-        "skill", "yield", "needed", "with extra moves", "median transfer", "longest idle", "CPU each"
+        "skill",
+        "yield",
+        "needed",
+        "with a retry",
+        "median length",
+        "median transfer",
+        "longest idle",
+        "CPU each",
     )
     notes, missed = [], False
-    for label, entry, needed in CASES:
+    for label, entry, needed in (case for case in CASES if case[0] in (arguments.labels or case[:1])):
         text = f"seed: {arguments.seed}\nepisodes: {arguments.episodes}\ndomain: {arguments.domain}"
         recipe = parse_recipe(f"{text}\nskills: {{{entry}}}", label)
         tally, began = Tally(), time.process_time()
         for _, trajectory in simulate(orders(recipe), make_backend(recipe.backend, panda(), recipe.fps)):
             tally.add(trajectory)
         attempts = tally.kept + tally.failures.total()
-        transfer = np.median(tally.transfer_frames) / recipe.fps
+        transfer = np.median(tally.transfer_frames or [0]) / recipe.fps
         missed |= tally.kept / attempts < needed or transfer > MOST_SECONDS or tally.longest_idle > MOST_IDLE
         table.add_row(
             label,
             f"{tally.kept}/{attempts} = {tally.kept / attempts:.1%}",
             f"{needed:.0%}",
-            f"{tally.cleared / tally.kept:.0%}",
-            f"{transfer:.2f} s",
+            f"{tally.retried / tally.kept:.1%}",
+            f"{np.median(tally.frames) / recipe.fps:.1f} s",
+            f"{transfer:.2f} s" if transfer else "",
             f"{tally.longest_idle} frames",
             f"{(time.process_time() - began) / attempts:.2f} s",
         )
         notes += [f"{label}: {cause}: {count}" for cause, count in tally.failures.items()]
-    Console(width=120).print(table, *notes, sep="\n")
+    Console(width=130).print(table, *notes, sep="\n")
     return int(missed)
 
 

@@ -1,5 +1,5 @@
 version: 1
-description: Every skill in equal parts, in the default domain. A start for your own recipes.
+description: The four pick-and-place skills in equal parts, in the default domain. A start for your own recipes.
 episodes: 100
 skills:
   move: 1

@@ -1,5 +1,5 @@
 version: 1
-description: One episode of each skill with small pictures, to check an installation in seconds.
+description: One episode of each skill of `base` with small pictures, to check an installation in seconds.
 extends: base
 episodes: 4
 cameras:

@@ -1,8 +1,9 @@
 """Sorting blocks into groups, or into an order."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Literal, Self
 
 import numpy as np
+from pydantic import model_validator
 
 from blockfactory.planner.glyphs import lookalikes
 from blockfactory.planner.predicates import Goal, Side
@@ -11,7 +12,7 @@ from blockfactory.skills.domain import Domain
 from blockfactory.skills.layout import draw_scene
 from blockfactory.skills.naming import listed, name_blocks
 from blockfactory.skills.painting import Wish
-from blockfactory.skills.ranges import numbers, one_or_more
+from blockfactory.skills.ranges import Fault, numbers, one_or_more
 from blockfactory.skills.rows import DIRECTIONS, MOST_IN_ROW, row
 from blockfactory.skills.skill import NoProblem, Problem, Skill, Streams, until_unsolved
 
@@ -47,7 +48,15 @@ class Sort(Skill):
     blocks: Annotated[tuple[int, int], numbers(2, MOST_IN_ROW)] = (3, 4)
     """How many blocks are sorted."""
     groups: Annotated[tuple[int, int], numbers(2, 3)] = (2, 2)
-    """How many colours or kinds, if there are as many blocks. Distractors are of another."""
+    """How many colours or kinds. Distractors are of another."""
+
+    @model_validator(mode="after")
+    def _fills_its_groups(self) -> Self:
+        if self.groups[0] > self.blocks[0]:
+            raise Fault(
+                f"{self.blocks[0]} blocks cannot make {self.groups[0]} groups; raise blocks", "groups"
+            )
+        return self
 
     @property
     def most_blocks(self) -> int:
@@ -57,7 +66,7 @@ class Sort(Skill):
         by, count = streams.choice("by", self.by), streams.integer("blocks", self.blocks)
         if by in _ORDERS:
             return until_unsolved(lambda: self._in_order(domain, streams, by, count))
-        groups = streams.integer("groups", (min(self.groups[0], count), min(self.groups[1], count)))
+        groups = streams.integer("groups", (self.groups[0], min(self.groups[1], count)))
         return until_unsolved(lambda: self._in_groups(domain, streams, by, count, groups))
 
     def _in_groups(self, domain: Domain, streams: Streams, by: str, count: int, groups: int) -> Problem:

@@ -121,7 +121,7 @@ class Shows(Predicate):
             return False
         if self.side == "up":
             return not arrangement.covering(self.block)
-        return not legible(arrangement, self.block).isdisjoint(self.faces(arrangement))
+        return bool(legible(arrangement, self.block, among=self.faces(arrangement)))
 
     def ups(self, arrangement: Arrangement) -> Collection[int]:
         return {up for up, _ in self._ways(arrangement)}

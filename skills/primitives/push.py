@@ -10,7 +10,7 @@ import numpy as np
 from blockfactory.planner.arm import CLOSED, Abandoned, Arm
 from blockfactory.planner.arrangement import Arrangement, same_pose
 from blockfactory.planner.geometry import Array, angle_between, flat_distance, tilt, wrap
-from blockfactory.planner.kinematics import Grip, grip_of
+from blockfactory.planner.kinematics import Grip
 from blockfactory.planner.motion import Obstruction, check_contact, plan_motion
 from blockfactory.planner.orientations import bearing, up_face
 from blockfactory.planner.predicates.facing import FLIP_TILT
@@ -100,7 +100,7 @@ class Push(Primitive):
         grips, due = _grips(slide, step.grip, shares, run_up), slide.poses(np.maximum(shares, 0))
         slip = steer = 0.0
         for index in range(1, len(grips)):
-            pose, hand = arm.block_pose(block), np.array(grip_of(arm.robot, arm.state.joints))
+            pose = arm.block_pose(block)
             recent = due[max(0, index - 2 - arm.fps // 5) : index]  # the hand trails its command
             nearest = min(recent, key=lambda place: flat_distance(pose, place))
             if flat_distance(pose, nearest) > _LOST or angle_between(pose, nearest) > _LOST_ANGLE:
@@ -206,8 +206,3 @@ def _grips(slide: Slide, first: Grip, shares: Array, run_up: float) -> Array:
 def _backing_off(side: Side, slide: Slide) -> tuple[float, float, float, float]:
     direction = side.direction + slide.turn
     return -_GAP * math.cos(direction), -_GAP * math.sin(direction), 0.0, 0.0
-
-
-def _place_on_pad(grip: Array, pose: tuple[float, ...]) -> float:
-    """How far along the pad the block's centre is."""
-    return float((pose[1] - grip[1]) * math.cos(grip[3]) - (pose[0] - grip[0]) * math.sin(grip[3]))

@@ -1,0 +1,58 @@
+"""Draws the pictures of docs/skills.md: one demonstration of each skill, from its start to its end."""
+
+import textwrap
+from pathlib import Path
+
+from PIL import Image, ImageDraw, ImageFont
+
+from blockfactory.build.attempts import simulate
+from blockfactory.build.order import orders
+from blockfactory.episode import Trajectory
+from blockfactory.planner.robot import panda
+from blockfactory.recipe.load import parse_recipe
+from blockfactory.render.camera import place_camera
+from blockfactory.render.look import Look
+from blockfactory.render.renderer import Shot, make_renderer
+from blockfactory.sim.backend import make_backend
+from blockfactory.skills.registry import skills
+
+FOLDER = Path(__file__).parent.parent / "docs" / "gallery"
+PARAMETERS = {
+    "arrange": "{shape: pyramid, levels: 3}",
+    "custom": "{goal: [on: [sign, post], shows: [sign, star, front, true]],"
+    " instructions: 'Put {sign} on {post}, with its star upright and facing the front.'}",
+    "play": "{goals: 2}",
+    "sort": "{by: color, blocks: 5}",
+    "spell": "{words: FISH}",
+    "stack": "{levels: 3}",
+    "unstack": "{levels: 3}",
+}
+SIZE, CROP = 330, (15, 140, 315, 330)  # the front camera's picture, and the part with the table
+
+
+def strip(trajectory: Trajectory) -> Image.Image:
+    last = trajectory.plan[-1]
+    frames = 0, last["end_frame"] - (last["end_frame"] - last["start_frame"]) * 3 // 10, trajectory.frames
+    camera = place_camera("front", trajectory.scene, SIZE, SIZE)
+    shots = [Shot(trajectory.scene, trajectory.state(frame), Look(), camera) for frame in frames]
+    pictures = [Image.fromarray(picture).crop(CROP) for picture in make_renderer("embedded").render(shots)]
+    words = " ".join([trajectory.instruction, *(later["instruction"] for later in trajectory.later_goals)])
+    lines, (width, height) = textwrap.wrap(words, 125), pictures[0].size
+    sheet = Image.new("RGB", (3 * width + 8, height + 8 + 20 * len(lines)), "white")
+    for index, picture in enumerate(pictures):
+        sheet.paste(picture, (index * (width + 4), 0))
+    ImageDraw.Draw(sheet).text((4, height + 4), "\n".join(lines), "black", ImageFont.load_default(15))
+    return sheet
+
+
+def main() -> None:
+    FOLDER.mkdir(exist_ok=True)
+    for name in skills():
+        text = f"episodes: 1\ndomain: {{block_size: [0.04, 0.05]}}\nskills:\n  {name}: {PARAMETERS.get(name, 1)}"
+        recipe = parse_recipe(text, name)
+        [(_, trajectory)] = simulate(orders(recipe), make_backend(recipe.backend, panda(), recipe.fps))
+        strip(trajectory).save(FOLDER / f"{name}.jpg", quality=85)
+
+
+if __name__ == "__main__":
+    main()
