@@ -22,7 +22,7 @@ from blockfactory.planner.primitive import Plan
 from blockfactory.planner.robot import panda
 from blockfactory.planner.scene import State
 from blockfactory.sim.backend import Backend
-from blockfactory.sim.knocks import knocked_blocks
+from blockfactory.sim.knocks import all_recovered, knocked_blocks
 from blockfactory.sim.performance import Performance
 from blockfactory.sim.runner import Job, Rollout, run
 from blockfactory.skills.naming import plain_names
@@ -120,10 +120,9 @@ class _Line:
         later = [task.goal for task in planned.problem.then]
         demonstrator = Demonstrator(panda(), scene, goal, PRIMITIVES, fps, planned.plan, self._replan, later)
         execution, streams = attempt.order.execution, _streams(attempt)
-        performance = Performance(panda(), scene, fps, demonstrator, planned.plan, execution, streams)
-        job = Job(
-            scene, performance, _MAX_SECONDS * (1 + len(later)) * fps, execution.action_space, performance
-        )
+        goals = 1 + len(later)
+        performance = Performance(panda(), scene, fps, demonstrator, planned.plan, goals, execution, streams)
+        job = Job(scene, performance, _MAX_SECONDS * goals * fps, execution.action_space, performance)
         self._running[job] = attempt, planned.problem
         return job
 
@@ -189,6 +188,8 @@ def _judged(
     rows: _Rows,
 ) -> Trajectory | str:
     """The trajectory, or the cause of its failure."""
+    if not all_recovered(rows.knocks, executed):
+        return "a knock needed no recovery"
     names = plain_names(problem.scene)
     plan = [asdict(step) | {"sentence": step.sentence.format(*names)} for step in executed]
     later = dict(zip(later_frames, problem.then, strict=True))

@@ -213,6 +213,7 @@ def _check_takes_effect(root: Node, typed_here: list[str]) -> None:
 
 def _check_feasible(recipe: Recipe, root: Node) -> None:
     # It imports numba, which `parse_recipe` and a recipe with a typo should not wait for.
+    from blockfactory.sim.knocks import check_knockable
     from blockfactory.skills.feasibility import check_feasible
 
     checked = set()
@@ -223,6 +224,8 @@ def _check_feasible(recipe: Recipe, root: Node) -> None:
             checked.add(problem)
             try:
                 check_feasible(cell.skill, cell.domain)
+                if recipe.disturbances.chance:
+                    check_knockable(cell.domain)
             except NoProblem as error:
                 cause = f"{error} (entry {cell.entry!r}, region {cell.region!r})"
                 raise root.error(_keys_that_set(error.axis, cell, holdout, root), cause) from None

@@ -2,28 +2,32 @@
 
 import math
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
 from blockfactory.planner.arrangement import FINGER_ROOM, Arrangement
-from blockfactory.planner.geometry import Array, flat_distance, heading, moved
-from blockfactory.planner.primitive import Step
+from blockfactory.planner.demonstrator import Executed
+from blockfactory.planner.geometry import QUARTER_TURN, Array, flat_distance, heading, moved
+from blockfactory.planner.primitive import Plan, Step
 from blockfactory.planner.robot import Robot
 from blockfactory.planner.scene import Scene, State
-from blockfactory.planner.search import Plan
 from blockfactory.planner.subgoals import Subgoal
-from blockfactory.planner.world import World, half_width
+from blockfactory.planner.world import World
 from blockfactory.recipe.execution import Disturbances
+from blockfactory.skills.domain import Domain
+from blockfactory.skills.skill import NoProblem
 
 NO_KNOCK = np.array([-1, 0, 0, 0], np.float32)
 _GRAVITY = 9.81
 _SECONDS = 0.1  # of force
-_NEAR = (0.08, 0.14)  # a knock comes when the hand is this near to the top of the block that it is going for
+_NEAR = (0.13, 0.19)  # a knock comes when the hand is this near to the top of the block that it is going for
 _ABOVE = 0.025  # and still this far above it, so that the block slides out from under the fingertips
 _DIRECTIONS = 16
 _AIR = 0.01  # beside a block's path, and beyond its end
-_NUDGE = 0.3  # of its support's width: how far a block on a tower is knocked
+_NUDGE = 0.22  # of its support's width: how far a block on a tower is knocked
+_LEAST_NUDGE = 0.0065  # the demonstrator would not mind a smaller one
+_STEADY = 0.75  # of the friction that would tip a sliding block over
 _PLACED_CHANCE = 0.5
 
 type _Slide = tuple[int, float, float]  # a block, a bearing and a distance
@@ -31,6 +35,24 @@ type _Slide = tuple[int, float, float]  # a block, a bearing and a distance
 
 def knocked_blocks(knocks: Array) -> set[int]:
     return set(knocks[:, 0].astype(int).tolist()) - {-1}
+
+
+def all_recovered(knocks: Array, executed: Sequence[Executed]) -> bool:
+    """Whether the hand moved each block after its last knock. One that rolls may meet the goal by luck."""
+    last_knocks = {block: frame for frame, block in enumerate(knocks[:, 0].tolist()) if block >= 0}
+    return all(
+        any(step.block == block and step.worked and step.start_frame > frame for step in executed)
+        for block, frame in last_knocks.items()
+    )
+
+
+def check_knockable(domain: Domain) -> None:
+    """Refuses a domain in which every block would roll, however it lay and whichever way it went."""
+    shortest, longest = domain.block_aspect
+    most = _STEADY * max(math.hypot(longest, 1), math.sqrt(2) / shortest)
+    if domain.friction[0] > most:
+        cause = f"above {most:.2f} a knocked block would roll, and not slide"
+        raise NoProblem("friction", f"{cause}; lower it, or drop `disturbances`")
 
 
 class Knocker:
@@ -41,26 +63,30 @@ class Knocker:
         fps: int,
         settings: Disturbances,
         plan: Plan,
+        goals: int,
         random: np.random.Generator,
     ) -> None:
-        """The knocks are spread over the approaches in `plan`, which is the demonstrator's first."""
+        """The knocks are spread over the goals, and within the first over the approaches in its `plan`."""
         self._robot, self._scene, self._fps, self._settings = robot, scene, fps, settings
         self._random = random
         count = random.integers(*settings.knocks, endpoint=True) * (random.random() < settings.chance)
         before = [None, *(step.after.held for step in plan)]
         approaches = sum(held is None and not s.subgoal.aside for held, s in zip(before, plan, strict=False))
-        # For each knock, how many approaches go undisturbed before it.
-        self._due = deque(sorted(random.integers(max(1, approaches), size=count).tolist()))
-        self._approaches = 0
+        # For each knock its goal, and how many of that goal's approaches go undisturbed before it.
+        moments = random.integers((goals, max(1, approaches)), size=(count, 2)).tolist()
+        self._due = deque(sorted((goal, 0 if goal else approach) for goal, approach in moments))
+        self._goal = self._approaches = 0
         self._near = random.uniform(*_NEAR)
         self._seen: Step | None = None
         self._subgoals: dict[int, Subgoal] = {}  # the latest for each block
         self._rows: list[Array] = []
 
-    def knock(self, state: State, step: Step | None) -> Array:
-        """This frame's block, or -1, and the force on it. `step` is the one that is running."""
+    def knock(self, state: State, step: Step | None, goal: int) -> Array:
+        """This frame's block, or -1, and the force on it. `step` is running, for the goal of that number."""
+        if goal != self._goal:
+            self._goal, self._approaches, self._subgoals = goal, 0, {}
         if self._due and not self._rows and step is not None and step is not self._seen:
-            self._watch(World.observed(self._robot, self._scene, state), step)
+            self._watch(World.observed(self._robot, step.before.arrangement.scene, state), step)
         return self._rows.pop() if self._rows else NO_KNOCK
 
     def _watch(self, world: World, step: Step) -> None:
@@ -75,7 +101,8 @@ class Knocker:
         ):
             return
         self._seen, self._subgoals[block] = step, step.subgoal
-        if self._approaches >= self._due[0] and (slide := next(self._choices(world, block), None)):
+        is_due = (self._goal, self._approaches) >= self._due[0]
+        if is_due and (slide := next(self._choices(world, block), None)):
             self._due.popleft()
             self._rows = self._forces(arrangement, *slide)
             self._near = self._random.uniform(*_NEAR)
@@ -83,14 +110,14 @@ class Knocker:
             self._approaches += 1
 
     def _choices(self, world: World, target: int) -> Iterator[_Slide]:
-        """The block that the hand is going for, or one that is in its place and would be no longer."""
+        """The block that the hand is going for, or one that is in its place. Neither ends up in its place."""
         arrangement = world.arrangement
         placed = [
             block
             for block, subgoal in reversed(self._subgoals.items())
             if block != target
             and subgoal.holds(arrangement)
-            and arrangement.lies_at(block, self._scene.table_height)
+            and arrangement.lies_on_table(block)
             and world.grip.z - arrangement.top(block) >= _ABOVE
         ]
         for block in [*placed, target] if self._random.random() < _PLACED_CHANCE else [target, *placed]:
@@ -99,23 +126,23 @@ class Knocker:
             for bearing, distance in self._slides(arrangement, block):
                 pose = arrangement.poses[block]
                 after = arrangement.with_pose(block, moved(pose, _along(pose, bearing, distance), 0))
-                if block == target or not self._subgoals[block].holds(after):
+                if not self._subgoals[block].holds(after):
                     yield block, bearing, distance
 
     def _slides(self, arrangement: Arrangement, block: int) -> list[tuple[float, float]]:
         """Bearings and distances that hit nothing and end in the workspace; first those that leave room."""
         pose, others = arrangement.poses[block], [other for other in arrangement.blocks if other != block]
         distance = self._random.uniform(*self._settings.distance)
-        bearings = (self._random.permutation(_DIRECTIONS) + self._random.random()) * math.tau / _DIRECTIONS
-        if not arrangement.lies_at(block, self._scene.table_height):
-            below = [other for other in others if block in arrangement.covering(other)]
-            if not below:
+        # The bearings include the diagonals, along which a cube is steadiest.
+        turns = heading(pose) + self._random.permutation(_DIRECTIONS) * math.tau / _DIRECTIONS
+        bearings = [bearing for bearing in turns.tolist() if not _tips(arrangement, block, bearing)]
+        if not arrangement.lies_on_table(block):
+            if (support := _support(arrangement, block)) is None:
                 return []
-            support = max(below, key=arrangement.top)
             yaw, offset = heading(arrangement.poses[support]), flat_distance(pose, arrangement.poses[support])
-            width = 2 * min(half_width(arrangement, support, yaw + turn) for turn in (0, math.pi / 2))
+            width = 2 * min(arrangement.reach(support, yaw + turn) for turn in (0, QUARTER_TURN))
             distance = min(distance, _NUDGE * width - offset)
-            return [(bearings[0], distance)] if distance > _AIR / 2 else []
+            return [(bearing, distance) for bearing in bearings if distance > _LEAST_NUDGE]
 
         def room(bearing: float, distance: float) -> float:
             point = _along(pose, bearing, distance)
@@ -126,8 +153,8 @@ class Knocker:
         needed = min(arrangement.radius(block) + _AIR, room(0, 0))
         free = [
             (bearing, distance)
-            for bearing in bearings.tolist()
-            if self._scene.workspace.distance(*_along(pose, bearing, distance + _AIR)[:2]) == 0
+            for bearing in bearings
+            if self._scene.outside_workspace(*_along(pose, bearing, distance + _AIR)[:2]) == 0
             and all(room(bearing, part) >= needed for part in np.arange(_AIR, distance + 2 * _AIR, _AIR))
         ]
         return sorted(free, key=lambda slide: room(*slide) < FINGER_ROOM)
@@ -135,16 +162,33 @@ class Knocker:
     def _forces(self, arrangement: Arrangement, block: int, bearing: float, distance: float) -> list[Array]:
         """A steady push, after which friction stops the block at that distance."""
         frames = max(1, round(_SECONDS * self._fps))
-        mass, friction = self._scene.blocks[block].mass, self._scene.blocks[block].friction
-        below = [other for other in arrangement.blocks if block in arrangement.covering(other)]
-        if below:
-            friction = max(friction, self._scene.blocks[max(below, key=arrangement.top)].friction)
-        braking, seconds = friction * _GRAVITY, frames / self._fps
+        mass = self._scene.blocks[block].mass
+        braking, seconds = _friction(arrangement, block) * _GRAVITY, frames / self._fps
         # With a push of a for t and friction b, the distance is a (a - b) t^2 / 2 b.
         force = mass * (braking + math.sqrt(braking**2 + 8 * braking * distance / seconds**2)) / 2
         return [
             np.array([block, force * math.cos(bearing), force * math.sin(bearing), 0], np.float32)
         ] * frames
+
+
+def _support(arrangement: Arrangement, block: int) -> int | None:
+    below = (other for other in arrangement.blocks if block in arrangement.covering(other))
+    return max(below, key=arrangement.top, default=None)
+
+
+def _friction(arrangement: Arrangement, block: int) -> float:
+    """Under the block. Between two blocks the larger counts."""
+    touching = {block, _support(arrangement, block)}
+    return max(arrangement.scene.blocks[each].friction for each in touching if each is not None)
+
+
+def _tips(arrangement: Arrangement, block: int, bearing: float) -> bool:
+    """Whether friction may throw the block over an edge as it slides that way."""
+    lever = _friction(arrangement, block) * arrangement.height(block) / 2
+    sides = (heading(arrangement.poses[block]) + turn for turn in (0, QUARTER_TURN))
+    return any(
+        lever * abs(math.cos(bearing - side)) > _STEADY * arrangement.reach(block, side) for side in sides
+    )
 
 
 def _along(pose: tuple[float, ...], bearing: float, distance: float) -> tuple[float, float, float]:

@@ -25,6 +25,7 @@ class Performance:
         fps: int,
         demonstrator: Demonstrator,
         plan: Plan,
+        goals: int,
         execution: Execution,
         streams: Streams,
     ) -> None:
@@ -36,7 +37,8 @@ class Performance:
         if execution.action_noise:
             self._noise = Noise(robot, scene, fps, execution.action_noise, streams["action_noise"])
         if execution.disturbances.chance:
-            self._knocker = Knocker(robot, scene, fps, execution.disturbances, plan, streams["disturbances"])
+            random = streams["disturbances"]
+            self._knocker = Knocker(robot, scene, fps, execution.disturbances, plan, goals, random)
 
     def act(self, state: State) -> Array | Wait | None:
         command = self.demonstrator.act(state)
@@ -45,7 +47,8 @@ class Performance:
         return encode(self._robot, self._space, command, state.joints)
 
     def perturb(self, state: State, targets: Array) -> tuple[Array, Array]:
+        step, goal = self.demonstrator.step, len(self.demonstrator.later_frames)
         return (
             self._noise.offsets(state, targets) if self._noise else self._silence,
-            self._knocker.knock(state, self.demonstrator.step) if self._knocker else NO_KNOCK,
+            self._knocker.knock(state, step, goal) if self._knocker else NO_KNOCK,
         )
