@@ -59,7 +59,11 @@ class Custom(Skill):
             if not isinstance(item, str):
                 raise Fault(f"expected a sentence, not {shown(item)}; put it in quotes", index)
             sentences.append(" ".join(item.split()))
-            if not 0 < len(sentences[-1]) <= _LONGEST_INSTRUCTION or not sentences[-1].isprintable():
+            unjoined = re.sub("[\u200c\u200d]", "", sentences[-1])  # emoji and some scripts need joiners
+            if (
+                not 0 < len(unjoined) <= len(sentences[-1]) <= _LONGEST_INSTRUCTION
+                or not unjoined.isprintable()
+            ):
                 raise Fault(f"a sentence has 1 to {_LONGEST_INSTRUCTION} printable characters", index)
         return tuple(sorted(set(sentences)))
 

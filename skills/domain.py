@@ -2,7 +2,7 @@
 
 from typing import Annotated, Any
 
-from pydantic import TypeAdapter, field_validator
+from pydantic import Field, TypeAdapter, field_validator
 
 from blockfactory.planner.glyphs import DIGITS, ICONS, LETTERS
 from blockfactory.planner.scene import COLORS, MAX_BLOCKS, Rectangle
@@ -43,7 +43,9 @@ _BOXES = TypeAdapter(tuple[Workspace, ...])
 class Domain(Settings):
     """What scenes are drawn from."""
 
-    workspace: Workspace | tuple[Workspace, ...] = Workspace()
+    workspace: Workspace | Annotated[tuple[Workspace, ...], Field(min_length=1, max_length=MAX_BOXES)] = (
+        Workspace()
+    )
     """Where the centres of blocks start and are put: one box, or a list of them."""
     block_size: Annotated[tuple[float, float], lengths(0.02, 0.12)] = (0.03, 0.05)
     """Edge length in metres, drawn for each block. One above 0.072 is too wide to grasp, and is pushed."""

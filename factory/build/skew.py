@@ -7,7 +7,7 @@ from itertools import combinations
 
 from blockfactory.dataset.axis_yield import AxisYield
 
-FALSE_ALARMS = 0.01  # the most often that a build whose failures depend on no axis gets any warning
+FALSE_ALARMS = 0.05  # the most often that a build whose failures depend on no axis gets any warning
 LEAST_LOSS = 0.1  # of a part's share; a large build would otherwise warn of skews that are real but harmless
 
 

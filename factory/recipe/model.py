@@ -16,7 +16,7 @@ from blockfactory.recipe.mixture import NAME, Cell, Entries, Entry, Regions, cel
 from blockfactory.recipe.outputs import SMALLEST_AV1, Camera, Cameras, Publish, Video
 from blockfactory.recipe.text import plain_spaces, printable
 from blockfactory.skills.domain import Domain
-from blockfactory.skills.ranges import Fault, any_of, numbers, shown, suggestion
+from blockfactory.skills.ranges import Fault, any_of, numbers, read_choice, shown, suggestion
 
 __all__ = ["Camera", "Cell", "Publish", "Recipe", "Video"]
 
@@ -144,11 +144,11 @@ class Recipe(Execution):
     @classmethod
     def _known_split(cls, split: Any, info: ValidationInfo) -> str:
         holdouts = info.data.get("holdout", ())
-        if split == VALIDATION and split in holdouts:
-            raise Fault(_ambiguous(split))
-        if split not in (valid := [TRAIN, VALIDATION, *holdouts]):
-            raise Fault(f"{shown(split)} is neither a split nor a holdout; {suggestion(str(split), valid)}")
-        return str(split)
+        valid = [TRAIN, VALIDATION, *holdouts]
+        name: str = split if split in valid else read_choice(split, valid)
+        if name == VALIDATION and name in holdouts:
+            raise Fault(_ambiguous(name))
+        return name
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:

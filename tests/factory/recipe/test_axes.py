@@ -3,8 +3,9 @@ import json
 import pytest
 
 from blockfactory.recipe.axes import every_axis
+from blockfactory.recipe.load import load_recipe
 from blockfactory.skills.domain import Domain
-from support.recipes import parse, refusal
+from support.recipes import load_refusal, parse, refusal, write
 
 TWO_BOXES = "[{x: [0.3, 0.4], y: [-0.2, -0.1]}, {x: [0.5, 0.6], y: [0.1, 0.2]}]"
 
@@ -65,3 +66,14 @@ def test_inheriting_cannot_pass_the_limit_on_boxes():
     assert refusal(text).startswith(
         "r.yaml:4: regions.a.workspace: with the sides that they inherit these are 25"
     )
+
+
+def test_a_change_to_a_nested_axis_that_every_region_overrides_is_refused(tmp_path):
+    path = write(
+        tmp_path / "r.yaml", "skills: [move]\nregions: {a: {arm_start: {y: 0.1}, look: {table: cork}}}"
+    )
+    for change in ("domain.arm_start.y=0.2", "domain.look.table=steel"):
+        assert f"{change.partition('=')[0]}: has no effect" in load_refusal(path, change)
+    [cell] = load_recipe(path, ["domain.arm_start.x=0.5", "domain.look=varied"]).cells()
+    assert (cell.domain.arm_start.x, cell.domain.look.table) == ((0.5, 0.5), ("cork",))
+    assert cell.domain.look.noise[1] > 0

@@ -126,7 +126,7 @@ TOWER = "[on_table: b, on: [a, b]]"
         ),
         ("", "{look: {table: [cork, steel]}}", "{look: {table: all}}", "look.table wood."),
         (
-            "domain: {look: varied}",
+            "domain: {look: {camera: {orbit: [-12, 12]}, noise: [0, 0.02]}}",
             "{look: {camera: {orbit: [12, 30]}, noise: 0.01}}",
             "{look: {camera: {orbit: [10, 30]}, noise: 0.01}}",
             "look.camera.orbit 10 to 12; look.noise 0.01.",
@@ -241,9 +241,10 @@ def test_a_split_has_cells_and_seeds_of_its_own():
 def test_a_split_is_one_that_the_recipe_has():
     recipe = TRAINING + "{mass: 0.5}\n"
     assert refusal(recipe + "split: hled").startswith(
-        "r.yaml:12: split: 'hled' is neither a split nor a holdout; did you mean 'held'?"
+        "r.yaml:12: split: 'hled' is not a choice here; did you mean 'held'?"
     )
-    assert "split: a list is neither" in refusal(recipe + "split: [held]")
+    assert "split: expected one of train, validation, held" in refusal(recipe + "split: [held]")
+    assert parse(recipe + "split: Validation") == parse(recipe).for_validation()
     with pytest.raises(InputError, match="unknown holdout 'validation'"):
         parse(recipe).for_holdout("validation")
 

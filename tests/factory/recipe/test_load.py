@@ -47,7 +47,8 @@ def test_the_full_example_loads():
 
 
 def test_the_examples_in_the_docs_load():
-    page = (Path(__file__).parents[3] / "docs" / "recipes.md").read_text()
+    docs = Path(__file__).parents[3] / "docs"
+    page = (docs / "recipes.md").read_text() + (docs / "holdouts.md").read_text()
     examples = re.findall(r"```yaml\n(.*?)```", page, re.DOTALL)
     assert len(examples) >= 3
     for example in examples:
@@ -229,7 +230,8 @@ def test_an_infeasible_cell_is_blamed_on_the_line_that_set_the_axis(text, start)
 
 
 def test_too_few_colours_and_letters_are_refused():
-    message = load_refusal(write(Path("r.yaml"), "skills: stack\ndomain: {colors: red, letters: A}"))
+    text = "skills: stack\ndomain: {colors: red, letters: A, digits: none, icons: none}"
+    message = load_refusal(write(Path("r.yaml"), text))
     assert re.match(r"r.yaml:2: domain\.(colors|letters): .*\(entry 'stack', region 'default'\)", message)
 
 

@@ -6,8 +6,9 @@ import pytest
 
 from blockfactory import load_recipe
 from blockfactory.build.order import orders
+from blockfactory.planner.glyphs import lookalikes
+from blockfactory.planner.orientations import up_face
 from blockfactory.recipe.load import recipe_name
-from blockfactory.skills.naming import ALIKE_WHEN_TURNED
 from support.recipes import load_refusal, parse, refusal, write
 
 
@@ -39,9 +40,16 @@ def test_anticlockwise():
 
 
 def test_blocks_of_one_colour_have_no_letters_that_look_alike():
-    for order in orders(parse("{skills: [stack], domain: {colors: red, letters: MWNZCUHIAB}}")):
-        letters = [block.faces[0] for block in order.problem(0).scene.blocks]
-        assert not any(ALIKE_WHEN_TURNED.get(letter) in letters for letter in letters)
+    domain = "{colors: red, letters: MWNZCUHIAB, digits: none, icons: none}"
+    for order in orders(parse(f"{{skills: [stack], domain: {domain}}}")):
+        tops = [block.faces[up_face(block.pose)] for block in order.problem(0).scene.blocks]
+        assert all(lookalikes(top).intersection(tops) == {top} for top in tops[:2])
+
+
+def test_an_instruction_may_hold_joined_emoji():
+    sentence = "Put {a} on {b} \U0001f468\u200d\U0001f4bb"
+    recipe = parse(f"skills: {{custom: {{goal: [on: [a, b]], instructions: '{sentence}'}}}}")
+    assert parse(recipe.to_yaml()).skills["custom"].skill.instructions == (sentence,)
 
 
 @pytest.mark.parametrize(
@@ -49,7 +57,7 @@ def test_blocks_of_one_colour_have_no_letters_that_look_alike():
     [
         ("regions: {naer: 5}", "mine.yaml:2: regions.naer: unknown name; did you mean 'near'?"),
         ("domain: {workspace: {x: [0.4, 0.45]}}", "mine.yaml:2: domain.workspace.x: has no effect"),
-        ("domain: {distractors: [0, 8]}", "mine.yaml: the changes do not go with stack_heavy.yaml:11"),
+        ("domain: {distractors: [0, 8]}", "mine.yaml: the changes do not go with stack_heavy.yaml:13"),
     ],
 )
 def test_changes_to_an_inherited_recipe(tmp_path, line, message):
