@@ -17,7 +17,7 @@ from blockfactory.planner.robot import Robot
 from blockfactory.planner.scene import TABLE, TABLE_THICKNESS
 from blockfactory.planner.world import World
 
-THE_TABLE = -1
+THE_TABLE, THE_ROBOT = -1, -2
 MIN_MARGIN = 0.002
 # A held block is checked this far above its place, so that it may rest on what is under it.
 _HELD_LIFT = 2 * MIN_MARGIN
@@ -58,20 +58,22 @@ def swept(arrangement: Arrangement, block: int, poses: Sequence[Pose], margin: f
     )
 
 
-def hidden(
+def hiding(
     arrangement: Arrangement, block: int, points: Array, eye: Array, robot: tuple[Robot, Array] | None
-) -> bool:
-    """Whether another block, or the robot with those joint positions, is between the eye and any point."""
-    poses, halves = _standing(arrangement, [other for other in arrangement.blocks if other != block])
+) -> list[int]:
+    """The other blocks between the eye and any point, and THE_ROBOT if it is, at those joint positions."""
+    names = [other for other in arrangement.blocks if other != block]
+    poses, halves = _standing(arrangement, names)
     if robot:
         boxes = _robot_boxes(robot[0])
+        names += [THE_ROBOT] * len(boxes.links)
         links = link_poses(robot[0], robot[1][None])[0, boxes.links]
         poses, halves = np.concatenate([poses, links @ boxes.poses]), np.concatenate([halves, boxes.halves])
     starts = np.einsum("bji,bpj->bpi", poses[:, :3, :3], points - poses[:, None, :3, 3])
     ways = np.einsum("bji,pj->bpi", poses[:, :3, :3], eye - points)
     with np.errstate(divide="ignore"):
         sides = np.sort([(sign * halves[:, None] - starts) / ways for sign in (-1, 1)], axis=0)
-    return bool((np.maximum(sides[0].max(axis=2), 0) < sides[1].min(axis=2)).any())
+    return list(compress(names, (np.maximum(sides[0].max(axis=2), 0) < sides[1].min(axis=2)).any(axis=1)))
 
 
 def _standing(arrangement: Arrangement, names: Sequence[int]) -> tuple[Array, Array]:

@@ -82,7 +82,7 @@ class _Search:
             yield from self._achieve(world, subgoal, found)
             return
         suspects: Suspects = []
-        if next(self._achieve(world, subgoal, suspects), None):
+        if next(self._achieve(world, subgoal, suspects), None) is not None:
             return
         needed = {block for predicate in self._goal for block in (predicate.block, *predicate.references)}
         suspects.sort(key=needed.__contains__)
@@ -97,14 +97,17 @@ class _Search:
 
     def _achieve(self, world: World, subgoal: Subgoal, suspects: Suspects, run: Plan = ()) -> Iterator[Plan]:
         """Runs of primitives that start with `run`, after which the subgoal holds and the hand is empty."""
-        for primitive in self._primitives:
+        if world.held is None and (run or not subgoal.aside):
+            if subgoal.holds(world.arrangement):
+                yield run
+                return
+            suspects += subgoal.hindrances(world.arrangement)
+        for primitive in self._primitives if len(run) < _MAX_PRIMITIVES else ():
             for choice in primitive.sample(world, subgoal, run):
                 step = self._attempt(primitive, world, subgoal, choice)
                 if isinstance(step, Obstruction):
                     suspects += step.blocks
-                elif step.after.held is None and subgoal.holds(step.after.arrangement):
-                    yield (*run, step)
-                elif len(run) + 1 < _MAX_PRIMITIVES:
+                else:
                     yield from self._achieve(step.after, subgoal, suspects, (*run, step))
 
     def _attempt(

@@ -15,6 +15,7 @@ from blockfactory.planner.spots import STRAY, free_spots
 
 # When a goal leaves the yaw free: keep it, unless the fingers need room.
 _FREE_TURNS = tuple(map(math.radians, (0, 45, -45, 90, -90)))
+_HINDERED = 2  # targets to try that need other blocks cleared
 _STAGES = 4  # places to try, for a block that has no room to flip where it is
 _FLIP_ROOM = 0.03  # around each place where it lands
 
@@ -41,6 +42,13 @@ class Subgoal:
             return not self.flips_left(arrangement)
         return all(predicate.holds(arrangement) for predicate in self.predicates)
 
+    def hindrances(self, arrangement: Arrangement) -> list[int]:
+        """The other blocks without which it would hold."""
+        each = [
+            p.hindrances(arrangement) for p in self.predicates if not (self.flipping or p.holds(arrangement))
+        ]
+        return list(chain(*each)) if all(each) else []
+
     def flips_left(self, arrangement: Arrangement) -> int:
         given = [ups for p in self.predicates if (ups := p.ups(arrangement)) is not None]
         if not given:
@@ -65,10 +73,14 @@ class Subgoal:
         if self.flipping:
             yield from islice(self._stages(arrangement), _STAGES * self.allows_grasp)
             return
-        pose = arrangement.poses[self.block]
-        for position, turn in self._candidates(arrangement):
-            if self.holds(arrangement.with_pose(self.block, moved(pose, position, turn))):
-                yield Target(position, turn)
+        pose, hindered = arrangement.poses[self.block], []
+        for target in self._candidates(arrangement):
+            there = arrangement.with_pose(self.block, moved(pose, *target))
+            if self.holds(there):
+                yield target
+            elif self.hindrances(there):
+                hindered.append(target)
+        yield from hindered[:_HINDERED]
 
     def _candidates(self, arrangement: Arrangement) -> Iterator[Target]:
         given = [turns for p in self.predicates if (turns := p.turns(arrangement)) is not None]

@@ -27,7 +27,7 @@ PARAMETERS = {
     "stack": "{levels: 3}",
     "unstack": "{levels: 3}",
 }
-SIZE, CROP = 330, (15, 140, 315, 330)  # the front camera's picture, and the part with the table
+SIZE, CROP = 300, (0, 115, 300, 300)  # the front camera's picture, and the part with the table
 
 
 def strip(trajectory: Trajectory) -> Image.Image:
@@ -48,7 +48,9 @@ def strip(trajectory: Trajectory) -> Image.Image:
 def main() -> None:
     FOLDER.mkdir(exist_ok=True)
     for name in skills():
-        text = f"episodes: 1\ndomain: {{block_size: [0.04, 0.05]}}\nskills:\n  {name}: {PARAMETERS.get(name, 1)}"
+        text = (
+            f"episodes: 1\ndomain: {{block_size: [0.04, 0.05]}}\nskills:\n  {name}: {PARAMETERS.get(name, 1)}"
+        )
         recipe = parse_recipe(text, name)
         [(_, trajectory)] = simulate(orders(recipe), make_backend(recipe.backend, panda(), recipe.fps))
         strip(trajectory).save(FOLDER / f"{name}.jpg", quality=85)

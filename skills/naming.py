@@ -2,12 +2,14 @@
 
 from collections.abc import Collection, Sequence
 
+from blockfactory.planner.arrangement import Arrangement
 from blockfactory.planner.glyphs import lookalikes, spoken
 from blockfactory.planner.orientations import up_face
 from blockfactory.planner.scene import Block, Scene
+from blockfactory.planner.sight import legible
 from blockfactory.skills.skill import Streams
 
-# A block's glyph is the one that it starts with on top, which can be seen from any side.
+# A block's glyph is the one that it starts with on top or, under another block, one that the front shows.
 _BY_COLOR = ("the {color} {noun}",)
 _BY_GLYPH = ("the {glyph} {noun}", "the {noun} with {spoken}", "the {noun} marked with {spoken}")
 _BY_BOTH = ("the {color} {glyph} {noun}", "the {color} {noun} with {spoken}")
@@ -16,33 +18,39 @@ _ALWAYS_CLEAR = "the {color} {noun} with {spoken} on top"
 _STYLES = (_BY_COLOR, _BY_COLOR, _BY_GLYPH, _BY_BOTH)
 
 
-def top_glyph(block: Block) -> str:
-    return block.faces[up_face(block.pose)]
-
-
 def name_blocks(scene: Scene, streams: Streams, count: int, by_color: bool = False) -> list[str]:
     """Noun phrases for the scene's first blocks, all in one style where that is unambiguous."""
     template = streams.choice("naming", _BY_COLOR if by_color else streams.choice("naming", _STYLES))
     are_cubes = all(min(block.size) == max(block.size) for block in scene.blocks)
     noun = streams.choice("naming", ("block", "block", "cube" if are_cubes else "block"))
-    return [_name(scene, block, (template, _BY_BOTH[0]), noun) for block in scene.blocks[:count]]
+    start = Arrangement.at_start(scene)
+    return [_name(start, block, (template, _BY_BOTH[0], *_BY_COLOR), noun) for block in range(count)]
 
 
 def plain_names(scene: Scene) -> list[str]:
     """For every block, by its colour if that will do. Only distractors can share a name."""
-    return [_name(scene, block, (*_BY_COLOR, _BY_BOTH[0]), "block") for block in scene.blocks]
+    start = Arrangement.at_start(scene)
+    return [_name(start, block, (*_BY_COLOR, _BY_BOTH[0]), "block") for block in start.blocks]
 
 
-def _name(scene: Scene, block: Block, templates: Collection[str], noun: str) -> str:
-    others, glyph = [other for other in scene.blocks if other is not block], top_glyph(block)
-    chosen = next((each for each in templates if _singles_out(each, block, others)), _ALWAYS_CLEAR)
-    return chosen.format(color=block.color, glyph=glyph, spoken=spoken(glyph), noun=noun)
+def _name(start: Arrangement, block: int, templates: Collection[str], noun: str) -> str:
+    its, up = start.scene.blocks[block], up_face(start.poses[block])
+    others = [other for other in start.scene.blocks if other is not its]
+    faces = sorted(legible(start, block) - {up}) if start.covering(block) else [up]
+    options = (
+        (template, its.faces[face])
+        for template in templates
+        for face in faces or [up] * (template in _BY_COLOR)
+    )
+    clear = (option for option in options if _singles_out(*option, its.color, others))
+    template, glyph = next(clear, (_ALWAYS_CLEAR, its.faces[up]))
+    return template.format(color=its.color, glyph=glyph, spoken=spoken(glyph), noun=noun)
 
 
-def _singles_out(template: str, block: Block, others: Sequence[Block]) -> bool:
+def _singles_out(template: str, glyph: str, color: str, others: Sequence[Block]) -> bool:
     return not any(
-        ("{color}" not in template or other.color == block.color)
-        and (template in _BY_COLOR or lookalikes(top_glyph(block)).intersection(other.faces))
+        ("{color}" not in template or other.color == color)
+        and (template in _BY_COLOR or lookalikes(glyph).intersection(other.faces))
         for other in others
     )
 

@@ -6,7 +6,7 @@ import numpy as np
 from pydantic import model_validator
 
 from blockfactory.planner.glyphs import lookalikes
-from blockfactory.planner.predicates import Goal, Side
+from blockfactory.planner.predicates import Goal, Shows, Side
 from blockfactory.skills.areas import bands
 from blockfactory.skills.domain import Domain
 from blockfactory.skills.layout import draw_scene
@@ -117,7 +117,8 @@ class Sort(Skill):
             order=streams.choice("wording", _ORDERS[by]),
             direction=DIRECTIONS[side],
         )
-        return Problem(scene, row(scene, range(count), side), instruction)
+        kept_up = (Shows(block, wish.tops[0]) for block, wish in enumerate(wishes) if wish.tops)
+        return Problem(scene, (*row(scene, range(count), side), *kept_up), instruction)
 
 
 def _by_size(domain: Domain, streams: Streams, count: int) -> list[Wish]:

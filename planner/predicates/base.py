@@ -41,6 +41,10 @@ class Predicate(ABC):
     @abstractmethod
     def holds(self, arrangement: Arrangement) -> bool: ...
 
+    def hindrances(self, arrangement: Arrangement) -> Sequence[int]:
+        """The other blocks without which it would hold."""
+        return ()
+
     def ups(self, arrangement: Arrangement) -> Collection[int] | None:
         """Which of the block's faces could be on top; None if this fact does not say."""
         return None

@@ -11,7 +11,7 @@ from blockfactory.planner.glyphs import SYMMETRY, spoken
 from blockfactory.planner.orientations import GLYPH_TOPS, around, bearing, normals, tipped, up_face
 from blockfactory.planner.predicates.base import Glyph, Predicate, Slot
 from blockfactory.planner.predicates.places import Side, side_yaw, squaring_turns
-from blockfactory.planner.sight import legible
+from blockfactory.planner.sight import in_front_of
 
 FLIP_TILT, FLIP_YAW = math.radians(5), math.radians(15)
 
@@ -117,11 +117,16 @@ class Shows(Predicate):
         )
 
     def holds(self, arrangement: Arrangement) -> bool:
+        return self.is_oriented(arrangement) and not self.hindrances(arrangement)
+
+    def hindrances(self, arrangement: Arrangement) -> Sequence[int]:
         if not self.is_oriented(arrangement):
-            return False
+            return ()
         if self.side == "up":
-            return not arrangement.covering(self.block)
-        return bool(legible(arrangement, self.block, among=self.faces(arrangement)))
+            return arrangement.covering(self.block)
+        return in_front_of(
+            arrangement, self.block, int(normals(arrangement.poses[self.block])[:, 0].argmax())
+        )
 
     def ups(self, arrangement: Arrangement) -> Collection[int]:
         return {up for up, _ in self._ways(arrangement)}

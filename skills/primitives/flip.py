@@ -30,7 +30,7 @@ _DEPTH = 0.001  # how far into the block the tips are sent; the servos make abou
 _HEAVY = 0.4  # kg; a cube that weighs more is pressed deeper, in proportion
 _PAST_BALANCE = math.radians(20)  # they lead it this far beyond the point at which it would fall by itself
 _PRESS_SECONDS, _ARC_SECONDS, _LEAVE_SECONDS = 0.2, 0.9, 0.45
-_CLEARANCE = 0.008
+_CLEARANCE = 0.012  # beyond the fallen block, which rocks forward as it lands
 _FOLLOWING = 0.3  # the share of the edge's slide that the tips make up in a frame
 _FADING = 3  # the press fades over the last third of the way to the balance
 _LOST = 0.015  # how far the edge may slide
@@ -141,7 +141,7 @@ class Flip(Primitive):
                 angle, depth * min(max(_FADING * (1 - angle / tipping.balance), -0.5), 1)
             )
             yield arm.reach(tipping.grip(ahead + slid, up, yaw))
-        end = np.subtract(tipping.grip(tipping.clear[0] + slid, tipping.clear[1], yaw), arm.aim).tolist()
+        end = np.subtract(tipping.grip(tipping.clear[0] + max(slid, 0), tipping.clear[1], yaw), arm.aim).tolist()
         yield from arm.follow(Motion(arm.aim, (Stroke((end[0], end[1], end[2], 0.0), 0.0, _LEAVE_SECONDS),)))
 
     def check(self, step: Step, world: World) -> bool:

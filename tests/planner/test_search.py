@@ -4,12 +4,13 @@ import math
 
 import pytest
 
-from blockfactory.planner.predicates import At, On, OnTable, Turned
+from blockfactory.planner.predicates import At, Flipped, On, OnTable, Shows, Stays, Turned, Ungrasped
 from blockfactory.planner.robot import panda
 from blockfactory.planner.search import NoPlan, find_plan
 from blockfactory.planner.world import World
 from blockfactory.skills.primitives import PRIMITIVES
 from blockfactory.skills.primitives.pick import Pick
+from blockfactory.skills.primitives.place import Place
 from support.tabletop import cube, demonstrate, scene_of, tower
 
 TO_THE_LEFT = (At(0, 0.5, -0.2),)
@@ -89,7 +90,7 @@ def test_a_goal_that_holds_needs_no_steps():
     ("goal", "block", "primitives"),
     [
         ((At(0, 0.84, 0.5),), cube(0.5, 0), PRIMITIVES),
-        (TO_THE_LEFT, cube(0.5, 0, size=0.09), PRIMITIVES),
+        (TO_THE_LEFT, cube(0.5, 0, size=0.09), [Pick(), Place()]),
         (TO_THE_LEFT, cube(0.5, 0), [Pick()]),
     ],
 )
@@ -108,3 +109,31 @@ def test_a_goal_that_waits_for_itself_has_no_plan():
 def test_the_budget_ends_a_search():
     with pytest.raises(NoPlan, match="budget"):
         find_plan(World.at_start(panda(), scene_of(*tower(0.5, 0.1, 3))), TO_THE_LEFT, PRIMITIVES, budget=5)
+
+
+def steps(plan):
+    return [(step.primitive.name, step.subgoal.block) for step in plan]
+
+
+def test_a_block_too_wide_to_grasp_is_pushed():
+    assert steps(solved(TO_THE_LEFT, cube(0.5, 0, size=0.08, friction=0.6))) == [("push", 0)]
+
+
+def test_a_crowded_block_is_pushed_free_and_its_neighbours_stay():
+    plan = solved(TO_THE_LEFT, cube(0.5, 0.1), cube(0.5, 0.152), cube(0.555, 0.062), cube(0.445, 0.135))
+    assert steps(plan) == [("push", 0), ("pick", 0), ("place", 0)]
+
+
+def test_a_block_that_hides_a_face_is_cleared():
+    plan = solved((Stays(0), Shows(0, "A", "front")), cube(0.5, 0), *tower(0.6, 0, 2))
+    assert {block for _, block in steps(plan)} == {2}
+
+
+def test_a_block_in_the_way_of_a_flip_is_cleared():
+    plan = solved((Flipped(0, "right"), Ungrasped(0)), cube(0.5, 0), cube(0.5, 0.06))
+    assert steps(plan) == [("pick", 1), ("place", 1), ("flip", 0)]
+
+
+def test_a_block_on_a_tower_comes_down_to_be_flipped_and_goes_back():
+    plan = solved((On(1, 0), Shows(1, "A")), *tower(0.5, 0, 2))
+    assert [name for name, _ in steps(plan)] == ["pick", "place", "flip", "pick", "place"]

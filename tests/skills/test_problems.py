@@ -2,6 +2,7 @@ import math
 import re
 from itertools import combinations
 
+import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -9,6 +10,8 @@ from hypothesis import strategies as st
 from blockfactory.planner.arrangement import Arrangement
 from blockfactory.planner.geometry import flat_distance
 from blockfactory.planner.predicates import Beside
+from blockfactory.planner.robot import panda
+from blockfactory.planner.world import World
 from blockfactory.skills.domain import Domain
 from blockfactory.skills.feasibility import check_feasible
 from blockfactory.skills.move import Move
@@ -17,39 +20,33 @@ from blockfactory.skills.rotate import Rotate
 from blockfactory.skills.skill import NoProblem, Streams
 from blockfactory.skills.stack import Stack
 from blockfactory.skills.unstack import Unstack
+from support.words import NAME, mentioned
 
-NAME = re.compile(
-    r"the (?:([a-z]+) )?(?:([A-Z]) )?(?:block|cube)\b(?: (?:marked|with the letter) ([A-Z])\b)?",
-)
 any_skill = st.sampled_from(
-    [Move(covered=0.3), Stack(levels=(2, 5), covered=0.3), Unstack(levels=(2, 5)), Rotate()]
+    [
+        Move(covered=0.3),
+        Stack(levels=(2, 5), covered=0.3),
+        Unstack(levels=(2, 5)),
+        *(skills()[name]() for name in ("rotate", "push", "flip", "show_face", "arrange", "search")),
+    ]
 )
 domains = st.sampled_from(
     [
         Domain(),
         Domain(colors=["red"]),
-        Domain(letters=["A"]),
+        Domain(letters="none", digits="none", mass=(0.1, 0.2), block_aspect=(0.7, 1.3)),
         Domain(
-            colors=["red", "blue"], letters=["M", "W", "X", "Y"], distractors=(0, 9), block_size=(0.02, 0.03)
+            colors=["red", "blue"],
+            letters="MWXYCUZN",
+            icons="none",
+            distractors=(0, 9),
+            block_size=(0.02, 0.03),
         ),
-        Domain(workspace={"x": (0.5, 0.65), "y": (0.0, 0.3)}, table_height=0.05, friction=(0.3, 0.4)),
+        Domain(workspace={"x": (0.4, 0.65), "y": (0.0, 0.3)}, table_height=0.05, friction=(0.4, 0.5)),
+        Domain(workspace=[{"y": (-0.35, -0.05)}, {"x": (0.5, 0.6), "y": (0.1, 0.2)}]),
     ]
 )
 seeds = st.integers(0, 10**6).map(str)
-
-
-def mentioned(problem):
-    """The blocks that the instruction names, in order, found from its words alone."""
-    found = []
-    for color, before, after in NAME.findall(problem.instruction):
-        fitting = [
-            index
-            for index, block in enumerate(problem.scene.blocks)
-            if color in ("", block.color) and (before or after) in ("", block.faces[0])
-        ]
-        assert len(fitting) == 1, problem.instruction
-        found += fitting
-    return found
 
 
 @given(any_skill, domains, seeds)
@@ -60,13 +57,16 @@ def test_problems_lie_in_their_domain_and_start_unsolved(skill, domain, seed):
     assert not all(predicate.holds(start) for predicate in problem.goal)
     assert domain.table_height[0] <= scene.table_height <= domain.table_height[1]
     needed = {block for predicate in problem.goal for block in (predicate.block, *predicate.references)}
+    needed.update(getattr(problem.goal[0], "among", ()))
     assert domain.distractors[0] <= len(scene.blocks) - len(needed) <= domain.distractors[1]
     assert set(mentioned(problem)) <= needed and mentioned(problem)
     for block in scene.blocks:
-        assert scene.workspace.distance(*block.pose[:2]) == 0
-        assert domain.block_size[0] <= block.size[0] <= domain.block_size[1]
+        assert min(box.distance(*block.pose[:2]) for box in domain.boxes) == 0
+        assert domain.mass_range[0] <= block.mass <= domain.mass_range[1] + 1e-12
+        assert domain.block_aspect[0] <= block.size[0] / block.size[1] <= domain.block_aspect[1]
+        assert domain.block_size[0] <= block.size[1] <= domain.block_size[1]
         assert domain.friction[0] <= block.friction <= domain.friction[1]
-        assert block.color in domain.colors and block.faces[0] in domain.letters
+        assert block.color in domain.colors and len(set(block.faces) & set(domain.glyphs)) == 6
     for a, b in combinations(start.blocks, 2):
         apart = flat_distance(start.poses[a], start.poses[b]) > start.radius(a) + start.radius(b)
         assert apart or a in start.covering(b) or b in start.covering(a)
@@ -79,7 +79,7 @@ def test_the_words_say_what_the_goal_is(seed):
     assert order in ([0, 1, 2, 3], [1, 2, 3, 0], [1, 0, 2, 3])
 
     rotate = Rotate().sample(Domain(), Streams(seed))
-    words = rotate.instruction.replace("a quarter turn", "90").replace("half a turn", "180")
+    words = NAME.sub("", rotate.instruction).replace("a quarter turn", "90").replace("half a turn", "180")
     degrees = int(re.search(r"\d+", words)[0]) * (1 if "counterclockwise" in words else -1)
     assert rotate.goal[1].angle == pytest.approx(math.radians(degrees))
 
@@ -92,17 +92,36 @@ def test_the_words_say_what_the_goal_is(seed):
     assert not re.search("back|behind", move.instruction) or origin[0] - x > 0.05
 
 
-@pytest.mark.parametrize("name", ["move", "stack", "unstack", "rotate"])
+@pytest.mark.parametrize("name", sorted(set(skills()) - {"custom"}))
 def test_instructions_vary_in_more_than_the_names(name):
-    problems = (skills()[name]().sample(Domain(), Streams(str(seed))) for seed in range(100))
+    problems = (skills()[name]().sample(Domain(), Streams(str(seed))) for seed in range(40))
     assert len({NAME.sub("X", problem.instruction) for problem in problems}) >= 6
 
 
 def test_a_letter_that_reads_as_another_is_never_the_only_clue():
-    domain = Domain(letters=["M", "W"], distractors=1)
+    domain = Domain(letters="MWNZCU", digits="none", icons="none", distractors=1)
     for seed in range(30):
-        [(color, *_)] = NAME.findall(Rotate().sample(domain, Streams(str(seed))).instruction)
-        assert color
+        assert NAME.search(Rotate().sample(domain, Streams(str(seed))).instruction)["color"]
+
+
+def test_a_covered_block_is_not_named_by_its_hidden_top():
+    for seed in range(40):
+        problem = Unstack(levels=2).sample(Domain(), Streams(str(seed)))
+        named = {match["before"] or match["after"] for match in NAME.finditer(problem.instruction)}
+        assert problem.scene.blocks[0].faces[4] not in named
+
+
+def test_several_boxes_are_filled_by_their_areas():
+    domain = Domain(workspace=[{"y": (-0.3, 0)}, {"y": (-0.1, 0.1)}, {"y": (0.2, 0.3)}], distractors=0)
+    ys = [Rotate().sample(domain, Streams(str(seed))).scene.blocks[0].pose[1] for seed in range(500)]
+    counts, _ = np.histogram(ys, np.linspace(-0.3, 0.3, 7))
+    assert counts.tolist() == pytest.approx([100, 100, 100, 100, 0, 100], rel=0.25)
+
+
+def test_the_hand_starts_where_it_is_told():
+    domain = Domain(arm_start={"x": (0.45, 0.5), "y": -0.2, "z": 0.25, "yaw": (0.5, 1)})
+    x, y, z, yaw = World.at_start(panda(), Move().sample(domain, Streams("s")).scene).grip
+    assert 0.45 < x < 0.5 and (y, z) == pytest.approx((-0.2, 0.25), abs=1e-4) and 0.5 < yaw < 1
 
 
 def test_changing_one_axis_leaves_the_draws_of_the_others():
@@ -121,7 +140,23 @@ def test_changing_one_axis_leaves_the_draws_of_the_others():
         (Stack(levels=5), {"workspace": {"x": (0.5, 0.73)}, "table_height": 0.1}, "workspace", "tower of 5"),
         (Stack(), {"workspace": {"x": (0.5, 0.55), "y": (0, 0.1)}}, "workspace", "do not fit"),
         (Stack(levels=5), {"distractors": 12}, "distractors", "at most 16"),
-        (Stack(), {"colors": ["red"], "letters": ["A", "B"]}, "colors", "cannot tell"),
+        (Stack(), {"letters": "ABC", "digits": "none", "icons": "none"}, "letters", "six faces"),
+        (
+            Stack(levels=5),
+            {"colors": "red", "letters": "MWNZCU", "digits": [], "icons": []},
+            "colors",
+            "cannot tell",
+        ),
+        (skills()["flip"](), {"friction": (0.3, 1)}, "friction", "slides away instead of tipping"),
+        (skills()["play"](), {"friction": 0.2}, "friction", "slides away"),
+        (Stack(), {"block_size": (0.05, 0.08)}, "block_size", "cannot grasp"),
+        (Move(), {"arm_start": {"x": 0.7, "z": 0.55}}, "arm_start", "too far"),
+        (skills()["spell"](words="ROBOT"), {"workspace": {"y": (0, 0.15)}}, "workspace", "a row of 5"),
+        (skills()["spell"](words="CAT"), {"letters": "A-M"}, "letters", "CAT needs T"),
+        (skills()["sort"](by="size"), {"block_size": 0.04}, "block_size", "told apart"),
+        (skills()["sort"](by="color"), {"colors": ["red", "blue"]}, "colors", "for the distractors"),
+        (skills()["sort"](by="number"), {"digits": "12"}, "digits", "sorting by number"),
+        (skills()["play"](skills="unstack"), {}, "skills", "no run of"),
         (
             Move(to="area"),
             {"workspace": {"x": 0.5, "y": (0, 0.05)}, "distractors": 0},
@@ -132,7 +167,8 @@ def test_changing_one_axis_leaves_the_draws_of_the_others():
     ],
 )
 def test_impossible_settings_are_refused_with_their_cause(skill, axes, axis, cause):
-    check_feasible(skill, Domain())
+    if axes:
+        check_feasible(skill, Domain(workspace={"y": (-0.3, 0.3)}))
     with pytest.raises(NoProblem, match=cause) as caught:
         check_feasible(skill, Domain(**axes))
     assert caught.value.axis == axis

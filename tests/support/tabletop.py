@@ -23,7 +23,7 @@ FPS = 20
 
 def cube(x, y, floor=0.0, yaw=0.0, size=0.04, friction=0.8):
     pose = upright_pose(x, y, floor + size / 2, yaw)
-    return Block((size,) * 3, "red", ("A",) * 6, 650 * size**3, friction, pose)
+    return Block((size,) * 3, "red", tuple("ABCDEF"), 650 * size**3, friction, pose)
 
 
 def tower(x, y, levels, size=0.04):
