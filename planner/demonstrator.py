@@ -17,6 +17,7 @@ from blockfactory.planner.primitive import Plan, Primitive, Step
 from blockfactory.planner.robot import Robot
 from blockfactory.planner.scene import Scene, State
 from blockfactory.planner.search import NoPlan, find_plan
+from blockfactory.planner.subgoals import settled
 from blockfactory.planner.world import World
 
 MAX_REPLANS = 6  # for each goal
@@ -110,7 +111,7 @@ class Demonstrator:
             if isinstance(plan, str):
                 self.failure = plan
                 return
-            yield from self._carry_out(plan)
+            yield from self._carry_out(plan, aim)
             plan = None
 
     def _search(self, goal: Goal) -> Generator[Wait, None, Plan | str]:
@@ -121,11 +122,11 @@ class Demonstrator:
             yield WAIT
         return future.result()
 
-    def _carry_out(self, plan: Plan) -> Iterator[Array]:
+    def _carry_out(self, plan: Plan, goal: Goal) -> Iterator[Array]:
         """Returns early, with the hand still and the blocks at rest, when a new plan is needed."""
         for planned in plan:
             yield from self._let_blocks_rest()
-            if (step := self._adjust(planned)) is None:
+            if (step := self._adjust(planned, goal)) is None:
                 return
             start, worked, finished, self.step = self._frame, False, False, step
             with suppress(Abandoned):
@@ -161,8 +162,11 @@ class Demonstrator:
         closed = world.held is None and self._arm.command[-1] == CLOSED
         return replace(world, grip=self._arm.aim, closed=bool(closed))
 
-    def _adjust(self, planned: Step) -> Step | None:
+    def _adjust(self, planned: Step, goal: Goal) -> Step | None:
+        """The step from where the blocks really are; None if it is closed, or earlier work has been undone."""
         world = self._observe()
+        if settled(goal, planned.before.arrangement) - settled(goal, world.arrangement) - {world.held}:
+            return None
         choice = planned.primitive.again(planned, world)
         step = planned.primitive.attempt(world, planned.subgoal, choice) if choice else None
         return step if isinstance(step, Step) else None

@@ -141,7 +141,9 @@ class Flip(Primitive):
                 angle, depth * min(max(_FADING * (1 - angle / tipping.balance), -0.5), 1)
             )
             yield arm.reach(tipping.grip(ahead + slid, up, yaw))
-        end = np.subtract(tipping.grip(tipping.clear[0] + max(slid, 0), tipping.clear[1], yaw), arm.aim).tolist()
+        end = np.subtract(
+            tipping.grip(tipping.clear[0] + max(slid, 0), tipping.clear[1], yaw), arm.aim
+        ).tolist()
         yield from arm.follow(Motion(arm.aim, (Stroke((end[0], end[1], end[2], 0.0), 0.0, _LEAVE_SECONDS),)))
 
     def check(self, step: Step, world: World) -> bool:

@@ -24,7 +24,7 @@ from blockfactory.skills.primitives.pick import fits_hand, is_crowded
 from blockfactory.skills.primitives.place import destination_words
 from blockfactory.skills.primitives.sliding import Side, Slide, pad_height, sides, turned, two_slides
 
-_GAP = 0.008  # between the pad and the block, before and after
+_GAP = 0.004  # between the pad and the block, before and after; small, to fit where an open finger does not
 _SPEED, _ACCELERATION = 0.14, 0.6  # m/s, m/s^2: faster, and the block hops
 _TURN_SPEED, _TURN_ACCELERATION = 1.2, 4.0
 _TARGETS, _TARGETS_IN_TWO, _WAYPOINTS = 15, 2, 6  # how many to try

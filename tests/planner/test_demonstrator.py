@@ -1,6 +1,6 @@
 import numpy as np
 
-from blockfactory.planner.predicates import At, On, OnTable
+from blockfactory.planner.predicates import At, Beside, On, OnTable
 from blockfactory.planner.robot import panda
 from blockfactory.planner.scene import MAX_BLOCKS
 from blockfactory.sim.mujoco_backend import MujocoBackend
@@ -52,3 +52,12 @@ def test_it_gives_up_on_a_block_that_has_left_the_table():
     rollout, objection = demonstrate(SCENE, (At(0, 0.6, 0),), Knocking(0, range(2, 12), (0.7, 0, 0)))
     assert objection == "goal not met"
     assert rollout.job.controller.failure.startswith("no plan")
+
+
+def test_a_placed_block_that_is_knocked_is_mended_before_the_next_is_put_beside_it():
+    goal = (At(0, 0.5, 0), Beside(1, 0, "left"), Beside(2, 1, "front"))
+    placed = demonstrate(SCENE, goal)[0].job.controller.executed[1].end_frame
+    rollout, objection = demonstrate(SCENE, goal, Knocking(1, range(placed + 16, placed + 19), (0, -0.41, 0)))
+    assert objection is None and steps(rollout).count(("place", 1, True)) == 2
+    beside = [step.block for step in rollout.job.controller.executed if step.sentence.endswith("of {1}.")]
+    assert beside == [2]

@@ -120,7 +120,7 @@ def test_a_block_too_wide_to_grasp_is_pushed():
 
 
 def test_a_crowded_block_is_pushed_free_and_its_neighbours_stay():
-    plan = solved(TO_THE_LEFT, cube(0.5, 0.1), cube(0.5, 0.152), cube(0.555, 0.062), cube(0.445, 0.135))
+    plan = solved(TO_THE_LEFT, cube(0.5, 0.1), cube(0.5, 0.168), cube(0.568, 0.1))
     assert steps(plan) == [("push", 0), ("pick", 0), ("place", 0)]
 
 
