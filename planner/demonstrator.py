@@ -163,7 +163,7 @@ class Demonstrator:
         return replace(world, grip=self._arm.aim, closed=bool(closed))
 
     def _adjust(self, planned: Step, goal: Goal) -> Step | None:
-        """The step from where the blocks really are; None if it is closed, or earlier work has been undone."""
+        """The step from where the blocks really are; None if it is closed, or earlier work is undone."""
         world = self._observe()
         if settled(goal, planned.before.arrangement) - settled(goal, world.arrangement) - {world.held}:
             return None
