@@ -1,11 +1,17 @@
-"""Trajectories and clips on disk, each in a file named for its key."""
+"""Trajectories and clips on disk, each in a file named for its key.
+
+A key is SERIES/RANK. A series, such as one cell's trajectories or one camera's clips of them, has a folder
+for each thousand ranks: so folders stay small, and a few listings tell all that is there.
+"""
 
 import hashlib
+import io
 import json
 import os
 import uuid
 import zipfile
 import zlib
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -18,9 +24,12 @@ from blockfactory.fingerprint import platform_name
 from blockfactory.planner.geometry import Array
 from blockfactory.planner.scene import Scene
 
-_LAYOUT = "v3"  # raise it when what a file holds changes
+LAYOUT = "v4"  # raise it when what a file holds changes
 _ARRAYS = ("joints", "block_poses", "actions", "rewards", "successes", "noise", "knocks", "contact_forces")
 _DAMAGE = (OSError, EOFError, ValueError, KeyError, RuntimeError, zipfile.BadZipFile, zlib.error)
+_FOLDER_SIZE = 1000
+_PLACES = {f"{place}.npz": place for place in range(_FOLDER_SIZE)}
+_WRITE_TRIES = 5
 
 
 class Cache:
@@ -32,6 +41,16 @@ class Cache:
 
     def has(self, key: str) -> bool:
         return os.path.isfile(self._path(key))  # noqa: PTH113 (pathlib's raises on an unreadable folder)
+
+    def present(self, series: str, count: int) -> Array:
+        """For each rank below `count`, whether the series has a file for it. No file is opened."""
+        folders = -(-count // _FOLDER_SIZE)
+        found = np.zeros((folders, _FOLDER_SIZE + 1), bool)  # other names land in the last column
+        for number in range(folders):
+            with suppress(OSError):
+                names = os.listdir(self._path(f"{series}/{number * _FOLDER_SIZE}").parent)  # noqa: PTH208 (faster)
+                found[number, [_PLACES.get(name, _FOLDER_SIZE) for name in names]] = True
+        return found[:, :-1].ravel()[:count]
 
     def trajectory(self, key: str) -> Trajectory | None:
         arrays = self._read(key, ("about", *_ARRAYS))
@@ -45,7 +64,7 @@ class Cache:
         about = {name: value for name, value in vars(trajectory).items() if name not in _ARRAYS}
         text = json.dumps(about | {"scene": trajectory.scene.to_json()})
         arrays = {name: getattr(trajectory, name) for name in _ARRAYS}
-        self._write(key, about=np.frombuffer(text.encode(), np.uint8), **arrays)
+        self._write(key, about=_text(text), **arrays)
 
     def clip(self, key: str, trajectory: Trajectory) -> Clip | None:
         """Only if it shows this very trajectory: a GPU that simulates a lost one again may give another."""
@@ -58,36 +77,91 @@ class Cache:
         mp4 = np.frombuffer(clip.mp4, np.uint8)
         self._write(key, mp4=mp4, histogram=clip.histogram, shows=_checksum(trajectory), **clip.labels)
 
-    def _path(self, key: str) -> Path:
-        return self.root / _LAYOUT / platform_name() / key[:2] / f"{key}.npz"
+    def note(self, key: str) -> Any:
+        """The JSON value that was stored, or None."""
+        arrays = self._read(key, ("about",))
+        return json.loads(arrays["about"].tobytes()) if arrays else None
 
-    def _read(self, key: str, needed: tuple[str, ...]) -> dict[str, Array] | None:
-        """All of the file's arrays."""
-        try:
-            with zipfile.ZipFile(self._path(key)) as archive:
-                names = {*needed, *(name.removesuffix(".npy") for name in archive.namelist())}
-                if archive.testzip() is not None:
-                    return None
-                return {name: np.lib.format.read_array(archive.open(f"{name}.npy")) for name in names}
-        except _DAMAGE:
-            return None
+    def store_note(self, key: str, value: Any) -> None:
+        self._write(key, about=_text(json.dumps(value)))
 
-    def _write(self, key: str, **arrays: Any) -> None:
-        path = self._path(key)
-        partial = path.with_name(f".{uuid.uuid4().hex}.partial")
+    def export(self, key: str) -> bytes | None:
+        """A sound entry as bytes, for `receive` on another machine."""
+        data = self.read_entry(key)
+        return None if _unpacked(key, data) is None else data
+
+    def receive(self, key: str, data: bytes) -> None:
+        """Stores what `export` gave, unless it is damaged or was made for another key."""
+        if _unpacked(key, data) is None:
+            raise BlockfactoryError(f"the cache entry {key} arrived damaged, or was made for another key")
+        self.write_entry(key, data)
+
+    def discard(self, key: str) -> None:
+        with suppress(OSError):
+            self._path(key).unlink()
+
+    def read_entry(self, key: str) -> bytes:
+        """Unchecked, and empty if it is missing. All reading goes through here."""
+        path, data = self._path(key), b""
+        with suppress(OSError):
+            data = path.read_bytes()
+            os.utime(path)  # pruning goes by last use, and few systems keep the time of access
+        return data
+
+    def write_entry(self, key: str, data: bytes) -> None:
+        """Unchecked. All writing goes through here."""
         try:
-            path.parent.mkdir(parents=True, exist_ok=True)
-            try:
-                with partial.open("wb") as file:
-                    np.savez(file, allow_pickle=False, **arrays)
-                partial.replace(path)
-            finally:
-                partial.unlink(missing_ok=True)
+            for _ in range(_WRITE_TRIES - 1):
+                with suppress(
+                    FileNotFoundError, FileExistsError
+                ):  # pruning took the folder while it was empty
+                    return _replace(self._path(key), data)
+            _replace(self._path(key), data)
         except OSError as error:
             raise BlockfactoryError(
-                f"cannot write to the cache in {self.root}: {error.strerror}."
-                " Set BLOCKFACTORY_CACHE to use another folder."
+                f"cannot write to the cache in {self.root}: {error.strerror}. Free some room with"
+                " `blockfactory cache`, or set BLOCKFACTORY_CACHE to use another folder."
             ) from error
+
+    def _path(self, key: str) -> Path:
+        series, _, rank = key.rpartition("/")
+        folder, place = divmod(int(rank), _FOLDER_SIZE)
+        return self.root / f"{LAYOUT}/{platform_name()}/{series}/{folder}/{place}.npz"
+
+    def _read(self, key: str, needed: tuple[str, ...]) -> dict[str, Array] | None:
+        arrays = _unpacked(key, self.read_entry(key))
+        return arrays if arrays and arrays.keys() >= set(needed) else None
+
+    def _write(self, key: str, **arrays: Any) -> None:
+        data = io.BytesIO()
+        np.savez(data, allow_pickle=False, key=_text(key), members=_text(" ".join(arrays)), **arrays)
+        self.write_entry(key, data.getvalue())
+
+
+def _replace(path: Path, data: bytes) -> None:
+    partial = path.with_name(f".{uuid.uuid4().hex}.partial")
+    path.parent.mkdir(parents=True, exist_ok=True)
+    try:
+        partial.write_bytes(data)
+        partial.replace(path)
+    finally:
+        partial.unlink(missing_ok=True)
+
+
+def _unpacked(key: str, data: bytes) -> dict[str, Array] | None:
+    """No checksum covers the archive's own list of members, so the entry has another."""
+    with suppress(*_DAMAGE), zipfile.ZipFile(io.BytesIO(data)) as archive:
+
+        def member(name: str) -> Array:
+            return np.lib.format.read_array(io.BytesIO(archive.read(f"{name}.npy")))
+
+        if member("key").tobytes() == key.encode():
+            return {name: member(name) for name in member("members").tobytes().decode().split()}
+    return None
+
+
+def _text(text: str) -> Array:
+    return np.frombuffer(text.encode(), np.uint8)
 
 
 def _checksum(trajectory: Trajectory) -> Array:

@@ -47,18 +47,23 @@ class Order:
         return replace(problem, drawn={name: streams.drawn[name] for name in names if name in streams.drawn})
 
     @cached_property
-    def key(self) -> str:
-        """Names the whole run of attempts, and so the trajectory that ends it."""
+    def series(self) -> str:
+        """Names the trajectories of the order's cell, at every rank."""
         axes = self.domain.model_dump(mode="json", exclude={"look"})
         settings = self.skill.name, self.skill.model_dump(mode="json"), axes
-        return digest(
-            self._place,
+        return "trajectories/" + digest(
+            self._place[:-1],
             settings,
             self.fps,
             self.backend,
             self.execution.model_dump(mode="json"),
             simulation_fingerprint(self.skill, self.backend),
         )
+
+    @property
+    def key(self) -> str:
+        """Names the whole run of attempts, and so the trajectory that ends it."""
+        return f"{self.series}/{self.rank}"
 
     def episode_key(self, attempt: int) -> str:
         return digest(self.key, attempt)
@@ -70,11 +75,19 @@ class Order:
     def look(self, render: int) -> Look:
         return draw_look(self.domain.look, Streams(self.look_seed(render)))
 
-    def clip_key(self, footage: Footage, render: int = 0) -> str:
+    def clip_series(self, footage: Footage, render: int = 0) -> str:
         camera, codec = self.cameras[footage.camera], self.codec if footage.kind == "color" else None
         settings = footage, camera.model_dump(mode="json"), self.renderer, codec
         look = self.domain.look.model_dump(mode="json"), render
-        return digest(self.key, settings, look, filming_fingerprint(self.renderer))
+        return "clips/" + digest(self.series, settings, look, filming_fingerprint(self.renderer))
+
+    def clip_key(self, footage: Footage, render: int = 0) -> str:
+        return f"{self.clip_series(footage, render)}/{self.rank}"
+
+    def cache_keys(self) -> list[str]:
+        """The trajectory's, and then those of all its clips."""
+        clips = (self.clip_key(footage, render) for render in range(self.renders) for footage in self.footage)
+        return [self.key, *clips]
 
     @property
     def _place(self) -> tuple[int, str, str, str, int]:
@@ -83,22 +96,30 @@ class Order:
 
 def orders(recipe: Recipe) -> Iterator[Order]:
     """One for each trajectory, in the dataset's order."""
-    footage = tuple(all_footage(recipe.cameras, recipe.include))
-    for slot in schedule(recipe):
-        yield Order(
+    firsts = first_orders(recipe)
+    return (replace(firsts[slot.cell.entry, slot.cell.region], rank=slot.rank) for slot in schedule(recipe))
+
+
+def first_orders(recipe: Recipe) -> dict[tuple[str, str], Order]:
+    """By entry and region. A cell's other orders differ in their rank alone."""
+    footage, execution = tuple(all_footage(recipe.cameras, recipe.include)), recipe.execution
+    return {
+        (cell.entry, cell.region): Order(
             seed=recipe.seed,
-            entry=slot.cell.entry,
-            region=slot.cell.region,
-            rank=slot.rank,
-            skill=slot.cell.skill,
-            domain=slot.cell.domain,
+            entry=cell.entry,
+            region=cell.region,
+            rank=0,
+            skill=cell.skill,
+            domain=cell.domain,
             fps=recipe.fps,
             backend=recipe.backend,
             renderer=recipe.renderer,
             cameras=recipe.cameras,
             codec=recipe.video.codec,
             split=recipe.split,
-            execution=recipe.execution,
+            execution=execution,
             footage=footage,
             renders=recipe.renders_per_episode,
         )
+        for cell in recipe.cells()
+    }
