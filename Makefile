@@ -90,5 +90,5 @@ lock: .venv/.runtime
 	@touch .venv/.runtime $@
 
 .venv/.dev: $(SETUP)
-	@scripts/setup.sh --editable ".[lerobot]" --group dev
+	@scripts/setup.sh --editable ".[lerobot,ray]" --group dev
 	@touch .venv/.runtime $@
