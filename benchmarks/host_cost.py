@@ -15,7 +15,8 @@ from blockfactory.build.batches import most_blocks
 from blockfactory.build.cache import Cache
 from blockfactory.build.making import make_trajectory
 from blockfactory.build.order import orders
-from blockfactory.build.processes import available_cores, process_pool
+from blockfactory.build.pool import Pool
+from blockfactory.build.processes import available_cores
 from blockfactory.planner.robot import panda
 from blockfactory.recipe.load import load_recipe
 from blockfactory.recipe.model import Recipe
@@ -47,7 +48,7 @@ def loop_cost(recipe: Recipe, worlds: int) -> tuple[float, float]:
     backend, physics = make_backend("mujoco", panda(), recipe.fps, worlds), Stopwatch()
     for method in ("reset", "step", "read"):
         setattr(backend, method, physics.around(getattr(backend, method)))
-    with tempfile.TemporaryDirectory() as folder, process_pool(available_cores()) as pool:
+    with tempfile.TemporaryDirectory() as folder, Pool(available_cores()) as pool:
         cache, frames, began = Cache(Path(folder)), 0, time.process_time()
         for order, trajectory in simulate(orders(recipe), backend, pool):
             cache.store_trajectory(order.key, trajectory)

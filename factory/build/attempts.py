@@ -15,6 +15,7 @@ from blockfactory.build.processes import Inline
 from blockfactory.episode import Trajectory
 from blockfactory.errors import BlockfactoryError
 from blockfactory.fingerprint import digest
+from blockfactory.heartbeat import beat
 from blockfactory.planner.demonstrator import Demonstrator, Executed, first_plan, plan_or_reason
 from blockfactory.planner.geometry import Array
 from blockfactory.planner.predicates import goal_to_json
@@ -39,6 +40,9 @@ _MOST_IN_POOL = 64  # a world that needs a new plan waits behind these
 class _Attempt:
     order: Order
     failures: tuple[str, ...] = ()
+
+    def __str__(self) -> str:
+        return str(self.order)
 
     def next(self, cause: str) -> "_Attempt":
         failures = (*self.failures, cause)
@@ -168,6 +172,7 @@ def _streams(attempt: _Attempt) -> Streams:
 
 def _plan(attempt: _Attempt) -> _Planned | str:
     """A problem and its plan, or the cause of failure."""
+    beat()
     try:
         problem = attempt.order.problem(len(attempt.failures))
     except NoProblem as reason:

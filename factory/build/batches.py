@@ -10,7 +10,8 @@ from functools import partial
 from blockfactory.build.cache import Cache
 from blockfactory.build.making import Effort, cached_clips, film_missing
 from blockfactory.build.order import Order
-from blockfactory.build.processes import Inline, available_cores, process_pool
+from blockfactory.build.pool import Pool
+from blockfactory.build.processes import Inline, available_cores
 from blockfactory.build.stages import Work, run_stage
 from blockfactory.errors import InputError
 from blockfactory.planner.geometry import Array
@@ -32,6 +33,7 @@ class Crew:
     workers: int
     physics: list[Engine]
     cameras: list[Engine]
+    in_process: bool = False  # the only worker is the process that assembles
 
     @classmethod
     def for_recipe(
@@ -105,14 +107,14 @@ def most_blocks(recipe: Recipe) -> int:
 
 def _simulate(
     fps: int, blocks: int, planners: int, cache: Cache, engine: Engine, orders: Iterator[Order]
-) -> Iterator[None]:
+) -> Iterator[Order]:
     from blockfactory.build.attempts import simulate
 
     backend = make_backend(engine.name, panda(), fps, engine.worlds, blocks, engine.device)
-    with process_pool(planners) if engine.worlds > 1 else nullcontext(Inline()) as pool:
+    with Pool(planners) if engine.worlds > 1 else nullcontext(Inline()) as pool:
         for order, trajectory in simulate(orders, backend, pool):
             cache.store_trajectory(order.key, trajectory)
-            yield
+            yield order
 
 
 class _SharedRenderer:
@@ -131,17 +133,18 @@ class _SharedRenderer:
         return self._thread.submit(self._renderer.survey, shots).result()
 
 
-def _film(encoders: int, cache: Cache, engine: Engine, orders: Iterator[Order]) -> Iterator[None]:
+def _film(encoders: int, cache: Cache, engine: Engine, orders: Iterator[Order]) -> Iterator[Order]:
     renderer = _SharedRenderer(engine)
 
-    def film_one(order: Order) -> None:
+    def film_one(order: Order) -> Order:
         if trajectory := cache.trajectory(order.key):
             for render in range(order.renders):
                 present = cached_clips(order, render, trajectory, cache)
                 film_missing(order, render, trajectory, present, cache, renderer, engine.worlds)
+        return order
 
     threads = ThreadPoolExecutor(encoders + 1)
-    running: set[Future[None]] = set()
+    running: set[Future[Order]] = set()
     for order in orders:
         running.add(threads.submit(film_one, order))
         if len(running) > encoders:

@@ -62,8 +62,22 @@ def make_episode(order: Order, cache: Cache, render: int = 0) -> tuple[Episode, 
         with effort.stage("film"):
             clips |= film_missing(order, render, trajectory, clips, cache, renderer_for(order.renderer))
         effort.rendered = 1
+    return _episode(order, render, trajectory, clips), effort
+
+
+def cached_episode(
+    order: Order, cache: Cache, render: int, trajectory: Trajectory | None = None
+) -> Episode | None:
+    """None if any of its entries is missing or damaged."""
+    if (trajectory := trajectory or cache.trajectory(order.key)) is None:
+        return None
+    clips = cached_clips(order, render, trajectory, cache)
+    return _episode(order, render, trajectory, clips) if len(clips) == len(order.footage) else None
+
+
+def _episode(order: Order, render: int, trajectory: Trajectory, clips: dict[str, Clip]) -> Episode:
     look = order.look(render).drawn
-    return Episode(order.entry, order.skill.name, order.region, trajectory, clips, render, look), effort
+    return Episode(order.entry, order.skill.name, order.region, trajectory, clips, render, look)
 
 
 def cached_clips(order: Order, render: int, trajectory: Trajectory, cache: Cache) -> dict[str, Clip]:

@@ -36,6 +36,9 @@ class Order:
     footage: tuple[Footage, ...]
     renders: int
 
+    def __str__(self) -> str:
+        return f"episode {self.rank} of the entry {self.entry!r} in the region {self.region!r}"
+
     def streams(self, attempt: int) -> Streams:
         """Their seed knows nothing of code or back end, so that changing them does not redraw the scenes."""
         return Streams(digest(*self._place, attempt))

@@ -3,7 +3,7 @@
 import time
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import closing
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import islice
 from pathlib import Path
 
@@ -44,7 +44,10 @@ def build(
     envs: int | None = None,
 ) -> BuildReport:
     """Builds the dataset, checks its files, and only then lets it appear at `out`."""
-    return build_with(Crew.for_recipe(recipe, workers, device, envs), recipe, Path(out), lambda stage: None)
+    crew = Crew.for_recipe(recipe, workers, device, envs)
+    # One worker needs no `if __name__ == "__main__"` in the caller, and a debugger can follow it.
+    crew = replace(crew, in_process=crew.workers == 1)
+    return build_with(crew, recipe, Path(out), lambda stage: None)
 
 
 def build_with(
@@ -59,7 +62,10 @@ def build_with(
     def todo() -> Iterator[Order]:
         return islice(orders(recipe), kept, None)
 
-    with staged(out) as folder, closing(make_all(todo(), cache, crew.workers)) as made:
+    with (
+        staged(out) as folder,
+        closing(make_all(todo(), cache, 0 if crew.in_process else crew.workers)) as made,
+    ):
         effort = fill_cache(recipe, todo, crew, cache, progress)
 
         def episodes() -> Iterator[Episode]:

@@ -2,13 +2,17 @@
 
 from collections import deque
 from collections.abc import Generator, Iterable, Iterator
-from concurrent.futures import Future
+from concurrent.futures import Executor, Future
+from contextlib import ExitStack
+from pathlib import Path
+from tempfile import TemporaryDirectory
 
 from blockfactory.build.cache import Cache
-from blockfactory.build.making import Effort, is_cached, make_episode
+from blockfactory.build.making import Effort, cached_episode, is_cached, make_episode
 from blockfactory.build.order import Order
-from blockfactory.build.processes import process_pool
-from blockfactory.episode import Episode
+from blockfactory.build.pool import Pool
+from blockfactory.episode import Episode, Trajectory
+from blockfactory.errors import BlockfactoryError
 
 _AHEAD = 8  # orders in flight for each worker: enough that one long episode idles no other worker
 
@@ -16,38 +20,71 @@ type Made = tuple[Episode, Effort]
 
 
 def make_all(orders: Iterable[Order], cache: Cache, workers: int) -> Generator[Made]:
-    """Each order's renders in turn. Close the generator to stop the workers."""
-    if workers == 1:
-        yield from (made for order in orders for made in _renders(order, cache))
+    """Each order's renders in turn. Close the generator to stop the workers.
+
+    With no workers it makes them in this process, where nothing can replace it if it dies or hangs.
+    """
+    if not workers:
+        yield from (make_episode(order, cache, render) for order in orders for render in range(order.renders))
         return
-    pending: deque[tuple[Order, Future[Effort] | None]] = deque()
-
-    def oldest() -> Iterator[Made]:
-        order, future = pending.popleft()
-        in_worker = future.result() if future else Effort()
-        for episode, effort in _renders(order, cache):
-            if episode.render == 0:
-                effort.add(in_worker)
-            yield episode, effort
-
-    with process_pool(workers) as pool:
+    with Pool(workers) as pool:
+        window = _Window(pool, cache)
         for order in orders:
-            pending.append(
-                (order, None if is_cached(order, cache) else pool.submit(_into_cache, order, cache))
-            )
-            if len(pending) >= workers * _AHEAD:
-                yield from oldest()
-        while pending:
-            yield from oldest()
+            window.add(order)
+            if len(window.pending) >= workers * _AHEAD:
+                yield from window.oldest()
+        while window.pending:
+            yield from window.oldest()
 
 
-def _renders(order: Order, cache: Cache) -> Iterator[Made]:
-    return (make_episode(order, cache, render) for render in range(order.renders))
+class _Window:
+    """The orders in flight. Workers fill the cache, and this process only reads it."""
+
+    def __init__(self, pool: Executor, cache: Cache) -> None:
+        self.pending: deque[tuple[Order, Future[Effort] | None]] = deque()
+        self._pool, self._cache = pool, cache
+        self._trusts_cache = True
+
+    def add(self, order: Order) -> None:
+        is_done = self._trusts_cache and is_cached(order, self._cache)
+        self.pending.append((order, None if is_done else self._submit(order, self._cache)))
+
+    def oldest(self) -> Iterator[Made]:
+        order, future = self.pending.popleft()
+        effort, cache = future.result() if future else Effort(), self._cache
+        shown: Trajectory | None = None  # all renders must show one, and a GPU never gives the same twice
+        with ExitStack() as resources:
+            for render in range(order.renders):
+                episode = cached_episode(order, cache, render, shown)
+                if episode is None:
+                    episode = self._remade(order, cache, render, shown, effort)
+                if episode is None:  # pruned as fast as it is made, so make it where nobody prunes
+                    cache = Cache(Path(resources.enter_context(TemporaryDirectory(prefix="blockfactory-"))))
+                    episode = self._remade(order, cache, render, shown, effort)
+                if episode is None:
+                    raise BlockfactoryError(f"{order} cannot be read back from {cache.root}; check the disk")
+                yield episode, effort
+                shown, effort = episode.trajectory, Effort()
+
+    def _remade(
+        self, order: Order, cache: Cache, render: int, shown: Trajectory | None, effort: Effort
+    ) -> Episode | None:
+        if shown:
+            cache.store_trajectory(order.key, shown)
+        future = self._submit(order, cache)
+        if self._trusts_cache:
+            # Damage seldom comes alone. So that they mend many at once, the workers now check every order.
+            self._trusts_cache = False
+            self.pending = deque((each, its or self._submit(each, self._cache)) for each, its in self.pending)
+        effort.add(future.result())
+        return cached_episode(order, cache, render, shown)
+
+    def _submit(self, order: Order, cache: Cache) -> Future[Effort]:
+        return self._pool.submit(_into_cache, order, cache)
 
 
 def _into_cache(order: Order, cache: Cache) -> Effort:
-    """No episode is sent back: a pool hangs if a worker dies half-way through a long message."""
     total = Effort()
-    for _, effort in _renders(order, cache):
-        total.add(effort)
+    for render in range(order.renders):
+        total.add(make_episode(order, cache, render)[1])
     return total

@@ -76,8 +76,7 @@ def build(
     as_json: Json = False,
 ) -> None:
     """Make a dataset."""
-    if workers != 1:
-        preload_workers()
+    preload_workers()
     from blockfactory.cli import building, release_reports, reports, terminal
 
     release = released(source)

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from blockfactory.episode import Clip, Footage, Trajectory
 from blockfactory.fingerprint import digest
+from blockfactory.heartbeat import beat
 from blockfactory.recipe.model import Camera
 from blockfactory.render.camera import Pinhole, camera_for
 from blockfactory.render.camera_labels import camera_labels
@@ -80,6 +81,7 @@ def _batches(
     batch = batch or max(1, _BATCH_PIXELS // sum(view.width * view.height for view in views.values()))
     first_seeds = {name: int(digest(seed, name)[:15], 16) for name in views}
     for start in range(0, trajectory.frames, batch):
+        beat()
         states = {frame: trajectory.state(frame) for frame in range(trajectory.frames)[start : start + batch]}
         yield (
             list(views),

@@ -7,6 +7,7 @@ from typing import Protocol
 
 import numpy as np
 
+from blockfactory.heartbeat import beat
 from blockfactory.planner.arm import WAIT, Wait
 from blockfactory.planner.geometry import Array
 from blockfactory.planner.robot import Robot
@@ -84,6 +85,7 @@ def run[C: Controller](backend: Backend, next_job: Callable[[], Job[C] | None]) 
         steps += 1
         if active.any():
             backend.step(actions, active, _forces(backend, knocks) if knocks else None)
+            beat()
         elif running:
             time.sleep(_PATIENCE)
 

@@ -1,6 +1,5 @@
 """The path that Isaac Lab takes, run with MuJoCo, whose results must not depend on it."""
 
-import os
 from concurrent.futures import Future
 from functools import partial
 
@@ -18,6 +17,7 @@ from blockfactory.planner.robot import panda
 from blockfactory.sim.engines import Engine
 from blockfactory.sim.runner import Job
 from blockfactory.skills.primitives import PRIMITIVES
+from support import chores
 from support.greedy import take_everything
 from support.tabletop import FPS, cube, demonstrate, files_of, run_one, scene_of
 
@@ -41,20 +41,26 @@ def test_each_engine_gets_its_share(tmp_path):
     assert [(tmp_path / name).read_text() for name in "abc"] == ["334", "333", "333"]
 
 
+def test_the_next_engine_takes_over_just_the_unfinished_orders(tmp_path, monkeypatch, caplog):
+    monkeypatch.setenv("BLOCKFACTORY_PATIENCE", "1")
+    todo, done = list(orders(load_recipe("smoke", ["episodes=200"]))), []
+    work = partial(chores.finish_orders, tmp_path, {7: chores.die, 49: chores.stop})
+    run_stage(work, [Engine("x")], todo, lambda: done.append(1))
+    assert sorted((tmp_path / "done").read_text().split()) == sorted(order.key for order in todo)
+    assert (len(done), len(caplog.messages)) == (200, 2)
+
+
 def test_an_engines_failure_reaches_the_user(empty_cache, tmp_path):
     empty_cache.write_text("a file, not a folder")
     with pytest.raises(BlockfactoryError, match="BLOCKFACTORY_CACHE"):
         build_dataset(load_recipe("smoke"), tmp_path / "out", workers=1, envs=2)
 
 
-class Fatal(Engine):
-    def __reduce__(self):
-        return os._exit, (9,)
-
-
-def test_an_engine_that_dies_is_reported(empty_cache, tmp_path):
-    with pytest.raises(BlockfactoryError, match="worker process died"):
-        build_with(Crew(1, [Fatal("mujoco")], []), load_recipe("smoke"), tmp_path / "out", print)
+def test_an_order_that_kills_every_engine_is_named(monkeypatch):
+    monkeypatch.setattr("blockfactory.build.supervised.MOST_DEATHS", 2)
+    todo = orders(load_recipe("smoke", ["episodes=1"]))
+    with pytest.raises(BlockfactoryError, match="process died 2 times over episode 0 of the entry 'move'"):
+        run_stage(chores.die_of_first_order, [Engine("x")], todo, print)
 
 
 class Slow(Future):

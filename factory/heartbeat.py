@@ -1,0 +1,36 @@
+"""Lets long work show that it advances, so that whoever watches the process can tell slow from hung."""
+
+import time
+from collections.abc import Callable
+from functools import cache
+
+_INTERVAL = 0.25  # seconds; beats in between are dropped
+_listener: Callable[[], None] | None = None
+_last = 0.0
+
+
+def beat() -> None:
+    """Call it after a step of which there are finitely many. It costs nothing where nobody listens."""
+    global _last
+    if _listener and (now := time.monotonic()) - _last > _INTERVAL:
+        _last = now
+        _listener()
+
+
+def listen(listener: Callable[[], None]) -> None:
+    """The listener is called on whichever thread did the work."""
+    global _listener
+    _listener = listener
+
+
+@cache
+def beat_while_compiling() -> None:
+    from numba.core import event
+
+    class Passes(event.Listener):
+        def on_start(self, _: object) -> None:
+            beat()
+
+        on_end = on_start
+
+    event.register("numba:run_pass", Passes())

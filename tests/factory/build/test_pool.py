@@ -1,0 +1,123 @@
+"""Real processes die, stop and spin."""
+
+import os
+import signal
+import subprocess
+import sys
+from pathlib import Path
+
+import psutil
+import pytest
+
+from blockfactory import BlockfactoryError, InputError
+from blockfactory.build.pool import Pool
+from blockfactory.build.processes import SPAWN
+from blockfactory.build.watchdog import Sample, Stall, patience
+from support import chores
+from support.program import is_gone, wait_until
+
+
+@pytest.fixture(autouse=True)
+def _little_patience(monkeypatch):
+    monkeypatch.setenv("BLOCKFACTORY_PATIENCE", "1")
+    # Without a fork server, which another test may have started, a worker loads next to nothing.
+    monkeypatch.setattr("blockfactory.build.processes._for_workers", SPAWN)
+
+
+def test_a_worker_that_dies_or_hangs_is_replaced(tmp_path, caplog):
+    endings = {
+        chores.die: "was ended by signal 9",
+        chores.stop: "was stopped by a signal",
+        chores.spin: "computed without advancing",
+        chores.deadlock: "waited without advancing",
+        chores.poll: "waited without advancing",
+    }
+    names = [mishap.__name__ for mishap in endings]
+    with Pool(5) as pool:
+        markers = [tmp_path / name for name in names]
+        assert list(pool.map(chores.after_mishap, names, markers, endings)) == names
+    assert len(caplog.messages) == len(names)
+    for name, ending in zip(names, endings.values(), strict=True):
+        assert any(ending in message and f"during {name};" in message for message in caplog.messages)
+
+
+@pytest.mark.parametrize("mishap", [chores.die, chores.stop])
+def test_half_a_large_result_holds_nothing_up(tmp_path, mishap, caplog):
+    with Pool(1) as pool:
+        assert pool.submit(chores.large_result, "", tmp_path / "once", mishap).result() == bytes(5_000_000)
+    assert len(caplog.messages) == 1
+
+
+@pytest.mark.parametrize("number", [signal.SIGKILL, signal.SIGSTOP])
+def test_a_worker_that_is_lost_between_tasks_is_replaced(number):
+    with Pool(1) as pool:
+        first = pool.submit(os.getpid).result()
+        os.kill(first, number)
+        assert pool.submit(chores.slow, "more than a pipe holds" * 100_000, 0).result() != first
+    assert not psutil.pid_exists(first)
+
+
+def test_neither_long_work_that_advances_nor_idleness_is_a_hang(caplog):
+    with Pool(2) as pool:
+        long, short = pool.submit(chores.slow, "long", 3), pool.submit(chores.slow, "short", 0)
+        assert long.result() != short.result() and psutil.pid_exists(short.result())
+    assert not caplog.messages
+
+
+@pytest.mark.parametrize(
+    ("mishap", "message"),
+    [(chores.die, "died 6 times over .*/poison; .*signal 9"), (chores.stop, "hung 3 times .*PATIENCE")],
+)
+def test_a_task_that_ends_every_worker_is_named_and_harms_no_other(tmp_path, mishap, message):
+    with Pool(1) as pool:
+        poison, other = pool.submit(chores.announce, tmp_path / "poison", mishap), pool.submit(abs, -1)
+        with pytest.raises(BlockfactoryError, match=message):
+            poison.result()
+        assert other.result() == 1
+
+
+def test_a_tasks_error_arrives_with_its_traceback():
+    with Pool(1) as pool:
+        plain, local = (pool.submit(chores.fail, name).exception() for name in ("plain", "local"))
+    assert isinstance(plain, KeyError) and "chores.py" in plain.__notes__[0]
+    assert isinstance(local, RuntimeError) and "Local: local" in str(local)
+
+
+@pytest.mark.parametrize("mishap", ["stop", "spin"])
+@pytest.mark.skipif(sys.platform != "linux", reason="elsewhere a worker must be able to run to end itself")
+def test_a_hung_worker_ends_with_its_killed_parent(tmp_path, mishap):
+    script = (
+        "import pathlib; from blockfactory.build.pool import Pool; from support import chores\n"
+        f"Pool(1).submit(chores.announce, pathlib.Path('pid'), chores.{mishap}).result()"
+    )
+    variables = os.environ | {
+        "PYTHONPATH": str(Path(chores.__file__).parents[1]),
+        "BLOCKFACTORY_PATIENCE": "inf",
+    }
+    with subprocess.Popen(
+        [sys.executable, "-c", script], cwd=tmp_path, env=variables, start_new_session=True
+    ) as parent:
+        wait_until((tmp_path / "pid").exists)
+        parent.kill()
+    wait_until(lambda: is_gone(parent.pid))
+
+
+def samples_until_hung(status, cpu_seconds_each):
+    stall = Stall(60, Sample(5, status))
+    samples = (Sample(5 + count * cpu_seconds_each, status) for count in range(1, 10_000))
+    return next((count for count, sample in enumerate(samples, 1) if stall.verdict(sample, 1)), None)
+
+
+def test_patience_is_spent_by_computing_or_resting_and_not_by_waiting_for_the_machine():
+    assert samples_until_hung("running", 1) == samples_until_hung("sleeping", 0) == 61
+    assert samples_until_hung("running", 1 / 64) == 64 * 60 + 1  # one core for 64 processes
+    assert samples_until_hung("sleeping", 16) == 61  # its other threads compute
+    assert samples_until_hung("stopped", 0) == 11
+    assert samples_until_hung("disk-sleep", 0) is None
+
+
+@pytest.mark.parametrize("text", ["soon", "0", "-5", "nan"])
+def test_a_senseless_patience_is_refused(monkeypatch, text):
+    monkeypatch.setenv("BLOCKFACTORY_PATIENCE", text)
+    with pytest.raises(InputError, match=f"BLOCKFACTORY_PATIENCE .* not '{text}'"):
+        patience()
