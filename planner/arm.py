@@ -46,7 +46,7 @@ class Arm:
     @property
     def opening(self) -> float:
         """Each finger's distance from the middle."""
-        return float(self.state.joints[self.robot.arm_joints :].mean())
+        return sum(self.state.joints[self.robot.arm_joints :].tolist()) / 2
 
     @property
     def aim(self) -> Grip:
@@ -67,12 +67,13 @@ class Arm:
         gripper = np.where(risen(grips), self.command[-1] if fingers is None else fingers, self.command[-1])
         arriving = np.linalg.norm(grips - grips[-1], axis=1) < close_within
         gripper[np.logical_and.accumulate(arriving[::-1])[::-1]] = CLOSED
+        commands = np.column_stack([angles, gripper])
         for index in range(1, len(grips)):
             poses = self.state.block_poses
-            if any(math.dist(poses[block, :3], pose[:3]) > _SHIFTED for block, pose in self.expected.items()):
+            if any(math.dist(poses[block, :3].tolist(), pose[:3]) > _SHIFTED for block, pose in self.expected.items()):
                 yield from self._brake(angles[index - 1 :])
                 raise Abandoned
-            self.command = np.append(angles[index], gripper[index])
+            self.command = commands[index]
             yield self.command
 
     def reach(self, grip: Grip) -> Array:

@@ -23,24 +23,24 @@ def upright_pose(x: float, y: float, z: float, yaw: float) -> Pose:
     return (x, y, z, 0.0, 0.0, math.sin(yaw / 2), math.cos(yaw / 2))
 
 
+def rotation_rows(pose: Sequence[float]) -> tuple[Vector, Vector, Vector]:
+    x, y, z, w = pose[3:]
+    return (
+        (1 - 2 * (y * y + z * z), 2 * (x * y - z * w), 2 * (x * z + y * w)),
+        (2 * (x * y + z * w), 1 - 2 * (x * x + z * z), 2 * (y * z - x * w)),
+        (2 * (x * z - y * w), 2 * (y * z + x * w), 1 - 2 * (x * x + y * y)),
+    )
+
+
 def rotation(pose: Sequence[float]) -> Array:
     """The 3x3 matrix of a pose's orientation."""
-    x, y, z, w = pose[3:]
-    return np.array(
-        [
-            [1 - 2 * (y * y + z * z), 2 * (x * y - z * w), 2 * (x * z + y * w)],
-            [2 * (x * y + z * w), 1 - 2 * (x * x + z * z), 2 * (y * z - x * w)],
-            [2 * (x * z - y * w), 2 * (y * z + x * w), 1 - 2 * (x * x + y * y)],
-        ]
-    )
+    return np.array(rotation_rows(pose))
 
 
 def matrix(pose: Sequence[float]) -> Array:
     """The 4x4 matrix of a pose."""
-    result = np.eye(4)
-    result[:3, :3] = rotation(pose)
-    result[:3, 3] = pose[:3]
-    return result
+    xs, ys, zs = rotation_rows(pose)
+    return np.array([(*xs, pose[0]), (*ys, pose[1]), (*zs, pose[2]), (0.0, 0.0, 0.0, 1.0)])
 
 
 def _verticality(pose: Pose) -> Vector:

@@ -13,6 +13,7 @@ from blockfactory.planner.robot import Robot
 _FIXED, _REVOLUTE, _PRISMATIC = range(3)
 _MAX_ITERATIONS = 40
 _MAX_STEP = 0.3  # radians in one iteration; longer steps jump to other elbow postures
+_SMOOTH = 0.05  # radians between two grips, below which a path likely goes on as it went
 _SETTLED = 1e-5  # radians in one iteration
 _TOLERANCE = 1e-4  # metres and radians, summed
 _DAMPING = 1e-8
@@ -42,11 +43,8 @@ def link_poses(robot: Robot, joints: Array) -> Array:
 
 def grip_of(robot: Robot, joints: Array) -> Grip:
     """The grip of one configuration. Its yaw follows the wrist past half a turn."""
-    hand = link_poses(robot, joints[None])[0, robot.hand]
-    x, y, z = (hand[:3, 3] + robot.grip_offset * hand[:3, 2]).tolist()
-    wrist = robot.arm_joints - 1
-    rough = float(joints[:wrist] @ (robot.swing[:wrist] > 0) - joints[wrist] + robot.rest[wrist])
-    return Grip(x, y, z, rough + math.remainder(math.atan2(hand[1, 0], hand[0, 0]) - rough, math.tau))
+    joints = np.ascontiguousarray(joints, float)
+    return Grip(*_grip_of(*_chain(robot), robot.hand, robot.grip_offset, robot.swing, robot.rest, joints))
 
 
 def grip_matrix(robot: Robot, grip: Grip) -> Array:
@@ -83,39 +81,40 @@ def _chain(robot: Robot) -> _Chain:
     )
 
 
-@kernel()
+@kernel(inline="always")
 def compose(first: Array, second: Array, out: Array) -> None:
-    """Writes the product of two rigid 4x4 transforms, neither of which may be `out`."""
-    for row in range(4):
+    """Writes the product of two rigid 4x4 transforms. `out` may be the first."""
+    for row in range(3):
+        x, y, z, shift = first[row, 0], first[row, 1], first[row, 2], first[row, 3]
         for column in range(4):
-            total = 0.0
-            for k in range(4):
-                total += first[row, k] * second[k, column]
-            out[row, column] = total
+            out[row, column] = x * second[0, column] + y * second[1, column] + z * second[2, column]
+        out[row, 3] += shift
+        out[3, row] = 0.0
+    out[3, 3] = 1.0
 
 
-@kernel()
+@kernel(_nrt=False)
 def _forward(parents: Array, origins: Array, kinds: Array, axes: Array, joints: Array, out: Array) -> None:
-    motion, local = np.zeros((4, 4)), np.empty((4, 4))
-    motion[3, 3] = 1.0
     joint = 0
     for link in range(len(parents)):
-        axis = axes[link]
-        angle = joints[joint] if kinds[link] == _REVOLUTE else 0.0
-        slide = joints[joint] if kinds[link] == _PRISMATIC else 0.0
-        joint += kinds[link] != _FIXED
-        sine, cosine = math.sin(angle), math.cos(angle)
-        for i in range(3):
-            j, k = (i + 1) % 3, (i + 2) % 3
-            motion[i, i] = cosine + (1 - cosine) * axis[i] * axis[i]
-            motion[i, j] = (1 - cosine) * axis[i] * axis[j] - sine * axis[k]
-            motion[j, i] = (1 - cosine) * axis[i] * axis[j] + sine * axis[k]
-            motion[i, 3] = slide * axis[i]
+        pose, (x, y, z) = out[link], (axes[link, 0], axes[link, 1], axes[link, 2])
         if parents[link] < 0:
-            compose(origins[link], motion, out[link])
+            for cell in range(16):
+                pose[cell // 4, cell % 4] = origins[link, cell // 4, cell % 4]
         else:
-            compose(origins[link], motion, local)
-            compose(out[parents[link]], local, out[link])
+            compose(out[parents[link]], origins[link], pose)
+        if kinds[link] == _REVOLUTE:
+            sine, cosine = math.sin(joints[joint]), math.cos(joints[joint])
+            for row in range(3):  # by Rodrigues' formula
+                a, b, c = pose[row, 0], pose[row, 1], pose[row, 2]
+                along = (1 - cosine) * (a * x + b * y + c * z)
+                pose[row, 0] = cosine * a + sine * (b * z - c * y) + along * x
+                pose[row, 1] = cosine * b + sine * (c * x - a * z) + along * y
+                pose[row, 2] = cosine * c + sine * (a * y - b * x) + along * z
+        elif kinds[link] == _PRISMATIC:
+            for row in range(3):
+                pose[row, 3] += joints[joint] * (pose[row, 0] * x + pose[row, 1] * y + pose[row, 2] * z)
+        joint += kinds[link] != _FIXED
 
 
 @kernel()
@@ -124,6 +123,20 @@ def _link_poses(parents: Array, origins: Array, kinds: Array, axes: Array, joint
     for index in range(len(joints)):
         _forward(parents, origins, kinds, axes, joints[index], poses[index])
     return poses
+
+
+@kernel()
+def _grip_of(
+    parents: Array, origins: Array, kinds: Array, axes: Array, hand: int, grip_offset: float, swing: Array, rest: Array, joints: Array
+) -> tuple[float, float, float, float]:
+    poses, wrist = np.empty((hand + 1, 4, 4)), len(rest) - 1
+    _forward(parents[: hand + 1], origins, kinds, axes, joints, poses)
+    pose, rough = poses[hand], rest[wrist] - joints[wrist]
+    for joint in range(wrist):
+        rough += joints[joint] * (swing[joint] > 0)
+    yaw = math.atan2(pose[1, 0], pose[0, 0])
+    x, y, z = (pose[0, 3] + grip_offset * pose[0, 2], pose[1, 3] + grip_offset * pose[1, 2], pose[2, 3] + grip_offset * pose[2, 2])
+    return x, y, z, yaw + math.tau * round((rough - yaw) / math.tau)
 
 
 @kernel()
@@ -139,15 +152,18 @@ def _solve(
     joints: Array,
     grips: Array,
 ) -> Array:
-    """Gauss-Newton on each grip in turn, starting from the answer for the one before."""
+    """Gauss-Newton on each grip in turn, starting where the answers for those before it lead."""
     arm = len(spare)
     angles = np.full((len(grips), arm), np.nan)
     poses = np.empty((len(parents), 4, 4))
     error, jacobian, system = np.empty(6), np.empty((arm, 6)), np.empty((arm, arm + 1))
     for index in range(len(grips)):
         missed = math.inf
+        for i in range(arm if index > 1 else 0):
+            trend = angles[index - 1, i] - angles[index - 2, i]
+            joints[i] += trend if abs(trend) < _SMOOTH else 0.0
         for _ in range(_MAX_ITERATIONS):
-            _forward(parents, origins, kinds, axes, joints, poses)
+            _forward(parents[: hand + 1], origins, kinds, axes, joints, poses)
             missed = _grip_error(poses[hand], grip_offset, grips[index], error)
             _jacobian(poses, kinds, axes, hand, grip_offset, jacobian)
             for i in range(arm):
@@ -173,7 +189,7 @@ def _solve(
     return angles
 
 
-@kernel()
+@kernel(_nrt=False)
 def _grip_error(hand: Array, grip_offset: float, grip: Array, error: Array) -> float:
     """Writes the offset and small rotation from the hand to the grip; returns their size."""
     sine, cosine = math.sin(grip[3]), math.cos(grip[3])
@@ -189,7 +205,7 @@ def _grip_error(hand: Array, grip_offset: float, grip: Array, error: Array) -> f
     return size
 
 
-@kernel()
+@kernel(_nrt=False)
 def _jacobian(poses: Array, kinds: Array, axes: Array, hand: int, grip_offset: float, out: Array) -> None:
     joint = 0
     for link in range(hand + 1):
@@ -207,14 +223,17 @@ def _jacobian(poses: Array, kinds: Array, axes: Array, hand: int, grip_offset: f
         joint += 1
 
 
-@kernel()
+@kernel(_nrt=False)
 def _eliminate(system: Array) -> None:
-    """Solves a positive definite system in place. Numba's own solver would need SciPy."""
-    for pivot in range(len(system)):
-        scale = system[pivot, pivot]
-        for column in range(pivot, system.shape[1]):
-            system[pivot, column] /= scale
-        for row in range(len(system)):
-            factor = system[row, pivot] if row != pivot else 0.0
-            for column in range(pivot, system.shape[1]):
-                system[row, column] -= factor * system[pivot, column]
+    """Solves a positive definite system into its last column. Numba's own solver would need SciPy."""
+    size = len(system)
+    for pivot in range(size):
+        scale = 1.0 / system[pivot, pivot]
+        for column in range(pivot + 1, size + 1):
+            system[pivot, column] *= scale
+        for row in range(pivot + 1, size):
+            for column in range(pivot + 1, size + 1):
+                system[row, column] -= system[row, pivot] * system[pivot, column]
+    for row in range(size - 2, -1, -1):
+        for column in range(row + 1, size):
+            system[row, size] -= system[row, column] * system[column, size]

@@ -17,7 +17,7 @@ _PEAK_SPEED, _PEAK_ACCELERATION = 1.875, 5.7735
 
 def progress(phase: Array) -> Array:
     """Minimum jerk: speed and acceleration are zero at both ends, so a sum of strokes is smooth."""
-    phase = np.clip(phase, 0.0, 1.0)
+    phase = np.minimum(np.maximum(phase, 0.0), 1.0)
     return phase * phase * phase * (10 + phase * (6 * phase - 15))
 
 
@@ -43,11 +43,11 @@ class Motion:
 
     def sample(self, rate: float) -> Array:
         """[n, 4] grips, `rate` a second, from the start to the end. The motion slows to fit whole steps."""
-        times = np.linspace(0, self.duration, math.ceil(self.duration * rate) + 1)
-        grips = np.tile(self.start, (len(times), 1))
-        for stroke in self.strokes:
-            grips += progress((times - stroke.begin) / stroke.duration)[:, None] * stroke.shift
-        return grips
+        steps = math.ceil(self.duration * rate)
+        times = np.arange(steps + 1) * (self.duration / steps)
+        rows = np.array([(stroke.begin, stroke.duration, *stroke.shift) for stroke in self.strokes])
+        shares = progress((times - rows[:, :1]) / rows[:, 1:2])
+        return self.start + (shares[:, :, None] * rows[:, None, 2:]).sum(axis=0)
 
     def slowed(self, factor: float) -> "Motion":
         strokes = (Stroke(s.shift, s.begin * factor, s.duration * factor) for s in self.strokes)

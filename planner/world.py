@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from blockfactory.planner.arrangement import Arrangement
-from blockfactory.planner.geometry import Array, rotation
+from blockfactory.planner.geometry import rotation_rows
 from blockfactory.planner.kinematics import Grip, grip_of
 from blockfactory.planner.robot import Robot
 from blockfactory.planner.scene import Scene, State
@@ -38,17 +38,15 @@ class World:
     def observed(cls, robot: Robot, scene: Scene, state: State) -> "World":
         arrangement = Arrangement(scene, tuple(map(tuple, state.block_poses.tolist())))
         grip = grip_of(robot, state.joints)
-        opening = float(state.joints[robot.arm_joints :].mean())
+        opening = sum(state.joints[robot.arm_joints :].tolist()) / 2
         held = (block for block in arrangement.blocks if _pinched(arrangement, block, grip, opening))
         return cls(robot, arrangement, grip, next(held, None))
 
 
 def half_width(arrangement: Arrangement, block: int, yaw: float) -> float:
     """How far each finger is from the middle when a hand at that yaw holds the block."""
-    closing: Array = np.array([-np.sin(yaw), np.cos(yaw), 0.0])
-    return (
-        float(np.abs(closing @ rotation(arrangement.poses[block])) @ arrangement.scene.blocks[block].size) / 2
-    )
+    sine, cosine, (xs, ys, _) = math.sin(yaw), math.cos(yaw), rotation_rows(arrangement.poses[block])
+    return sum(abs(cosine * y - sine * x) * edge for x, y, edge in zip(xs, ys, arrangement.size(block), strict=True)) / 2
 
 
 def _pinched(arrangement: Arrangement, block: int, grip: Grip, opening: float) -> bool:

@@ -37,9 +37,12 @@ class Judge:
         self._to_settle = set(start.blocks) - self._settled
 
     def watch(self, state: State) -> None:
+        before = self._recent[-1].arrangement.poses if self._recent else None
         self._recent = [*self._recent, World.observed(self._robot, self._scene, state)][-self._window :]
         now = self._recent[-1]
         self._was_grasped |= now.held in self._never_held
+        if now.arrangement.poses == before:  # as they are while every block sleeps
+            return
         self._settled = settled(self._goal, now.arrangement)
         if len(self._settled) < len(now.arrangement.blocks) and self._is_met_swapped(now.arrangement):
             self._settled = set(now.arrangement.blocks)
