@@ -213,10 +213,13 @@ def _fill(setup: Array, lane: int, tiles: Array, depths: Array, codes: Array, us
                 _plane_at(setup, lane, 1, x, y),
                 _plane_at(setup, lane, 2, x, y),
             )
-            touched = 0
-            for sample in range(SAMPLES):
-                touched |= bits(_covers(setup, lane, sample, edges))
-            if not touched:
+            inside = (
+                _inside(setup, lane, 0, edges),
+                _inside(setup, lane, 1, edges),
+                _inside(setup, lane, 2, edges),
+                _inside(setup, lane, 3, edges),
+            )
+            if not bits(most(most(inside[0], inside[1]), most(inside[2], inside[3])) >= 0.0):
                 continue
             tile = tiles[row, column]
             if not tile.slot:
@@ -229,7 +232,7 @@ def _fill(setup: Array, lane: int, tiles: Array, depths: Array, codes: Array, us
             for sample in range(SAMPLES):
                 at = start + sample * LANES
                 old, new = load(depths, at), w + setup[(_SHIFTS + 4 * sample + 3) * LANES + lane]
-                nearer = _covers(setup, lane, sample, edges) & (new > old)
+                nearer = least(inside[sample], new - old) >= 0.0
                 store(depths, at, where(nearer, new, old))
                 store(codes, at, where(nearer, code, load(codes, at)))
     return used
@@ -253,6 +256,7 @@ def _columns(setup: Array, lane: int, row: int, last: int) -> tuple[int, int]:
 
 
 @kernel(**INLINE)
-def _covers(setup: Array, lane: int, sample: int, edges: Triple) -> Lanes:
+def _inside(setup: Array, lane: int, sample: int, edges: Triple) -> Lanes:
+    """Negative outside. Numbers, unlike masks, combine with no packing on a CPU that lacks mask registers."""
     at = (_SHIFTS + 4 * sample) * LANES + lane
-    return (edges[0] >= setup[at]) & (edges[1] >= setup[at + LANES]) & (edges[2] >= setup[at + 2 * LANES])
+    return lowest(edges[0] - setup[at], edges[1] - setup[at + LANES], edges[2] - setup[at + 2 * LANES])
