@@ -70,7 +70,10 @@ class Arm:
         commands = np.column_stack([angles, gripper])
         for index in range(1, len(grips)):
             poses = self.state.block_poses
-            if any(math.dist(poses[block, :3].tolist(), pose[:3]) > _SHIFTED for block, pose in self.expected.items()):
+            if any(
+                math.dist(poses[block, :3].tolist(), pose[:3]) > _SHIFTED
+                for block, pose in self.expected.items()
+            ):
                 yield from self._brake(angles[index - 1 :])
                 raise Abandoned
             self.command = commands[index]

@@ -48,13 +48,13 @@ class Knowledge:
         """Takes in what is in view. The goal if its faces have been seen, or else a look at some others."""
         arrangement = world.arrangement
         for sought in self._sought:
-            among = sought.among or arrangement.blocks
+            among = sought.candidates(arrangement)
             self.seen |= {(block, face) for block in among for face in legible(arrangement, block, world)}
             if self.seen.isdisjoint((sought.block, face) for face in sought.faces(arrangement)):
-                return self._next_look(arrangement, among) or self._goal
+                return self._next_look(arrangement, among)
         return self._goal
 
-    def _next_look(self, arrangement: Arrangement, among: Sequence[int]) -> Goal:
+    def _next_look(self, arrangement: Arrangement, among: Collection[int]) -> Goal:
         """Block by block, from left to right as they started: its sides, then its top and its underside."""
         for block in sorted(among, key=lambda block: arrangement.scene.blocks[block].pose[1]):
             pose = arrangement.poses[block]
@@ -64,4 +64,4 @@ class Knowledge:
                 return (_Presents(block, (sides[0], *[s for s in sides if s in around(sides[0])][:1])),)
             if unseen:
                 return (_Presents(block, (up if up in unseen else up ^ 1,)),)
-        return ()
+        raise ValueError("no block shows the glyph that is sought")

@@ -127,7 +127,15 @@ def _link_poses(parents: Array, origins: Array, kinds: Array, axes: Array, joint
 
 @kernel()
 def _grip_of(
-    parents: Array, origins: Array, kinds: Array, axes: Array, hand: int, grip_offset: float, swing: Array, rest: Array, joints: Array
+    parents: Array,
+    origins: Array,
+    kinds: Array,
+    axes: Array,
+    hand: int,
+    grip_offset: float,
+    swing: Array,
+    rest: Array,
+    joints: Array,
 ) -> tuple[float, float, float, float]:
     poses, wrist = np.empty((hand + 1, 4, 4)), len(rest) - 1
     _forward(parents[: hand + 1], origins, kinds, axes, joints, poses)
@@ -135,7 +143,11 @@ def _grip_of(
     for joint in range(wrist):
         rough += joints[joint] * (swing[joint] > 0)
     yaw = math.atan2(pose[1, 0], pose[0, 0])
-    x, y, z = (pose[0, 3] + grip_offset * pose[0, 2], pose[1, 3] + grip_offset * pose[1, 2], pose[2, 3] + grip_offset * pose[2, 2])
+    x, y, z = (
+        pose[0, 3] + grip_offset * pose[0, 2],
+        pose[1, 3] + grip_offset * pose[1, 2],
+        pose[2, 3] + grip_offset * pose[2, 2],
+    )
     return x, y, z, yaw + math.tau * round((rough - yaw) / math.tau)
 
 

@@ -15,7 +15,7 @@ from blockfactory.planner.world import World
 
 _CHECK_RATE = 40  # samples a second: about a centimetre apart at full speed
 _FLIGHT_MARGIN = 0.012  # covers the gaps between samples, and the servos cutting corners
-_CONTACT_MARGIN = 0.003  # around the hand and the block, in a push or a flip
+_CONTACT_MARGIN, _SLIP_MARGIN = 0.003, 0.008  # in a push or a flip: around the hand, and the block
 _LIMIT_SHARE = 0.9  # of the joints' speed and acceleration limits
 _NEAR_LIMITS, _FINE_RATE, _FINE_SHARE = 0.85, 200, 0.96
 # How far the hand moves straight up or down: empty, its fingers must clear the block between them.
@@ -62,7 +62,7 @@ def check_contact(world: World, block: int, grips: Array, poses: Sequence[Pose])
     if angles is None:
         return Obstruction()
     hits = collisions(world, angles, 0.0, _CONTACT_MARGIN, ignored=block)
-    hits += swept(world.arrangement, block, poses, _CONTACT_MARGIN)
+    hits += swept(world.arrangement, block, poses[1:], _SLIP_MARGIN)
     return _obstruction(list(dict.fromkeys(hits))) if hits else None
 
 

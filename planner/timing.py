@@ -54,6 +54,17 @@ class Motion:
         return replace(self, strokes=tuple(strokes))
 
 
+def cruise(seconds: float, ramp: float, rate: float) -> Array:
+    """From 0 to 1, `rate` times a second, at a speed that would take `seconds`, with smooth ramps.
+
+    A long, slow stroke of minimum jerk would all but stand still at both ends.
+    """
+    total = max(seconds, ramp) + ramp
+    times = (np.arange(steps := math.ceil(total * rate)) + 0.5) * (total / steps)
+    covered = np.cumsum(np.sin(np.minimum(np.minimum(times, total - times) / ramp, 1) * math.pi / 2) ** 2)
+    return np.append(0.0, covered / covered[-1])
+
+
 def risen(grips: Array) -> Array:
     """For each grip of a motion: whether the hand has left what it started at, so the fingers may move."""
     heights = grips[:, 2]

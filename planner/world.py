@@ -46,7 +46,13 @@ class World:
 def half_width(arrangement: Arrangement, block: int, yaw: float) -> float:
     """How far each finger is from the middle when a hand at that yaw holds the block."""
     sine, cosine, (xs, ys, _) = math.sin(yaw), math.cos(yaw), rotation_rows(arrangement.poses[block])
-    return sum(abs(cosine * y - sine * x) * edge for x, y, edge in zip(xs, ys, arrangement.size(block), strict=True)) / 2
+    return (
+        sum(
+            abs(cosine * y - sine * x) * edge
+            for x, y, edge in zip(xs, ys, arrangement.size(block), strict=True)
+        )
+        / 2
+    )
 
 
 def _pinched(arrangement: Arrangement, block: int, grip: Grip, opening: float) -> bool:

@@ -13,7 +13,7 @@ from blockfactory.skills.layout import draw_scene
 from blockfactory.skills.naming import listed, name_blocks
 from blockfactory.skills.painting import Wish
 from blockfactory.skills.ranges import numbers, one_or_more
-from blockfactory.skills.rows import DIRECTIONS, MOST_IN_ROW, anchor, row
+from blockfactory.skills.rows import DIRECTIONS, MOST_IN_ROW, anchor, row, row_length
 from blockfactory.skills.skill import Problem, Skill, Streams, until_unsolved
 
 _LINE = (
@@ -72,7 +72,7 @@ class Arrange(Skill):
     def _line(self, domain: Domain, streams: Streams, count: int) -> Problem:
         scene = draw_scene(domain, streams, [1] * count, self.covered)
         # The way that the workspace is shorter is used only if the longest such row would fit.
-        longest = (count - 1) * (domain.block_size[1] * max(domain.block_aspect[1], 1) + ROW_GAP)
+        longest = row_length(domain, count)
         sides = [side for side in DIRECTIONS if any(_span(box, side) >= longest for box in domain.boxes)]
         side = streams.choice("direction", sides or list(DIRECTIONS)[:1])
         wording = streams.choice("wording", _LINE)

@@ -34,7 +34,7 @@ class Transport(Staged, ABC):
 
 def beside(start: Arrangement, block: int, reference: int, name: str) -> list[Option]:
     options: list[Option] = []
-    for side, phrases in BESIDE_WORDS.items():
+    for side, phrases in BESIDE_WORDS.items() if start.lies_on_table(reference) else ():
         predicate = Beside(block, reference, side)
         point = predicate.point(start)
         if (

@@ -32,10 +32,12 @@ GOAL_NAMES = tuple(f"block{slot}.{field}" for slot in range(MAX_BLOCKS) for fiel
 def goal_vector(scene: Scene, goal_json: list[dict[str, Any]]) -> Array:
     """float32, as GOAL_NAMES. The scene's blocks must lie where they did when the goal was set."""
     goal, start = goal_from_json(goal_json), Arrangement.at_start(scene)
-    sought = {block: p.glyph for p in goal if isinstance(p, Found) for block in p.among or start.blocks}
-    # Which block has a sought face, and where, is for the policy to find out.
-    told: Goal = tuple(predicate for predicate in goal if predicate.block not in sought)
-    glyphs = {p.block: p.glyph for p in told if isinstance(p, Shows)} | sought
+    searches = [predicate for predicate in goal if isinstance(predicate, Found)]
+    sought = {block: search.glyph for search in searches for block in search.candidates(start)}
+    # Which block has a sought face is for the policy to find out, so nothing that names that block is told.
+    secret = {search.block for search in searches}
+    told: Goal = tuple(p for p in goal if secret.isdisjoint((p.block, *p.references)))
+    glyphs = sought | {p.block: p.glyph for p in told if isinstance(p, Shows)}
     end, rows = foreseen(told, start), np.zeros((MAX_BLOCKS, len(_FIELDS)), np.float32)
     for block in {*sought, *(block for p in told for block in (p.block, *p.references))}:
         before, after = start.poses[block], end.poses[block]

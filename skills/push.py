@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from blockfactory.planner.arrangement import Arrangement
 from blockfactory.planner.geometry import flat_distance
-from blockfactory.planner.predicates import Aligned, At, Ungrasped
+from blockfactory.planner.predicates import Aligned, At, Unflipped, Ungrasped
 from blockfactory.skills.areas import areas
 from blockfactory.skills.destinations import LEAST_MOVE, Option, Transport, beside
 from blockfactory.skills.skill import Streams, Task
@@ -36,7 +36,7 @@ class Push(Transport):
             at=streams.choice("wording", phrases),
             edge="that block" if blocks[1:] else "the table",
         )
-        return Task((*goal, Aligned(block, reference), Ungrasped(block)), instruction)
+        return Task((*goal, Aligned(block, reference), Ungrasped(block), Unflipped(block)), instruction)
 
 
 def _spots(start: Arrangement, block: int) -> list[Option]:

@@ -6,7 +6,10 @@ from itertools import pairwise
 from blockfactory.planner.arrangement import POSITION_TOLERANCE
 from blockfactory.planner.predicates import SIDES, Aligned, Goal, InArea, NextTo, On, Side
 from blockfactory.planner.predicates.places import ROW_GAP
+from blockfactory.planner.robot import panda
 from blockfactory.planner.scene import Rectangle, Scene
+from blockfactory.skills.domain import Domain
+from blockfactory.skills.primitives.pick import widest_grasp
 from blockfactory.skills.skill import NoProblem
 
 MOST_IN_ROW = 8
@@ -16,6 +19,7 @@ DIRECTIONS: dict[Side, str] = {
     "front": "from back to front",
     "behind": "from front to back",
 }
+_FINGER_GAP = 0.045
 _FRONT_BAND = 0.03  # so shallow that no other block fits in front, where it would hide a face
 
 
@@ -36,11 +40,27 @@ def anchor(scene: Scene, block: int, figure: Rectangle, what: str, at_front: boo
     )
 
 
+def row_gap(longest_edge: float) -> float:
+    """Blocks in a row are held by their front and back. One too long for that needs room for the fingers."""
+    return ROW_GAP if longest_edge <= widest_grasp(panda()) else _FINGER_GAP
+
+
+def row_length(domain: Domain, count: int) -> float:
+    """From the first centre to the last, with the domain's largest blocks."""
+    edge = domain.block_size[1] * max(domain.block_aspect[1], 1)
+    return (count - 1) * (edge + row_gap(edge))
+
+
 def row(
-    scene: Scene, blocks: Sequence[int], side: Side = "right", at_front: bool = False, gap: float = ROW_GAP
+    scene: Scene,
+    blocks: Sequence[int],
+    side: Side = "right",
+    at_front: bool = False,
+    gap: float | None = None,
 ) -> Goal:
     """Square with the table, each block to that side of the one before."""
     edges = [max(scene.blocks[block].size) for block in blocks]
+    gap = gap or row_gap(max(edges))
     length = sum((first + second) / 2 + gap for first, second in pairwise(edges))
     dx, dy = (length * part for part in SIDES[side])
     figure = Rectangle((min(dx, 0), max(dx, 0)), (min(dy, 0), max(dy, 0)))

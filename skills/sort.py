@@ -6,7 +6,7 @@ import numpy as np
 from pydantic import model_validator
 
 from blockfactory.planner.glyphs import lookalikes
-from blockfactory.planner.predicates import Goal, Shows, Side
+from blockfactory.planner.predicates import Goal, Side, Unflipped
 from blockfactory.skills.areas import bands
 from blockfactory.skills.domain import Domain
 from blockfactory.skills.layout import draw_scene
@@ -104,6 +104,7 @@ class Sort(Skill):
         goal: Goal = tuple(
             filter(None, (areas[group].holding(block, scene) for block, group in enumerate(members)))
         )
+        goal += tuple(map(Unflipped, range(count if by == "kind" else 0)))
         parts = listed([f"{name} {area.name}" for name, area in zip(names, areas, strict=False)])
         return Problem(scene, goal, streams.choice("wording", _GROUPING).format(groups=parts, by=by))
 
@@ -117,7 +118,7 @@ class Sort(Skill):
             order=streams.choice("wording", _ORDERS[by]),
             direction=DIRECTIONS[side],
         )
-        kept_up = (Shows(block, wish.tops[0]) for block, wish in enumerate(wishes) if wish.tops)
+        kept_up = (Unflipped(block) for block, wish in enumerate(wishes) if wish.tops)
         return Problem(scene, (*row(scene, range(count), side), *kept_up), instruction)
 
 

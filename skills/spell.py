@@ -4,13 +4,13 @@ from typing import Annotated, Literal, Self
 
 from pydantic import model_validator
 
-from blockfactory.planner.predicates import Spells
+from blockfactory.planner.predicates import Clear, Spells
 from blockfactory.planner.scene import Rectangle
 from blockfactory.skills.domain import Domain
 from blockfactory.skills.layout import draw_scene
 from blockfactory.skills.painting import Wish
 from blockfactory.skills.ranges import Fault, one_or_more
-from blockfactory.skills.rows import anchor, row, tower
+from blockfactory.skills.rows import anchor, row, row_length, tower
 from blockfactory.skills.skill import NoProblem, Problem, Skill, Streams
 from blockfactory.skills.stack import MOST_LEVELS
 from blockfactory.skills.words import COMMON_WORDS, Words, read_words
@@ -70,12 +70,19 @@ class Spell(Skill):
                 "letters",
                 f"the domain's letters and digits spell none of the words: {self.words[0]} needs {lacking}",
             )
+        longest, width = max(words, key=len), max(box.y[1] - box.y[0] for box in domain.boxes)
+        if "row" in self.layout and (length := row_length(domain, len(longest))) > width + 1e-9:
+            raise NoProblem(
+                "workspace",
+                f"{longest} makes a row of {len(longest)}, which needs {length:.3g} m in y;"
+                " widen the workspace, lower block_size, or drop the longest words",
+            )
         word, layout = streams.choice("words", words), streams.choice("layout", self.layout)
         wishes = [Wish(glyphs=(letter,), start=self.start) for letter in word]
         scene = draw_scene(domain, streams, [1] * len(word), self.covered, wishes, tumbled=True)
         blocks = range(len(word))
         if layout == "row":
-            places = row(scene, blocks, at_front=True)
+            places = *row(scene, blocks, at_front=True), Clear(0, "left"), Clear(blocks[-1], "right")
         else:
             base = anchor(scene, blocks[-1], Rectangle((0, 0), (0, 0)), "a tower", at_front=True)
             places = base, *tower(blocks[::-1])

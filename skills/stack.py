@@ -50,6 +50,8 @@ class Stack(Staged):
     def task(
         self, start: Arrangement, blocks: Sequence[int], names: Sequence[str], streams: Streams
     ) -> Task | None:
+        if not start.lies_on_table(blocks[0]):
+            return None
         instruction = streams.choice("wording", _PAIR if len(blocks) == 2 else _TOWER).format(
             base=names[0],
             second=names[1],

@@ -51,7 +51,7 @@ class _Attempt:
         causes = "; ".join(f"{cause} ({count} times)" for cause, count in Counter(failures).most_common())
         raise BlockfactoryError(
             f"entry {self.order.entry!r} in region {self.order.region!r}: {MAX_ATTEMPTS} attempts in a row"
-            f" failed: {causes}. Give it more room, fewer blocks or more friction."
+            f" failed: {causes}. Give it more room, fewer blocks or more friction, or a goal that can stand."
         )
 
 

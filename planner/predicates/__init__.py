@@ -9,12 +9,13 @@ from blockfactory.planner.predicates.base import (
     goal_from_json,
     goal_to_json,
 )
-from blockfactory.planner.predicates.facing import Aligned, Flipped, Found, Shows, Spells, Turned
+from blockfactory.planner.predicates.facing import Aligned, Flipped, Found, Shows, Spells, Turned, Unflipped
 from blockfactory.planner.predicates.places import (
     SIDES,
     Across,
     At,
     Beside,
+    Clear,
     InArea,
     NextTo,
     Offset,
@@ -31,6 +32,7 @@ __all__ = [
     "Aligned",
     "At",
     "Beside",
+    "Clear",
     "Flipped",
     "Found",
     "Glyph",
@@ -48,6 +50,7 @@ __all__ = [
     "Spells",
     "Stays",
     "Turned",
+    "Unflipped",
     "Ungrasped",
     "goal_from_json",
     "goal_to_json",

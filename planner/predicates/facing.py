@@ -47,10 +47,25 @@ class Aligned(Predicate):
 
 
 @dataclass(frozen=True)
+class Unflipped(Predicate):
+    """The face that was on top when the goal was set still is."""
+
+    def holds(self, arrangement: Arrangement) -> bool:
+        return up_face(arrangement.poses[self.block]) in self.ups(arrangement)
+
+    def ups(self, arrangement: Arrangement) -> Collection[int]:
+        return (up_face(arrangement.scene.blocks[self.block].pose),)
+
+
+@dataclass(frozen=True)
 class Turned(Predicate):
     """Turned about the vertical since the goal was set: counter-clockwise, by at most half a turn."""
 
     angle: float
+
+    @property
+    def words(self) -> str:
+        return f"turned {abs(math.degrees(self.angle)):.0f} degrees {'counter' * (self.angle > 0)}clockwise"
 
     def holds(self, arrangement: Arrangement) -> bool:
         return angle_between(arrangement.poses[self.block], self._wanted(arrangement)) <= ANGLE_TOLERANCE
@@ -162,4 +177,7 @@ class Spells(Shows):
 class Found(Shows):
     """The same, for a demonstration that knows only that the glyph is on one of the blocks `among`."""
 
-    among: tuple[Slot, ...] = ()
+    among: tuple[Slot, ...] = ()  # by default all
+
+    def candidates(self, arrangement: Arrangement) -> set[int]:
+        return {self.block, *(self.among or arrangement.blocks)}

@@ -15,6 +15,7 @@ from blockfactory.planner.spots import free_spots
 type Side = Literal["left", "right", "front", "behind"]
 
 ROW_GAP = 0.012
+_CLEAR_GAP = 0.035
 # As the front camera sees them: it faces the robot, so front is away from the robot.
 SIDES: dict[str, tuple[int, int]] = {"left": (0, -1), "right": (0, 1), "front": (1, 0), "behind": (-1, 0)}
 _SIDE_WORDS = {
@@ -119,6 +120,10 @@ class At(_AtPoint):
 class Stays(_AtPoint):
     """On the table, where it was when the goal was set."""
 
+    @property
+    def words(self) -> str:
+        return "back in its place"
+
     def point(self, arrangement: Arrangement) -> tuple[float, float]:
         x, y = arrangement.scene.blocks[self.block].pose[:2]
         return x, y
@@ -178,6 +183,29 @@ class NextTo(Beside):
     def _distance(self, arrangement: Arrangement) -> float:
         yaw = side_yaw(self.side)
         return arrangement.reach(self.reference, yaw) + self.gap + arrangement.reach(self.block, yaw)
+
+
+@dataclass(frozen=True)
+class Clear(Predicate):
+    """No block lies so near to that side of it as to seem part of its row."""
+
+    side: Side
+
+    def holds(self, arrangement: Arrangement) -> bool:
+        return not self.hindrances(arrangement)
+
+    def hindrances(self, arrangement: Arrangement) -> Sequence[int]:
+        (dx, dy), yaw, here = SIDES[self.side], side_yaw(self.side), arrangement.poses[self.block]
+
+        def is_near(other: int) -> bool:
+            x, y = arrangement.poses[other][0] - here[0], arrangement.poses[other][1] - here[1]
+            along, across = (
+                sum(arrangement.reach(each, way) for each in (self.block, other))
+                for way in (yaw, yaw + QUARTER_TURN)
+            )
+            return 0 < x * dx + y * dy < along + _CLEAR_GAP and abs(x * dy - y * dx) < across
+
+        return [other for other in arrangement.blocks if other != self.block and is_near(other)]
 
 
 @dataclass(frozen=True)

@@ -58,13 +58,18 @@ class Place(Primitive):
 def destination_words(step: Step, preposition: str) -> str:
     subgoal = step.subgoal
     if subgoal.aside:
-        return "out of the way"
+        return "aside"
     if subgoal.flipping:
         return "where there is room to flip it"
-    area = area_at(*step.after.arrangement.poses[subgoal.block][:2])
-    return next(
-        (p.words for p in subgoal.predicates if p.words), f"{preposition} the {area.name} of the table"
-    )
+    after = step.after.arrangement
+    told = [
+        (predicate.ups(after) is None, words)
+        for predicate in subgoal.predicates
+        if (words := predicate.words)
+    ]
+    area = f"{preposition} the {area_at(*after.poses[subgoal.block][:2]).name} of the table"
+    where = next((words for is_place, words in told if is_place), area)
+    return ", ".join([where, *(words for is_place, words in told if not is_place)])
 
 
 def _block_offset(world: World, block: int, turn: float) -> tuple[float, float, float]:

@@ -17,7 +17,7 @@ from blockfactory.planner.predicates.facing import FLIP_TILT
 from blockfactory.planner.primitive import Choice, Plan, Primitive, Step
 from blockfactory.planner.spots import STRAY
 from blockfactory.planner.subgoals import Subgoal
-from blockfactory.planner.timing import Motion, Stroke, progress, stroke_time
+from blockfactory.planner.timing import Motion, Stroke, cruise, stroke_time
 from blockfactory.planner.world import World
 from blockfactory.skills.primitives.fingertips import BELOW_GRIP, HALF_THICKNESS, HALF_WIDTH, pad_yaws
 from blockfactory.skills.primitives.pick import fits_hand, is_crowded
@@ -25,8 +25,8 @@ from blockfactory.skills.primitives.place import destination_words
 from blockfactory.skills.primitives.sliding import Side, Slide, pad_height, sides, turned, two_slides
 
 _GAP = 0.004  # between the pad and the block, before and after; small, to fit where an open finger does not
-_SPEED, _ACCELERATION = 0.14, 0.6  # m/s, m/s^2: faster, and the block hops
-_TURN_SPEED, _TURN_ACCELERATION = 1.2, 4.0
+_SPEED, _TURN_SPEED = 0.11, 0.9  # m/s, rad/s: faster, and the block hops
+_RAMP_SECONDS = 0.3
 _TARGETS, _TARGETS_IN_TWO, _WAYPOINTS = 15, 2, 6  # how many to try
 _FREEING = (0.03, 0.06)  # metres
 _STRAIN_AGAIN = 1.25  # a planned push goes ahead with less safety than a new one needs
@@ -92,11 +92,8 @@ class Push(Primitive):
         block = step.subgoal.block
         side, slide = _as_chosen(step.before.arrangement, block, step.choice)
         run_up = _run_up(side, slide)
-        seconds = max(
-            stroke_time(slide.length * (1 + run_up), _SPEED, _ACCELERATION),
-            stroke_time(abs(slide.turn) * (1 + run_up), _TURN_SPEED, _TURN_ACCELERATION),
-        )
-        shares = progress(np.linspace(0, 1, math.ceil(seconds * arm.fps) + 1)) * (1 + run_up) - run_up
+        seconds = max(slide.length / _SPEED, abs(slide.turn) / _TURN_SPEED) * (1 + run_up)
+        shares = cruise(seconds, _RAMP_SECONDS, arm.fps) * (1 + run_up) - run_up
         grips, due = _grips(slide, step.grip, shares, run_up), slide.poses(np.maximum(shares, 0))
         slip = steer = 0.0
         for index in range(1, len(grips)):

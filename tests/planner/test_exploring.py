@@ -24,7 +24,7 @@ def searched(holder, face):
     blocks = [cube(0.5, -0.12, yaw=0.2), cube(0.5, 0.12, yaw=-0.3)]
     blocks[holder] = replace(blocks[holder], faces=tuple("star" if f == face else "ABCDEF"[f] for f in FACES))
     scene = scene_of(*blocks)
-    rollout, objection = demonstrate(scene, (Found(holder, "star", among=(0, 1)), OnTable(holder)))
+    rollout, objection = demonstrate(scene, (Found(holder, "star", among=(1 - holder,)), OnTable(holder)))
     assert objection is None
     worlds = (World.observed(panda(), scene, state) for state in rollout.states)
     seen = next(i for i, world in enumerate(worlds) if face in legible(world.arrangement, holder, world))

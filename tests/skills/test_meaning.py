@@ -154,3 +154,29 @@ def test_play_meets_each_goal_before_the_next_is_set():
         assert [done.rewards[start - 1] for start in starts] == pytest.approx([1 / 3, 2 / 3])
         assert not done.successes[: starts[-1]].any() and done.successes[-1] and done.rewards[-1] == 1
         assert all("{" not in step["sentence"] and " block" in step["sentence"] for step in done.plan)
+
+
+@few
+@seeds
+def test_play_names_no_base_or_reference_that_would_have_to_come_down(seed):
+    problem = skills()["play"](skills=["stack", "move", "push"], goals=4, blocks=3).sample(
+        Domain(distractors=0), Streams(seed)
+    )
+    now = Arrangement.at_start(problem.scene)
+    for goal in (problem.goal, *(task.goal for task in problem.then)):
+        assert all(p.holds(now) for p in goal if type(p).__name__ in ("OnTable", "Stays"))
+        now = Arrangement.at_start(foreseen(goal, now).as_scene())
+
+
+def test_a_sentence_says_both_where_and_which_way_up():
+    [done] = simulated("domain: {distractors: 0}", "spell: {words: AT}", 1)
+    assert re.fullmatch(
+        r"Put the \w+ block to the right of the \w+ block, with the letter T facing the front.",
+        done.plan[-1]["sentence"],
+    )
+
+
+def test_the_goal_vector_tells_what_does_not_depend_on_a_search():
+    skill = skills()["custom"](goal=[{"found": ["a", "star"]}, {"on": ["c", "b"]}], instructions="Go.")
+    goal = vector(skill.sample(Domain(), Streams("s")))
+    assert goal["block2.to_x"] == goal["block1.from_x"] != goal["block2.from_x"]

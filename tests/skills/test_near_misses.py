@@ -69,7 +69,7 @@ def mirror(blocks, about=None):
 
 ROW, TOWER = "spell: {words: KEY}", "spell: {words: KEY, layout: tower}"
 MISSES = {
-    "push: {to: area}": {"short": shift(0, 0.02 * X), "askew": turn(0, Z, 17)},
+    "push: {to: area}": {"rolled": turn(0, X, 90), "short": shift(0, 0.02 * X), "askew": turn(0, Z, 17)},
     "push: {to: block}": {"askew": turn(0, Z, -17), "reference moved": shift(1, 0.02 * Y)},
     "flip: {direction: left}": {
         "the other way": turn(0, X, 180),
@@ -93,7 +93,7 @@ MISSES = {
     },
     TOWER: {"read upwards": swap(0, 2), "upside down": turn(0, X, 180), "wrong side": turn(1, Z, 90)},
     "sort: {by: color, blocks: 2}": {"groups exchanged": swap(0, 1)},
-    "sort: {by: kind, blocks: 3}": {"one in the wrong group": swap(0, 1)},
+    "sort: {by: kind, blocks: 3}": {"one in the wrong group": swap(0, 1), "toppled": turn(0, X, 90)},
     "sort: {by: size, blocks: 3}": {"wrong order": swap(1, 2), "mirrored": mirror([1, 2], about=0)},
     "sort: {by: letter, blocks: 3}": {
         "wrong order": swap(0, 1),
@@ -140,6 +140,14 @@ def test_a_word_behind_another_block_is_not_readable():
         poses[-1] = (poses[1][0] + 0.045, *poses[1][1:])
 
     assert objection(ROW, hide) == "goal not met"
+
+
+@pytest.mark.parametrize(("end", "way"), [(0, -1), (2, 1)])
+def test_a_word_with_a_further_block_at_one_end_is_another_word(end, way):
+    def extend(poses):
+        poses[-1] = moved(poses[end], np.add(poses[end][:3], way * 0.06 * Y), 0)
+
+    assert objection(ROW, extend) == "goal not met"
 
 
 def test_a_push_that_was_a_pick_and_place_is_rejected():

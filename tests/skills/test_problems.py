@@ -151,7 +151,12 @@ def test_changing_one_axis_leaves_the_draws_of_the_others():
         (skills()["play"](), {"friction": 0.2}, "friction", "slides away"),
         (Stack(), {"block_size": (0.05, 0.08)}, "block_size", "cannot grasp"),
         (Move(), {"arm_start": {"x": 0.7, "z": 0.55}}, "arm_start", "too far"),
-        (skills()["spell"](words="ROBOT"), {"workspace": {"y": (0, 0.15)}}, "workspace", "a row of 5"),
+        (
+            skills()["spell"](words=["ROBOT", *map("".join, combinations("ABCDEFGHIJKLMNOP", 2))]),
+            {"workspace": {"y": (0, 0.15)}},
+            "workspace",
+            "a row of 5",
+        ),
         (skills()["spell"](words="CAT"), {"letters": "A-M"}, "letters", "CAT needs T"),
         (skills()["sort"](by="size"), {"block_size": 0.04}, "block_size", "told apart"),
         (skills()["sort"](by="color"), {"colors": ["red", "blue"]}, "colors", "for the distractors"),
