@@ -12,6 +12,7 @@ from blockfactory.planner.robot import Robot
 from blockfactory.planner.scene import Scene, State
 
 PINCH_GAP = 0.002  # a finger nearer to a block than this is holding it
+_PAD_REACH = 0.008  # below the grip; opening fingers pass the width of the block under the one that they held
 
 
 @dataclass(frozen=True)
@@ -58,4 +59,9 @@ def half_width(arrangement: Arrangement, block: int, yaw: float) -> float:
 def _pinched(arrangement: Arrangement, block: int, grip: Grip, opening: float) -> bool:
     to_corner = math.hypot(*arrangement.scene.blocks[block].size) / 2
     between_fingers = math.dist(arrangement.poses[block][:3], grip[:3]) < to_corner
-    return between_fingers and abs(opening - half_width(arrangement, block, grip.yaw)) < PINCH_GAP
+    is_below = between_fingers and grip.z - arrangement.top(block) > _PAD_REACH
+    return (
+        between_fingers
+        and not is_below
+        and abs(opening - half_width(arrangement, block, grip.yaw)) < PINCH_GAP
+    )

@@ -1,8 +1,10 @@
 import numpy as np
 
+from blockfactory.planner.kinematics import solve
 from blockfactory.planner.predicates import At, Beside, On, OnTable
 from blockfactory.planner.robot import panda
-from blockfactory.planner.scene import MAX_BLOCKS
+from blockfactory.planner.scene import MAX_BLOCKS, State
+from blockfactory.planner.world import World
 from blockfactory.sim.mujoco_backend import MujocoBackend
 from support.tabletop import FPS, cube, demonstrate, scene_of
 
@@ -61,3 +63,10 @@ def test_a_placed_block_that_is_knocked_is_mended_before_the_next_is_put_beside_
     assert objection is None and steps(rollout).count(("place", 1, True)) == 2
     beside = [step.block for step in rollout.job.controller.executed if step.sentence.endswith("of {1}.")]
     assert beside == [2]
+
+
+def test_opening_fingers_do_not_hold_the_wider_block_under_the_one_that_they_let_go():
+    scene = scene_of(cube(0.5, 0, size=0.05), cube(0.5, 0, 0.05, size=0.03))
+    arm, poses = solve(panda(), np.array([[0.5, 0, 0.065, 0]]))[0], np.array([b.pose for b in scene.blocks])
+    held = [World.observed(panda(), scene, State(np.append(arm, [w, w]), poses)).held for w in (0.015, 0.025)]
+    assert held == [1, None]
