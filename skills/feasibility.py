@@ -1,5 +1,6 @@
 """Refuses, before any work, a skill and a domain that cannot make problems together."""
 
+import math
 from itertools import product
 
 import numpy as np
@@ -15,6 +16,7 @@ from blockfactory.skills.skill import NoProblem, Skill, Streams
 
 _HEADROOM = 0.05  # above the highest block, for the hand to come and go
 _TRIALS = 12
+STEADY = 0.75  # of the friction that would tip a sliding block over
 
 
 def check_feasible(skill: Skill, domain: Domain) -> None:
@@ -80,3 +82,12 @@ def _reach(axis: str, grip: Grip, where: str) -> None:
             f"the arm cannot reach x = {grip.x:g}, y = {grip.y:g} at height {grip.z:.2f}{where} with its hand"
             f" pointing down: it is {fault}",
         )
+
+
+def check_knockable(domain: Domain) -> None:
+    """Refuses a domain in which every block would roll, however it lay and whichever way it went."""
+    shortest, longest = domain.block_aspect
+    most = STEADY * max(math.hypot(longest, 1), math.sqrt(2) / shortest)
+    if domain.friction[0] > most:
+        cause = f"above {most:.2f} a knocked block would roll, and not slide"
+        raise NoProblem("friction", f"{cause}; lower it, or drop `disturbances`")

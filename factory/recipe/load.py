@@ -213,8 +213,7 @@ def _check_takes_effect(root: Node, typed_here: list[str]) -> None:
 
 def _check_feasible(recipe: Recipe, root: Node) -> None:
     # It imports numba, which `parse_recipe` and a recipe with a typo should not wait for.
-    from blockfactory.sim.knocks import check_knockable
-    from blockfactory.skills.feasibility import check_feasible
+    from blockfactory.skills.feasibility import check_feasible, check_knockable
 
     checked = set()
     for holdout in (None, *recipe.holdout):

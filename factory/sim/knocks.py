@@ -15,8 +15,7 @@ from blockfactory.planner.scene import Scene, State
 from blockfactory.planner.subgoals import Subgoal
 from blockfactory.planner.world import World
 from blockfactory.recipe.execution import Disturbances
-from blockfactory.skills.domain import Domain
-from blockfactory.skills.skill import NoProblem
+from blockfactory.skills.feasibility import STEADY
 
 NO_KNOCK = np.array([-1, 0, 0, 0], np.float32)
 _GRAVITY = 9.81
@@ -27,7 +26,6 @@ _DIRECTIONS = 16
 _AIR = 0.01  # beside a block's path, and beyond its end
 _NUDGE = 0.22  # of its support's width: how far a block on a tower is knocked
 _LEAST_NUDGE = 0.0065  # the demonstrator would not mind a smaller one
-_STEADY = 0.75  # of the friction that would tip a sliding block over
 _PLACED_CHANCE = 0.5
 
 type _Slide = tuple[int, float, float]  # a block, a bearing and a distance
@@ -44,15 +42,6 @@ def all_recovered(knocks: Array, executed: Sequence[Executed]) -> bool:
         any(step.block == block and step.worked and step.start_frame > frame for step in executed)
         for block, frame in last_knocks.items()
     )
-
-
-def check_knockable(domain: Domain) -> None:
-    """Refuses a domain in which every block would roll, however it lay and whichever way it went."""
-    shortest, longest = domain.block_aspect
-    most = _STEADY * max(math.hypot(longest, 1), math.sqrt(2) / shortest)
-    if domain.friction[0] > most:
-        cause = f"above {most:.2f} a knocked block would roll, and not slide"
-        raise NoProblem("friction", f"{cause}; lower it, or drop `disturbances`")
 
 
 class Knocker:
@@ -187,7 +176,7 @@ def _tips(arrangement: Arrangement, block: int, bearing: float) -> bool:
     lever = _friction(arrangement, block) * arrangement.height(block) / 2
     sides = (heading(arrangement.poses[block]) + turn for turn in (0, QUARTER_TURN))
     return any(
-        lever * abs(math.cos(bearing - side)) > _STEADY * arrangement.reach(block, side) for side in sides
+        lever * abs(math.cos(bearing - side)) > STEADY * arrangement.reach(block, side) for side in sides
     )
 
 
