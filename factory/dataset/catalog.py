@@ -11,13 +11,16 @@ import pyarrow.parquet as pq
 from blockfactory.dataset.features import FORMAT_VERSION, Feature, video_keys
 from blockfactory.dataset.layout import EPISODES_PATH, Shard, ShardLimits, existing_file, list_files
 from blockfactory.dataset.record import Record
-from blockfactory.dataset.stats import STAT_NAMES, Stats
-from blockfactory.dataset.tables import ParquetShards, to_table
+from blockfactory.dataset.stats import STAT_NAMES, NumericAxes, stats_in
+from blockfactory.dataset.tables import ParquetShards, lists_to_numpy, to_table
 from blockfactory.dataset.videos import Placement
+from blockfactory.planner.geometry import Array
 
 _GROUP_ROWS = 100  # a row group for each episode would be mostly footer, as there are some 280 columns
 
 _SINCE_FORMAT_2 = {"drawn": "{}", "later_goals": "[]", "render": 0, "look": "{}"}
+
+STAT_BLOCK = "stat_block"  # in a row: the statistics of all numeric columns, as one array
 
 type Row = dict[str, Any]
 
@@ -49,7 +52,7 @@ def pointer(row: Row, prefix: str) -> Shard:
 
 class CatalogWriter:
     def __init__(self, folder: Path, features: Mapping[str, Feature], fps: int, limits: ShardLimits) -> None:
-        self._fps = fps
+        self._fps, self._axes = fps, NumericAxes(features)
         self._shards = ParquetShards(
             folder, EPISODES_PATH, catalog_schema(features), limits.episode_rows, limits
         )
@@ -62,13 +65,13 @@ class CatalogWriter:
         first_frame: int,
         data: Shard,
         videos: Mapping[str, Placement],
-        stats: Mapping[str, Stats],
+        stat_block: Array,
     ) -> None:
         frames = record.labels["length"]
         row: Row = {
             **record.labels,
             "episode_index": index,
-            "digest": record.digest,
+            "digest": record.digest_with({key: placement.packets for key, placement in videos.items()}),
             "attempts": len(record.labels["failures"]) + 1,
             "dataset_from_index": first_frame,
             "dataset_to_index": first_frame + frames,
@@ -80,7 +83,9 @@ class CatalogWriter:
             row[f"videos/{key}/to_timestamp"] = (placement.first_frame + frames) / self._fps
         for prefix, shard in shards.items():
             row[f"{prefix}/chunk_index"], row[f"{prefix}/file_index"] = shard
-        row |= {f"stats/{key}/{name}": value for key in stats for name, value in stats[key].items()}
+        for key, stats in record.picture_stats.items():
+            row |= {f"stats/{key}/{name}": value for name, value in stats.items()}
+        row[STAT_BLOCK] = stat_block
         self._rows.append(row)
         if len(self._rows) >= min(_GROUP_ROWS, self._shards.room):
             self.flush()
@@ -90,6 +95,10 @@ class CatalogWriter:
             rows, self._rows = self._rows, []
             columns: dict[str, Any] = {name: [row[name] for row in rows] for name in rows[0]}
             columns |= {name: np.stack(columns[name]) for name in columns if name.startswith("stats/")}
+            blocks = np.stack(columns.pop(STAT_BLOCK))
+            for key, span in self._axes.spans.items():
+                stats = stats_in(blocks[:, :, span].transpose(1, 2, 0))
+                columns |= {f"stats/{key}/{name}": values.T for name, values in stats.items()}
             self._shards.append(to_table(columns, self._shards.schema), len(rows))
 
     def close(self) -> None:
@@ -102,13 +111,30 @@ def catalog_files(folder: Path) -> list[str]:
     return [name for name in names if name.endswith(".parquet") and "/." not in name]
 
 
-def read_rows(folder: Path, names: Iterable[str], stats_of: Iterable[str] = ()) -> Iterator[Row]:
-    """The rows of these files, with the statistics of these features alone. Format 1 gets defaults."""
+def read_rows(
+    folder: Path, names: Iterable[str], stats_of: Iterable[str] = (), axes: NumericAxes | None = None
+) -> Iterator[Row]:
+    """The rows of these files, with the statistics of these features alone. Format 1 gets defaults.
+
+    With `axes` each also has a STAT_BLOCK, in which a statistic of the wrong length is NaN.
+    """
     wanted = tuple(f"stats/{key}/" for key in stats_of)
     for name in names:
         with pq.ParquetFile(existing_file(folder, name)) as file:
             columns = [
                 c for c in file.schema_arrow.names if not c.startswith("stats/") or c.startswith(wanted)
             ]
-            for batch in file.iter_batches(_GROUP_ROWS, columns=columns, use_threads=False):
-                yield from (_SINCE_FORMAT_2 | row for row in batch.to_pylist())
+            for batch in file.iter_batches(_GROUP_ROWS, columns=None if axes else columns, use_threads=False):
+                rows = [_SINCE_FORMAT_2 | row for row in batch.select(columns).to_pylist()]
+                for row, block in zip(rows, _stat_blocks(batch, axes) if axes else (), strict=False):
+                    row[STAT_BLOCK] = block
+                yield from rows
+
+
+def _stat_blocks(batch: pa.RecordBatch, axes: NumericAxes) -> Array:
+    blocks = np.empty((len(batch), len(STAT_NAMES), axes.width))
+    for key, span in axes.spans.items():
+        for place, name in enumerate(STAT_NAMES):
+            width = 1 if name == "count" else span.stop - span.start
+            blocks[:, place, span] = lists_to_numpy(batch[f"stats/{key}/{name}"], width)
+    return blocks

@@ -3,11 +3,12 @@
 import hashlib
 import io
 import json
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
+import av
 import numpy as np
 
 from blockfactory.dataset.columns import frame_columns, instructions_of
@@ -77,13 +78,17 @@ class Record:
     @cached_property
     def digest(self) -> str:
         """32 hex digits. Published releases are compared by it, so what goes in is part of the format."""
+        return self.digest_with({key: _packets(mp4) for key, mp4 in self.clips.items()})
+
+    def digest_with(self, packets: Mapping[str, Iterable[av.Packet]]) -> str:
+        """The same, for a caller that has taken the clips apart already."""
         total = hashlib.sha256()
-        for part in self._recorded():
+        for part in self._recorded(packets):
             total.update(len(part).to_bytes(8, "little"))
             total.update(part)
         return total.hexdigest()[:32]
 
-    def _recorded(self) -> Iterator[bytes]:
+    def _recorded(self, packets: Mapping[str, Iterable[av.Packet]]) -> Iterator[bytes | memoryview]:
         yield json.dumps([self.labels[name] for name in _RECORDED_LABELS]).encode()
         # Left out where there are none, so that the digests of format 1 hold.
         if (later_goals := self.labels.get("later_goals", "[]")) != "[]":
@@ -95,5 +100,9 @@ class Record:
             yield json.dumps(values.tolist()).encode() if is_text else np.asarray(values, order="C").tobytes()
         for key in sorted(self.clips):
             yield key.encode()
-            with open_video(io.BytesIO(self.clips[key]), probe=False) as clip:
-                yield from (bytes(packet) for packet in clip.demux(video=0) if packet.size)
+            yield from map(memoryview, packets[key])
+
+
+def _packets(mp4: bytes) -> Iterator[av.Packet]:
+    with open_video(io.BytesIO(mp4), probe=False) as clip:
+        yield from (packet for packet in clip.demux(video=0) if packet.size)

@@ -2,12 +2,14 @@
 
 import math
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from functools import lru_cache, partial
+from itertools import accumulate, pairwise, starmap
 from typing import IO
 
 import numpy as np
 
+from blockfactory.dataset.features import Feature
 from blockfactory.planner.geometry import Array
 from blockfactory.render.lossless import levels_of
 
@@ -23,9 +25,39 @@ _SIGN = np.uint64(1 << 63)
 
 def array_stats(values: Array) -> Stats:
     """Of [frames] or [frames, width] values that fit in memory."""
-    ordered = np.sort(values.reshape(len(values), -1), axis=0).astype(np.float64)
-    ranks = _ranks(len(values))
-    return _stats(len(values), ordered[ranks], ordered.mean(axis=0), ordered.std(axis=0), len(values))
+    return stats_in(stat_block(values.reshape(len(values), -1).T.astype(np.float64, order="C")))
+
+
+def stat_block(axes: Array) -> Array:
+    """[STAT_NAMES, axes] for float64 [axes, frames] values. The count stands under every axis."""
+    ordered, frames = np.sort(axes), axes.shape[1]
+    stats = _stats(frames, ordered[:, _ranks(frames)].T, ordered.mean(axis=1), ordered.std(axis=1), frames)
+    return np.stack(np.broadcast_arrays(*stats.values()))
+
+
+def stats_in(block: Array) -> Stats:
+    return {name: row[:1] if name == "count" else row for name, row in zip(STAT_NAMES, block, strict=True)}
+
+
+class NumericAxes:
+    """Every numeric column's axes side by side. Episodes are short, so calls are what costs."""
+
+    def __init__(self, features: Mapping[str, Feature]) -> None:
+        widths = {key: feature.shape[0] for key, feature in features.items() if feature.is_numeric}
+        ends = list(accumulate(widths.values(), initial=0))
+        self.spans = dict(zip(widths, starmap(slice, pairwise(ends)), strict=True))
+        self.width = ends[-1]
+
+    def join(self, columns: Mapping[str, Array]) -> Array:
+        """Float64 [axes, frames]."""
+        joined = np.empty((self.width, len(columns["index"])))
+        for key, span in self.spans.items():
+            joined[span] = columns[key].T
+        return joined
+
+    def keys_where(self, marks: Array) -> list[str]:
+        """The columns that have a marked axis."""
+        return [key for key, span in self.spans.items() if marks[span].any()] if marks.any() else []
 
 
 def image_stats(histogram: Array, frames: int) -> Stats:

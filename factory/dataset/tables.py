@@ -1,6 +1,7 @@
 """Parquet files: arrays in and out of Arrow, numbered shards, and the table of tasks."""
 
 import json
+import math
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -44,13 +45,28 @@ def to_numpy(column: pa.ChunkedArray) -> Array:
     if pa.types.is_fixed_size_list(array.type):
         shape.append(array.type.list_size)
         array = array.flatten()
-    if array.null_count or len(array) != np.prod(shape):
+    if array.null_count or len(array) != math.prod(shape):
         raise ValueError("a column has nulls")
-    if pa.types.is_string(array.type) or pa.types.is_boolean(array.type):
-        return np.array(array.to_pylist()).reshape(shape)
-    return np.frombuffer(array.buffers()[1], _dtype(array.type), array.offset + len(array))[
-        array.offset :
-    ].reshape(shape)
+    return _flat(array).reshape(shape)
+
+
+def lists_to_numpy(lists: pa.ListArray, width: int) -> Array:
+    """[rows, width] numbers. A list that has another length, or a null in it, gives NaN."""
+    items = lists.flatten()
+    if items.null_count or lists.null_count or (np.diff(_flat(lists.offsets)) != width).any():
+        rows = lists.to_pylist()
+        return np.array([row if row and len(row) == width else [None] * width for row in rows], np.float64)
+    return _flat(items).reshape(-1, width)
+
+
+def _flat(array: pa.Array) -> Array:
+    kind, start = array.type, array.offset
+    if pa.types.is_string(kind):
+        return np.array(array.to_pylist())
+    if pa.types.is_boolean(kind):
+        bits = np.unpackbits(np.frombuffer(array.buffers()[1], np.uint8), bitorder="little")
+        return bits[start : start + len(array)].view(bool)
+    return np.frombuffer(array.buffers()[1], _dtype(kind), start + len(array))[start:]
 
 
 def to_table(columns: Mapping[str, Any], schema: pa.Schema) -> pa.Table:
@@ -117,6 +133,8 @@ def write_tasks(path: Path, tasks: Sequence[str]) -> None:
 
 
 def _offsets(rows: Any) -> Array:
+    if isinstance(rows, np.ndarray) and rows.ndim > 1:
+        return np.arange(len(rows) + 1, dtype=np.int32) * rows.shape[1]
     return np.cumsum([0, *map(len, rows)], dtype=np.int32)
 
 

@@ -40,10 +40,11 @@ from blockfactory.recipe.load import parse_recipe
 _TOOLS = (".git/", ".gitattributes", ".cache/")
 
 
-def verify_files(folder: str | Path, decode: bool = True) -> list[str]:
+def verify_files(folder: str | Path, decode: bool = True, scratch: Path | None = None) -> list[str]:
     """One line for each fault, and none for a sound dataset. A fault that repeats is shown once, counted.
 
-    Without `decode` it takes a fraction of the time, and leaves out only pixels and digests.
+    Without `decode` it takes a fraction of the time, and leaves out only pixels and digests. `scratch` is a
+    folder for a temporary copy of the numeric columns, in place of the system's.
     """
     folder = Path(folder)
     try:
@@ -63,13 +64,15 @@ def verify_files(folder: str | Path, decode: bool = True) -> list[str]:
     with faults.reading(CARD):
         check_card(read_text(folder, CARD), faults)
     with faults.reading("the dataset"):
-        _check_meaning(folder, names, build, decode, faults)
+        _check_meaning(folder, names, build, decode, scratch, faults)
     if build:
         _check_hashes(folder, names, build, faults)
     return faults.lines()
 
 
-def _check_meaning(folder: Path, names: list[str], build: Build | None, decode: bool, faults: Faults) -> None:
+def _check_meaning(
+    folder: Path, names: list[str], build: Build | None, decode: bool, scratch: Path | None, faults: Faults
+) -> None:
     """Each check runs if the files that it builds on can be read."""
     recipe = tasks = stats = None
     version = build.format_version if build else FORMAT_VERSION
@@ -97,7 +100,7 @@ def _check_meaning(folder: Path, names: list[str], build: Build | None, decode: 
             faults.add(f"{name}: is a stale file, to which no episode points")
     if recipe:
         check_holdouts(read_rows(folder, catalog), recipe, faults)
-    check_frames(folder, catalog, info, tasks, stats or {}, version, faults)
+    check_frames(folder, catalog, info, tasks, stats or {}, version, faults, scratch)
     for key in video_keys(info.features):
         check_videos(folder, catalog, info, key, (stats or {}).get(key), decode, faults)
     if decode and not faults.count:

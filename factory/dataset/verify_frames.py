@@ -3,18 +3,18 @@
 import json
 import tempfile
 from collections.abc import Iterator, Mapping
-from itertools import groupby
+from itertools import accumulate, groupby, pairwise
 from pathlib import Path
 
 import numpy as np
 import pyarrow.parquet as pq
 
-from blockfactory.dataset.catalog import Row, pointer, read_rows
+from blockfactory.dataset.catalog import STAT_BLOCK, Row, pointer, read_rows
 from blockfactory.dataset.columns import subtask_column
 from blockfactory.dataset.faults import Faults
 from blockfactory.dataset.features import POSE_NAMES, SUBTASKS, Info, data_schema
 from blockfactory.dataset.layout import DATA_PATH, INFO, STATS, shard_path
-from blockfactory.dataset.stats import Distribution, Stats, array_stats
+from blockfactory.dataset.stats import Distribution, NumericAxes, Stats, stat_block
 from blockfactory.dataset.tables import to_numpy
 from blockfactory.dataset.verify_labels import (
     Columns,
@@ -24,7 +24,7 @@ from blockfactory.dataset.verify_labels import (
     check_values,
 )
 from blockfactory.dataset.verify_meta import check_columns, open_table
-from blockfactory.dataset.verify_stats import compare, episode_stats
+from blockfactory.dataset.verify_stats import compare, compare_blocks
 from blockfactory.planner.scene import MAX_BLOCKS, Scene
 
 
@@ -36,14 +36,15 @@ def check_frames(
     stats: Mapping[str, Stats],
     version: int,
     faults: Faults,
+    scratch_folder: Path | None,
 ) -> None:
-    numeric = [key for key, feature in info.features.items() if feature.is_numeric]
-    with tempfile.TemporaryFile() as scratch:
-        values, frames = {key: Distribution(scratch) for key in numeric}, 0
+    axes = NumericAxes(info.features)
+    with tempfile.TemporaryFile(dir=scratch_folder) as scratch:
+        values, frames = {key: Distribution(scratch) for key in axes.spans}, 0
         before: tuple[int, Columns] | None = None
-        for row, columns in _episodes(folder, read_rows(folder, catalog, numeric), info, faults):
-            where = f"episode {row['episode_index']}"
-            if broken := [key for key in numeric if not np.isfinite(columns[key]).all()]:
+        for row, columns in _episodes(folder, read_rows(folder, catalog, axes=axes), info, faults):
+            where, joined = f"episode {row['episode_index']}", axes.join(columns)
+            if broken := axes.keys_where(~np.isfinite(joined).all(axis=1)):
                 faults.add(f"{where}: has NaN or infinity in {', '.join(broken)}")
                 continue
             _check_counters(row, columns, info.fps, where, faults)
@@ -58,14 +59,13 @@ def check_frames(
             if row["render"] and before and before[0] == row["episode_index"] - 1:
                 check_same_trajectory(columns, before[1], where, faults)
             before = row["episode_index"], columns
-            for key in numeric:
-                values[key].add(columns[key])
-                if stored := episode_stats(row, key, info.features[key], faults):
-                    compare(stored, array_stats(columns[key]), f"{where}: stats of {key}", faults)
+            for key, distribution in values.items():
+                distribution.add(columns[key])
+            compare_blocks(row[STAT_BLOCK], stat_block(joined), axes, info, where, faults)
             frames += row["length"]
         # If frames are missing, that has been said, and the statistics of the rest prove nothing.
         if frames == info.total_frames > 0:
-            for key in numeric:
+            for key in values:
                 if key in stats:
                     compare(stats[key], values[key].stats(), f"{STATS}: {key}", faults)
 
@@ -85,18 +85,19 @@ def _episodes(folder: Path, rows: Iterator[Row], info: Info, faults: Faults) -> 
                 continue
             if (groups := _row_groups(file, name, faults)) is None:
                 continue
+            names, metadata = schema.names, file.metadata
             for row in in_file:
                 index = row["episode_index"]
                 if (group := groups.pop(index, None)) is None:
                     faults.add(f"episode {index}: points to {name}, which does not hold it")
-                elif (length := file.metadata.row_group(group).num_rows) != row["length"]:
+                elif (length := metadata.row_group(group).num_rows) != row["length"]:
                     faults.add(
                         f"episode {index}: has {length} rows in {name}, but its length is {row['length']}"
                     )
                 else:
-                    table = file.read_row_group(group, columns=schema.names, use_threads=False)
-                    columns = {key: to_numpy(table[key]) for key in schema.names if key != SUBTASKS}
-                    if SUBTASKS in schema.names and not table[SUBTASKS].combine_chunks().equals(
+                    table = file.read_row_group(group, columns=names, use_threads=False)
+                    columns = {key: to_numpy(table[key]) for key in names if key != SUBTASKS}
+                    if SUBTASKS in names and not table[SUBTASKS].combine_chunks().equals(
                         subtask_column(columns)
                     ):
                         faults.add(f"episode {index}: {SUBTASKS} does not hold the sentences of its frames")
@@ -108,9 +109,10 @@ def _episodes(folder: Path, rows: Iterator[Row], info: Info, faults: Faults) -> 
 def _row_groups(file: pq.ParquetFile, name: str, faults: Faults) -> dict[int, int] | None:
     """By episode."""
     groups: dict[int, int] = {}
-    for group in range(file.num_row_groups):
-        column = file.read_row_group(group, columns=["episode_index"], use_threads=False)["episode_index"]
-        episodes = np.unique(to_numpy(column)).tolist()
+    column = to_numpy(file.read(["episode_index"], use_threads=False)["episode_index"])
+    sizes = [file.metadata.row_group(group).num_rows for group in range(file.num_row_groups)]
+    for group, (start, end) in enumerate(pairwise(accumulate(sizes, initial=0))):
+        episodes = list(set(column[start:end].tolist()))
         if len(episodes) != 1 or episodes[0] <= next(reversed(groups), -1):
             faults.add(f"{name}: does not have one row group for each episode, in order")
             return None

@@ -34,8 +34,8 @@ _POSE_TOLERANCE = 1e-5
 def check_values(columns: Columns, due: Columns, where: str, faults: Faults, tolerance: float = 0) -> None:
     for key, values in due.items():
         differs = np.abs(columns[key] - values) > tolerance if tolerance else columns[key] != values
-        if (wrong := np.flatnonzero(differs.reshape(len(differs), -1).any(axis=1))).size:
-            frame = wrong[0]
+        if differs.any():
+            frame = np.argwhere(differs)[0, 0]
             found, expected = (" ".join(str(each[frame]).split()) for each in (columns[key], values))
             faults.add(f"{where}: {key} of frame {frame} is {found}, not {expected}")
 

@@ -12,7 +12,7 @@ from blockfactory.dataset.faults import Faults
 from blockfactory.dataset.features import Feature, Info
 from blockfactory.dataset.layout import STATS
 from blockfactory.dataset.manifest import read_json
-from blockfactory.dataset.stats import STAT_NAMES, Stats
+from blockfactory.dataset.stats import STAT_NAMES, NumericAxes, Stats, stats_in
 from blockfactory.planner.geometry import Array
 
 
@@ -33,6 +33,16 @@ def read_stats(folder: Path, info: Info, faults: Faults) -> dict[str, Stats]:
 def episode_stats(row: Row, key: str, feature: Feature, faults: Faults) -> Stats | None:
     stored = {name: row[f"stats/{key}/{name}"] for name in STAT_NAMES}
     return _parse(stored, feature, f"episode {row['episode_index']}: stats of {key}", faults)
+
+
+def compare_blocks(
+    stored: Array, true: Array, axes: NumericAxes, info: Info, where: str, faults: Faults
+) -> None:
+    """Of one episode's numeric columns."""
+    for key in axes.keys_where(~_close(stored, true).all(axis=0)):
+        span, name = axes.spans[key], f"{where}: stats of {key}"
+        if stats := _parse(stats_in(stored[:, span]), info.features[key], name, faults):
+            compare(stats, stats_in(true[:, span]), name, faults)
 
 
 def compare(stored: Stats, true: Stats, where: str, faults: Faults) -> None:

@@ -12,17 +12,20 @@ from blockfactory.dataset.features import Feature
 from blockfactory.dataset.layout import VIDEO_PATH, Shard, ShardLimits, shard_path
 from blockfactory.errors import BlockfactoryError
 
+_PACKETS_ONLY = {"skip_frame": "all", "probesize": "32", "fflags": "+noparse"}
+
 
 @dataclass(frozen=True)
 class Placement:
     shard: Shard
     first_frame: int  # within that file
+    packets: list[av.Packet]
 
 
 def open_video(source: Path | io.BytesIO, probe: bool = True) -> InputContainer:
     """Probing decodes the first pictures, to learn their pixel format and colour space."""
     # Naming the format keeps FFmpeg from following a playlist that poses as a video.
-    return av.open(source, "r", format="mp4", options={} if probe else {"skip_frame": "all"})
+    return av.open(source, "r", format="mp4", options={} if probe else _PACKETS_ONLY)
 
 
 def video_format(stream: VideoStream) -> str:
@@ -50,7 +53,7 @@ class VideoShards:
         with source:
             packets, ticks = self._read(source, frames, clip)
             output = self._output or self._open(source.streams.video[0])
-            placement = Placement(self._limits.shard(self._number), self._frames)
+            placement = Placement(self._limits.shard(self._number), self._frames, packets)
             stream = output.streams.video[0]
             for packet in packets:
                 # Counted in whole ticks, so nothing drifts however long the file is.

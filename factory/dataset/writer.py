@@ -25,7 +25,7 @@ from blockfactory.dataset.features import (
 from blockfactory.dataset.layout import CARD, DATA_PATH, HISTOGRAMS, INFO, RECIPE, STATS, TASKS, ShardLimits
 from blockfactory.dataset.manifest import read_json, write_build, write_json
 from blockfactory.dataset.record import Record
-from blockfactory.dataset.stats import Distribution, Stats, array_stats, image_stats
+from blockfactory.dataset.stats import Distribution, NumericAxes, Stats, image_stats, stat_block
 from blockfactory.dataset.stored import stored_records
 from blockfactory.dataset.summary import CellSummary, Summary, Tally
 from blockfactory.dataset.tables import ParquetShards, to_table, write_tasks
@@ -100,7 +100,8 @@ class _Assembly:
             resources.callback(videos.close)
         # Beside the dataset, since the system's temporary folder may be held in memory.
         scratch = resources.enter_context(tempfile.TemporaryFile(dir=folder))  # noqa: SIM115
-        self._values = {key: Distribution(scratch) for key, feature in declared.items() if feature.is_numeric}
+        self._axes = NumericAxes(declared)
+        self._values = {key: Distribution(scratch) for key in self._axes.spans}
         self.pixels = {key: empty_histogram(declared[key].pixel_format) for key in self._videos}
 
     def keep(self, base: Path) -> None:
@@ -124,14 +125,13 @@ class _Assembly:
         columns = {**record.columns, **counter_columns(tasks, index, self._frames)}
         if "subtasks" in self._recipe.include:
             columns[SUBTASKS] = subtask_column(columns)
-        stats = dict(record.picture_stats)
+        axes = self._axes.join(columns)
+        if broken := self._axes.keys_where(~np.isfinite(axes).all(axis=1)):
+            raise BlockfactoryError(f"episode {index} has a value in {broken[0]} that is not finite")
         for key, distribution in self._values.items():
-            if not np.isfinite(columns[key]).all():
-                raise BlockfactoryError(f"episode {index} has a value in {key} that is not finite")
             distribution.add(columns[key])
-            stats[key] = array_stats(columns[key])
         placements = {key: self._videos[key].append(record.clips[key], frames, index) for key in self._videos}
-        self._catalog.append(record, index, self._frames, self._data.shard, placements, stats)
+        self._catalog.append(record, index, self._frames, self._data.shard, placements, stat_block(axes))
         table = to_table(columns, self._data.schema)
         self._data.append(table, table.nbytes)
         self.tally.add(labels)
