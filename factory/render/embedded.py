@@ -1,6 +1,7 @@
 """The built-in renderer: a compiled rasteriser that needs no GPU, display or OpenGL."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from typing import overload
 
 import numpy as np
@@ -37,6 +38,17 @@ _NAMES = np.array(["robot", "room", *stage.FURNITURE, *(f"block {slot}" for slot
 _IDS = np.array([ROBOT_ID, ROOM_ID, *[FURNITURE_ID] * len(stage.FURNITURE), *(FIRST_BLOCK_ID + _SLOTS)])
 
 
+@dataclass
+class _Kept:
+    """What a camera that stands still need not draw again for its next picture of a scene."""
+
+    known: Array  # TABLE_TILE records
+    painted: Array  # their pixels
+    base: tuple[Array, Array, Array] | None = (
+        None  # each tile's slot, depths and codes, of the first link alone
+    )
+
+
 class EmbeddedRenderer:
     """A picture depends on its shot alone. One instance serves one thread.
 
@@ -53,12 +65,13 @@ class EmbeddedRenderer:
         self._setup, self._scratch = aligned(SETUP_ROWS * LANES, np.float32), np.zeros((9, 4), np.float32)
         self._make_room(0)
         self._staged: Shot | None = None
-        self._tables: dict[tuple[object, ...], tuple[Array, Array]] = {}
+        self._kept: dict[tuple[object, ...], _Kept] = {}
 
     def render(self, shots: Sequence[Shot]) -> list[Array]:
         pictures = []
         for shot, poses in self._posed(shots, with_shadow=True):
-            picture = self._shade(shot.camera, self._cover(shot.camera, poses, SAMPLE_OFFSETS))
+            kept = self._kept_by(shot.camera)
+            picture = self._shade(shot.camera, self._cover(shot.camera, poses, SAMPLE_OFFSETS, kept), kept)
             pictures.append(add_noise(picture, shot.look.noise, shot.noise_seed))
         return pictures
 
@@ -118,7 +131,7 @@ class EmbeddedRenderer:
         )
         self._table_image, self._backdrop = texels(shot.look.table_texture), texels(shot.look.backdrop)
         self._staged = shot
-        self._tables.clear()
+        self._kept.clear()
         return True
 
     def _pose_blocks(self, shot: Shot) -> None:
@@ -127,18 +140,15 @@ class EmbeddedRenderer:
             raise BlockfactoryError("Cannot render a state that lacks a finite pose for each block.")
         pose_boxes(self._boxes, blocks, self._light)
 
-    def _cover(self, camera: Pinhole, poses: Array, offsets: Array) -> Array:
+    def _cover(self, camera: Pinhole, poses: Array, offsets: Array, kept: _Kept | None = None) -> Array:
         """Finds what may show in each tile, and draws the robot's samples."""
         carrier = _BASE if camera.link is None else poses[camera.link]
         aim(self._view, carrier, camera.mount, float(camera.focal), camera.width, camera.height)
-        tiles = np.zeros((-(-camera.height // TILE), -(-camera.width // TILE)), TILE_CONTENT)
+        tiles = np.zeros(_tile_grid(camera), TILE_CONTENT)
         if tiles.size > self._room:
             self._make_room(tiles.size)
         find_faces(self._boxes, self._view, self._light, self._faces, tiles)
-        draw_robot(
-            self._meshes,
-            poses,
-            self._error,
+        target = (
             self._view,
             self._light,
             offsets,
@@ -148,6 +158,15 @@ class EmbeddedRenderer:
             self._setup,
             self._scratch,
         )
+        if kept is None or camera.link is not None:
+            draw_robot(self._meshes, poses, self._error, *target, 0, 1)
+            return tiles
+        if kept.base is None:
+            end = draw_robot(self._meshes, poses[:1], self._error, *target, 0, 1) * SAMPLES * LANES
+            kept.base = tiles["slot"].copy(), self._depths[:end].copy(), self._codes[:end].copy()
+        end = len(kept.base[1])
+        tiles["slot"], self._depths[:end], self._codes[:end] = kept.base
+        draw_robot(self._meshes, poses, self._error, *target, 1, end // (SAMPLES * LANES))
         return tiles
 
     def _make_room(self, tiles: int) -> None:
@@ -156,21 +175,20 @@ class EmbeddedRenderer:
         self._depths, self._codes = aligned(samples, np.float32), aligned(samples, np.int32)
         self._row = aligned(tiles * ROW_VALUES * LANES, np.float32)
 
-    def _table_top(self, camera: Pinhole, tiles: Array) -> tuple[Array, Array]:
-        """The camera's TABLE_TILE records and pixels, as far as they still hold from its last picture."""
+    def _kept_by(self, camera: Pinhole) -> _Kept:
         key = camera.link, camera.mount.tobytes(), camera.focal, camera.width, camera.height
-        if key not in self._tables:
-            if len(self._tables) == MAX_CAMERAS:
-                self._tables.clear()
-            self._tables[key] = np.zeros(tiles.shape, TABLE_TILE), aligned(tiles.size * LANES, np.int32)
-        known, painted = self._tables[key]
-        if camera.link is not None:
-            known.view(np.uint8).fill(0)
-        return known, painted
+        grid = _tile_grid(camera)
+        if key not in self._kept:
+            if len(self._kept) == MAX_CAMERAS:
+                self._kept.clear()
+            self._kept[key] = _Kept(np.zeros(grid, TABLE_TILE), aligned(grid[0] * grid[1] * LANES, np.int32))
+        elif camera.link is not None:
+            self._kept[key].known = np.zeros(grid, TABLE_TILE)
+        return self._kept[key]
 
-    def _shade(self, camera: Pinhole, tiles: Array) -> Array:
+    def _shade(self, camera: Pinhole, tiles: Array, kept: _Kept) -> Array:
         picture = np.empty((TILE * tiles.shape[0], TILE * tiles.shape[1], 3), np.uint8)
-        known, painted = self._table_top(camera, tiles)
+        known, painted = kept.known, kept.painted
         paint_table(
             tiles,
             self._faces,
@@ -196,7 +214,12 @@ class EmbeddedRenderer:
             self._backdrop,
             self._depths,
             self._codes,
+            known,
             painted,
             picture,
         )
         return np.ascontiguousarray(picture[: camera.height, : camera.width])
+
+
+def _tile_grid(camera: Pinhole) -> tuple[int, int]:
+    return -(-camera.height // TILE), -(-camera.width // TILE)

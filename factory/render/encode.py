@@ -69,15 +69,10 @@ class ClipEncoder:
         os.environ.setdefault("SVT_LOG", "1")
         self._yuv = yuv
         self._shape = (height, width, 3)
-        self._planes = np.empty(width * height * 3 // 2, np.uint8)
         self._histogram = np.zeros((3, 256), np.int64)
         # One frame serves for all, since both encoders copy a picture before they return.
         self._frame = av.VideoFrame(width, height, "yuv420p")
-        self._targets = [_rows_of(plane) for plane in self._frame.planes]
-        parts = np.split(self._planes, [width * height, width * height * 5 // 4])
-        self._sources = [
-            part.reshape(target.shape) for part, target in zip(parts, self._targets, strict=True)
-        ]
+        self._planes = [_rows_of(plane) for plane in self._frame.planes]
         self._file = ClipFile(*_ENCODERS[codec], width, height, "yuv420p", fps)
         self._file.context.colorspace, self._file.context.color_range = _BT601, _LIMITED_RANGE
 
@@ -88,10 +83,8 @@ class ClipEncoder:
                 f"expected a uint8 picture of {self._shape}, not {picture.dtype} {picture.shape}"
             )
         picture = np.ascontiguousarray(picture)
-        self._yuv.to_yuv(picture.reshape(-1), picture.shape[1], picture.shape[0], self._planes)
+        self._yuv.to_yuv(picture, *self._planes)
         self._yuv.count_values(picture, self._file.frames, self._histogram)
-        for target, source in zip(self._targets, self._sources, strict=True):
-            target[:] = source
         self._file.add(self._frame)
 
     def finish(self) -> Clip:
@@ -99,7 +92,7 @@ class ClipEncoder:
 
 
 def _rows_of(plane: VideoPlane) -> Array:
-    return np.frombuffer(memoryview(plane), np.uint8).reshape(-1, plane.line_size)[:, : plane.width]
+    return np.frombuffer(memoryview(plane), np.uint8).reshape(-1, plane.line_size)
 
 
 def encode_clip(frames: Iterable[Array], width: int, height: int, fps: int, codec: Codec) -> Clip:

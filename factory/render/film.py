@@ -15,7 +15,7 @@ from blockfactory.render.lossless import LosslessEncoder
 from blockfactory.render.renderer import Renderer, Shot
 
 # Rendering and encoding take turns in batches, which is faster than frame by frame and bounds memory.
-_BATCH_PIXELS = 4_000_000
+_BATCH_PIXELS = 1_000_000
 
 
 def film(

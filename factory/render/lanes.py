@@ -148,6 +148,17 @@ def where(_: Any, mask: Any, yes: Any, no: Any) -> Any:
     return _emit(kind, (mask, yes, no), (_MASK, kind, kind), lambda b, m, x, y: b.select(m, x, y))
 
 
+@intrinsic
+def fused(_: Any, a: Any, b: Any, c: Any) -> Any:
+    """`a * b + c`. Lanes are rounded once, which most CPUs do in one step."""
+    if not any(isinstance(kind, _LanesType) for kind in (a, b, c)):
+        kind = types.float32 if a == b == c == types.float32 else types.float64
+        return _emit(kind, (a, b, c), (kind,) * 3, lambda ir_, x, y, z: ir_.fadd(ir_.fmul(x, y), z))
+    return _emit(
+        _FLOATS, (a, b, c), (_FLOATS,) * 3, lambda ir_, *x: _call(ir_, "llvm.fma.v16f32", x[0].type, *x)
+    )
+
+
 def _define_choice(sign: str) -> Any:
     @intrinsic
     def choose(_: Any, first: Any, second: Any) -> Any:

@@ -8,7 +8,7 @@ import numpy as np
 
 from blockfactory.planner.compiled import kernel
 from blockfactory.planner.geometry import Array
-from blockfactory.render.lanes import INLINE, Lanes, floats, gather, highest_bit, ints, least, most
+from blockfactory.render.lanes import INLINE, Lanes, floats, fused, gather, highest_bit, ints, least, most
 from blockfactory.render.vectors import Triple, mix
 
 GLYPH_SIZE = 256
@@ -44,10 +44,10 @@ def blend_quad(quad: Lanes, right: Lanes, down: Lanes) -> Lanes:
         quad >> 24 & 255,
     )
     upper, lower = (
-        top_left + (top_right - top_left) * right,
-        bottom_left + (bottom_right - bottom_left) * right,
+        fused(top_right - top_left, right, top_left),
+        fused(bottom_right - bottom_left, right, bottom_left),
     )
-    return (upper + (lower - upper) * down) * (1 / 255)
+    return fused(lower - upper, down, upper) * (1 / 255)
 
 
 @kernel(**INLINE)

@@ -81,6 +81,7 @@ TABLE_TILE = _layout(
     texels=(np.int16, 4),  # the part of the shadow map that it lies on
     plain=np.bool_,  # its pixels were painted, and with no shadow
     due=np.bool_,  # it is being painted
+    room=np.bool_,  # it is off the table, and its pixels are those of the empty room
 )
 
 TILE_CONTENT = _layout(

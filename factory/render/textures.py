@@ -5,6 +5,7 @@ from pathlib import Path
 import numpy as np
 
 from blockfactory.planner.geometry import Array
+from blockfactory.planner.glyphs import GLYPHS, SYMMETRY
 from blockfactory.render.glyphs import draw_glyph
 from blockfactory.render.mipmaps import WOOD_COLUMNS, WOOD_ROWS, mipmaps
 from blockfactory.render.prepared import prepared
@@ -19,17 +20,27 @@ def wood() -> Array:
 
 
 class Glyphs:
-    """The mipmaps of every glyph that has been asked for, one after another."""
+    """The mipmaps of all glyphs, one after another, and of any other text that has been asked for."""
 
     def __init__(self) -> None:
-        self.texels = np.zeros(0, np.int32)
-        self._starts: dict[str, int] = {}
+        sources = [
+            Path(__file__),
+            Path(__file__).with_name("mipmaps.py"),
+            Path(__file__).with_name("glyphs.py"),
+        ]
+        libraries = "font-fredoka-one", "numpy", "pillow", "qtawesome"
+        self.texels = prepared("glyphs", _all_glyphs, sources, libraries, (GLYPHS, SYMMETRY))["texels"]
+        self._starts = {glyph: index * len(self.texels) // len(GLYPHS) for index, glyph in enumerate(GLYPHS)}
 
     def start(self, glyph: str) -> int:
         if glyph not in self._starts:
             self._starts[glyph] = len(self.texels)
             self.texels = np.concatenate([self.texels, mipmaps(draw_glyph(glyph))])
         return self._starts[glyph]
+
+
+def _all_glyphs() -> dict[str, Array]:
+    return {"texels": np.concatenate([mipmaps(draw_glyph(glyph)) for glyph in GLYPHS])}
 
 
 def _planks() -> Array:

@@ -118,6 +118,7 @@ def shade_tiles(
     backdrop: Array,
     depths: Array,
     codes: Array,
+    known: Array,
     table_top: Array,
     picture: Array,
 ) -> None:
@@ -128,7 +129,8 @@ def shade_tiles(
             tile = tiles[row, column]
             at, painted = TILE * (row * row_bytes + 3 * column), (row * view.columns + column) * LANES
             mixed = tile.slot != 0 or tile.faces != tile.filler
-            if not mixed and tile.faces == 1 << TABLE_TOP:
+            is_room = not mixed and not tile.faces
+            if (not mixed and tile.faces == 1 << TABLE_TOP) or (is_room and known[row, column].room):
                 store_tile(picture, at, row_bytes, load(table_top, painted))
                 continue
             x, y = tile_centres(column, row)
@@ -153,7 +155,11 @@ def shade_tiles(
                 share = _coverage(codes, start, ROOM) if mixed else floats(1.0)
                 if bits(share > 0.0):
                     color = add_scaled(color, room_color(view, light, backdrop, x, y), share)
-            store_tile(picture, at, row_bytes, pack(color))
+            pixels = pack(color)
+            store_tile(picture, at, row_bytes, pixels)
+            if is_room:
+                store(table_top, painted, pixels)
+                known[row, column].room = True
 
 
 @kernel(**HOT)

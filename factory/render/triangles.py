@@ -36,6 +36,7 @@ from blockfactory.render.vectors import (
     cross,
     dot,
     highest,
+    linear,
     load_triple,
     lowest,
     minus,
@@ -179,7 +180,7 @@ def _set_up(group: Array, projection: Array, frame: Array, view: Record, offsets
 @kernel(**INLINE)
 def _plane_at(setup: Array, lane: int, number: int, x: Lanes, y: Lanes) -> Lanes:
     at = (_PLANES + 3 * number) * LANES + lane
-    return x * setup[at] + y * setup[at + LANES] + setup[at + 2 * LANES]
+    return linear((setup[at], setup[at + LANES], setup[at + 2 * LANES]), x, y)
 
 
 @kernel(**INLINE)

@@ -6,7 +6,7 @@ import numpy as np
 
 from blockfactory.planner.compiled import kernel
 from blockfactory.planner.geometry import Array
-from blockfactory.render.lanes import INLINE, LANES, Lanes, least, load, most
+from blockfactory.render.lanes import INLINE, LANES, Lanes, fused, least, load, most
 
 type Triple = Any  # x, y, z or red, green, blue: a tuple of lanes or of scalars, or an array
 
@@ -41,13 +41,13 @@ def saturate(value: Lanes) -> Lanes:
 
 @kernel(**INLINE)
 def dot(a: Triple, b: Triple) -> Lanes:
-    return a[0] * b[0] + a[1] * b[1] + a[2] * b[2]
+    return fused(a[2], b[2], fused(a[1], b[1], a[0] * b[0]))
 
 
 @kernel(**INLINE)
 def linear(plane: Triple, x: Lanes, y: Lanes) -> Lanes:
     """A quantity that is linear across the picture, at a place in it."""
-    return x * plane[0] + y * plane[1] + plane[2]
+    return fused(x, plane[0], fused(y, plane[1], plane[2]))
 
 
 @kernel(**INLINE)
@@ -57,7 +57,7 @@ def scaled(a: Triple, factor: Lanes) -> Triple:
 
 @kernel(**INLINE)
 def add_scaled(a: Triple, b: Triple, factor: Lanes) -> Triple:
-    return a[0] + b[0] * factor, a[1] + b[1] * factor, a[2] + b[2] * factor
+    return fused(b[0], factor, a[0]), fused(b[1], factor, a[1]), fused(b[2], factor, a[2])
 
 
 @kernel(**INLINE)

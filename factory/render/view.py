@@ -1,9 +1,5 @@
 """Points a camera, and draws the links that it sees at the detail that it needs."""
 
-from typing import Any
-
-import numpy as np
-
 from blockfactory.planner.compiled import kernel
 from blockfactory.planner.geometry import Array
 from blockfactory.render.lanes import HOT, INLINE
@@ -64,12 +60,16 @@ def draw_robot(
     codes: Array,
     setup: Array,
     scratch: Array,
-) -> None:
-    """Each link gets the coarsest level that is within `error` pixels of its full mesh."""
+    first_link: int,
+    used: int,
+) -> int:
+    """Each link gets the coarsest level that is within `error` pixels of its full mesh.
+
+    Returns how many slots of samples are in use, given how many were before.
+    """
     groups, spans, bounds, tolerances = meshes
     view = views[0]
-    used: Any = np.int64(1)  # a bare 1 would have `draw_link` compiled twice
-    for link in range(len(poses)):
+    for link in range(first_link, len(poses)):
         seen, half = transform(view.projection, transform(poses[link], bounds[link, 0])), bounds[link, 1]
         if _in_view(view, poses[link], seen, half):
             depth = max(seen[2] - max(half[0], half[1], half[2]) / 2, _NEAREST)
@@ -80,3 +80,4 @@ def draw_robot(
             used = draw_link(
                 mesh, poses[link], views, lights, offsets, tiles, depths, codes, setup, scratch, used
             )
+    return used

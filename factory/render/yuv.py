@@ -26,33 +26,34 @@ def _chroma(whole: Lanes, outer: Lanes) -> tuple[Lanes, Lanes]:
 
 
 @kernel(**INLINE)
-def _two_rows(rgb: Array, at: int, width: int, planes: Array) -> tuple[Lanes, Lanes]:
+def _two_rows(rgb: Array, row: int, column: int, luma: Array) -> tuple[Lanes, Lanes]:
     """Writes the luma of a run of pixels and of those under them, and returns what `_chroma` sums."""
-    upper, lower = load_pixels(rgb, 3 * at), load_pixels(rgb, 3 * (at + width))
-    store(planes, at, _luma(upper))
-    store(planes, at + width, _luma(lower))
+    at, to = 3 * (row * rgb.shape[1] + column), row * luma.shape[1] + column
+    upper, lower = load_pixels(rgb, at), load_pixels(rgb, at + 3 * rgb.shape[1])
+    store(luma, to, _luma(upper))
+    store(luma, to + luma.shape[1], _luma(lower))
     return upper + lower, (upper & _RED_AND_BLUE) + (lower & _RED_AND_BLUE)
 
 
 @kernel(**HOT)
-def to_yuv(rgb: Array, width: int, height: int, planes: Array) -> None:
-    """Writes the Y, U and V planes of a flattened picture one after another."""
-    area, half = width * height, width // 2
-    for row in range(height // 2):
-        u_row, v_row = area + row * half, area + area // 4 + row * half
+def to_yuv(rgb: Array, luma: Array, blue: Array, red: Array) -> None:
+    """Writes a contiguous picture's three planes, whose rows may be longer than it needs."""
+    half = rgb.shape[1] // 2
+    for row in range(rgb.shape[0] // 2):
         for column in range(0, half - LANES + 1, LANES):
-            left = _two_rows(rgb, 2 * (row * width + column), width, planes)
-            right = _two_rows(rgb, 2 * (row * width + column) + LANES, width, planes)
+            left = _two_rows(rgb, 2 * row, 2 * column, luma)
+            right = _two_rows(rgb, 2 * row, 2 * column + LANES, luma)
             u, v = _chroma(pair_sums(left[0], right[0]), pair_sums(left[1], right[1]))
-            store(planes, u_row + column, u)
-            store(planes, v_row + column, v)
+            store(blue, row * blue.shape[1] + column, u)
+            store(red, row * red.shape[1] + column, v)
         for column in range(half - half % LANES, half):
-            whole, outer, corner = 0, 0, 2 * (row * width + column)
-            for at in (corner, corner + 1, corner + width, corner + width + 1):
-                pixel: Lanes = np.int64(rgb[3 * at] | rgb[3 * at + 1] << 8 | rgb[3 * at + 2] << 16)
-                planes[at] = _luma(pixel)
+            whole, outer = 0, 0
+            for corner in range(4):
+                y, x = 2 * row + corner // 2, 2 * column + corner % 2
+                pixel: Lanes = np.int64(rgb[y, x, 0] | rgb[y, x, 1] << 8 | rgb[y, x, 2] << 16)
+                luma[y, x] = _luma(pixel)
                 whole, outer = whole + pixel, outer + (pixel & _RED_AND_BLUE)
-            planes[u_row + column], planes[v_row + column] = _chroma(whole, outer)
+            blue[row, column], red[row, column] = _chroma(whole, outer)
 
 
 @kernel(**HOT)

@@ -51,8 +51,10 @@ def test_clips_can_be_joined_by_remuxing(codec, fps):
 def test_yuv_is_bt601_in_limited_range(size):
     width, height = size
     picture = np.random.default_rng(0).choice(np.array([0, 1, 77, 200, 255], np.uint8), (height, width, 3))
-    planes = np.zeros(width * height * 3 // 2, np.uint8)
-    to_yuv(picture.reshape(-1), width, height, planes)
+    padded = [np.zeros((height // scale, width // scale + 5), np.uint8) for scale in (1, 2, 2)]
+    to_yuv(picture, *padded)
+    assert not any(plane[:, -5:].any() for plane in padded)
+    planes = np.concatenate([plane[:, :-5].ravel() for plane in padded])
     half = picture.reshape(height // 2, 2, width // 2, 2, 3).mean(axis=(1, 3)) / 255
     expected = (
         picture / 255 @ [65.481, 128.553, 24.966] + 16,
