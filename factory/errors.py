@@ -1,5 +1,12 @@
 """Failures that are reported as a message, without a traceback."""
 
+import errno
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+
 
 class BlockfactoryError(Exception):
     """Something went wrong, and the message says what. The command line exits with 1."""
@@ -7,3 +14,14 @@ class BlockfactoryError(Exception):
 
 class InputError(BlockfactoryError):
     """A recipe, an argument or a path is at fault. The command line exits with 2."""
+
+
+@contextmanager
+def room_for(what: str, advice: str) -> Iterator[None]:
+    """Says what did not fit. Libraries report a full disk without a path, or with a temporary one."""
+    try:
+        yield
+    except OSError as error:
+        if error.errno not in NO_ROOM:
+            raise
+        raise BlockfactoryError(f"no room for {what}: {os.strerror(error.errno)}. {advice}") from error

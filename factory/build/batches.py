@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 
 from blockfactory.build.cache import Cache
-from blockfactory.build.making import Effort, cached_clips, film_missing
+from blockfactory.build.making import Effort, cached_clips, film_missing, room_for_kernels
 from blockfactory.build.order import Order
 from blockfactory.build.pool import Pool
 from blockfactory.build.processes import Inline, available_cores
@@ -111,7 +111,7 @@ def _simulate(
     from blockfactory.build.attempts import simulate
 
     backend = make_backend(engine.name, panda(), fps, engine.worlds, blocks, engine.device)
-    with Pool(planners) if engine.worlds > 1 else nullcontext(Inline()) as pool:
+    with room_for_kernels(), Pool(planners) if engine.worlds > 1 else nullcontext(Inline()) as pool:
         for order, trajectory in simulate(orders, backend, pool):
             cache.store_trajectory(order.key, trajectory)
             yield order

@@ -8,16 +8,18 @@ import hashlib
 import io
 import json
 import os
-import uuid
 import zipfile
 import zlib
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from platformdirs import user_cache_path
 
+from blockfactory.build import partials
 from blockfactory.episode import Clip, Trajectory
 from blockfactory.errors import BlockfactoryError
 from blockfactory.fingerprint import platform_name
@@ -30,6 +32,7 @@ _DAMAGE = (OSError, EOFError, ValueError, KeyError, RuntimeError, zipfile.BadZip
 _FOLDER_SIZE = 1000
 _PLACES = {f"{place}.npz": place for place in range(_FOLDER_SIZE)}
 _WRITE_TRIES = 5
+_PARTIALS = "partial"
 
 
 class Cache:
@@ -110,18 +113,31 @@ class Cache:
 
     def write_entry(self, key: str, data: bytes) -> None:
         """Unchecked. All writing goes through here."""
+        write = partial(partials.write_whole, self._path(key), data, self.root / _PARTIALS)
         try:
             for _ in range(_WRITE_TRIES - 1):
-                with suppress(
-                    FileNotFoundError, FileExistsError
-                ):  # pruning took the folder while it was empty
-                    return _replace(self._path(key), data)
-            _replace(self._path(key), data)
+                # Pruning or a sweep may take a folder while it is empty.
+                with suppress(FileNotFoundError, FileExistsError):
+                    return write()
+            write()
         except OSError as error:
             raise BlockfactoryError(
                 f"cannot write to the cache in {self.root}: {error.strerror}. Free some room with"
                 " `blockfactory cache`, or set BLOCKFACTORY_CACHE to use another folder."
             ) from error
+
+    def sweep(self) -> None:
+        """Removes what killed processes left half written, and nothing that a live one is writing."""
+        partials.sweep(self.root / _PARTIALS)
+
+    @contextmanager
+    def swept(self) -> Iterator[None]:
+        """Before a build, to make room; and after it, for its own workers."""
+        self.sweep()
+        try:
+            yield
+        finally:
+            self.sweep()
 
     def _path(self, key: str) -> Path:
         series, _, rank = key.rpartition("/")
@@ -136,16 +152,6 @@ class Cache:
         data = io.BytesIO()
         np.savez(data, allow_pickle=False, key=_text(key), members=_text(" ".join(arrays)), **arrays)
         self.write_entry(key, data.getvalue())
-
-
-def _replace(path: Path, data: bytes) -> None:
-    partial = path.with_name(f".{uuid.uuid4().hex}.partial")
-    path.parent.mkdir(parents=True, exist_ok=True)
-    try:
-        partial.write_bytes(data)
-        partial.replace(path)
-    finally:
-        partial.unlink(missing_ok=True)
 
 
 def _unpacked(key: str, data: bytes) -> dict[str, Array] | None:

@@ -10,6 +10,8 @@ from functools import cache as once
 from blockfactory.build.cache import Cache
 from blockfactory.build.order import Order
 from blockfactory.episode import Clip, Episode, Trajectory
+from blockfactory.errors import room_for
+from blockfactory.planner.compiled import prepared_dir
 from blockfactory.planner.robot import panda
 from blockfactory.render.renderer import Renderer, make_renderer
 from blockfactory.sim.backend import make_backend
@@ -47,6 +49,13 @@ def cached_renders(order: Order, cache: Cache) -> int:
 
 def is_cached(order: Order, cache: Cache) -> bool:
     return cache.has(order.key) and cached_renders(order, cache) == order.renders
+
+
+@contextmanager
+def room_for_kernels() -> Iterator[None]:
+    """The episode cache speaks for itself, and nothing else writes while episodes are made."""
+    with room_for(f"compiled kernels in {prepared_dir()}", "Free some, or set BLOCKFACTORY_PREPARED."):
+        yield
 
 
 def make_episode(order: Order, cache: Cache, render: int = 0) -> tuple[Episode, Effort]:
@@ -87,6 +96,7 @@ def cached_clips(order: Order, render: int, trajectory: Trajectory, cache: Cache
     return {name: clip for name, clip in clips.items() if clip}
 
 
+@room_for_kernels()
 def film_missing(
     order: Order,
     render: int,
@@ -108,6 +118,7 @@ def film_missing(
     return clips
 
 
+@room_for_kernels()
 def make_trajectory(order: Order) -> Trajectory:
     from blockfactory.build.attempts import simulate
 

@@ -64,6 +64,7 @@ def build_with(
 
     with (
         staged(out) as folder,
+        cache.swept(),
         closing(make_all(todo(), cache, 0 if crew.in_process else crew.workers)) as made,
     ):
         effort = fill_cache(recipe, todo, crew, cache, progress)

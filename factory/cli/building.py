@@ -27,8 +27,10 @@ def build(
     try:
         with progress(recipe.episodes - (read_recipe(base).episodes if base else 0)) as advance:
             report = build_with(crew, recipe, out, advance, base)
-    except KeyboardInterrupt:
-        say(f"Stopped. {out} is as it was, and the same command carries on from the finished episodes.")
+    except (KeyboardInterrupt, SystemExit):
+        say(
+            f"Stopped. Nothing half-made is in {out}; the same command carries on from the finished episodes."
+        )
         raise
     for axis in report.coverage:
         if axis.warning:

@@ -13,9 +13,13 @@ import filelock
 
 from blockfactory.dataset.layout import BUILD, is_litter, list_files, some_of
 from blockfactory.dataset.manifest import UNHASHED, NewerFormat, read_build
-from blockfactory.errors import BlockfactoryError, InputError
+from blockfactory.errors import NO_ROOM, BlockfactoryError, InputError, room_for
 
 _AT_FDCWD, _RENAME_EXCHANGE = -100, 2  # macOS gives RENAME_SWAP the same number
+_ADVICE = (
+    "What was there is unchanged, and the new dataset needs room beside it. Free some, or choose another"
+    " --out, and run the same command again."
+)
 
 
 @contextmanager
@@ -27,7 +31,7 @@ def staged(out: Path) -> Iterator[Path]:
     """
     target = Path(os.path.realpath(out))
     new, old = (target.parent / f".{target.name}.blockfactory-{role}" for role in ("new", "old"))
-    with ExitStack() as resources:
+    with room_for(f"the dataset in {out}", _ADVICE), ExitStack() as resources:
         try:
             _check_place(target, out)
             target.parent.mkdir(parents=True, exist_ok=True)
@@ -39,10 +43,12 @@ def staged(out: Path) -> Iterator[Path]:
             if target.exists():
                 shutil.copymode(target, new)
         except OSError as error:
+            if error.errno in NO_ROOM:
+                raise
             raise InputError(f"cannot write to {out}: {_cause(error)}") from error
         yield new
+        _flush(new)
         try:
-            _flush(new)
             _check_contents(target, out)
             if not (target.exists() and _exchange(new, target)):
                 with suppress(FileNotFoundError):
@@ -126,9 +132,20 @@ def _tidy(target: Path, new: Path, old: Path) -> None:
 
 def _flush(folder: Path) -> None:
     """Otherwise a power cut could keep the rename and lose the files' contents."""
-    for name in list_files(folder):
-        with (folder / name).open("rb") as file:
-            os.fsync(file.fileno())
+    files = [folder / name for name in list_files(folder)]
+    for path in files:
+        _sync(path)
+    for path in {parent for file in files for parent in file.parents if parent.is_relative_to(folder)}:
+        with suppress(OSError):  # some file systems cannot do it for a folder
+            _sync(path)
+
+
+def _sync(path: Path) -> None:
+    descriptor = os.open(path, os.O_RDONLY)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)
 
 
 def _exchange(first: Path, second: Path) -> bool:

@@ -92,3 +92,9 @@ def finish_orders(folder, mishaps, engine, orders):
 def die_of_first_order(engine, orders):
     next(orders)
     yield die()
+
+
+def compile_kernels(name, njit, cpu_seconds):
+    end = time.process_time() + cpu_seconds
+    while time.process_time() < end:
+        njit(lambda x: x + 1)(1)

@@ -9,8 +9,10 @@ from blockfactory.errors import BlockfactoryError
 from blockfactory.planner.geometry import heading
 from blockfactory.planner.predicates import At
 from blockfactory.planner.robot import panda
+from blockfactory.planner.scene import MAX_BLOCKS
 from blockfactory.recipe.load import parse_recipe
 from blockfactory.sim.backend import make_backend
+from blockfactory.sim.mujoco_backend import MujocoBackend
 from blockfactory.skills.rotate import Rotate
 
 
@@ -96,6 +98,28 @@ def test_a_failure_moves_on_to_the_next_attempt_whatever_the_batch():
     for one, other in zip(alone, batched, strict=True):
         assert (one.key, one.failures) == (other.key, other.failures)
         assert np.array_equal(one.block_poses, other.block_poses)
+
+
+class Explosive(MujocoBackend):
+    """Once, a block in the first world gets a force that no integrator survives."""
+
+    steps = 0
+
+    def step(self, actions, active, forces=None):
+        self.steps += 1
+        if self.steps == 20:
+            forces = np.zeros((self.worlds, len(panda().links) + MAX_BLOCKS, 3))
+            forces[0, len(panda().links)] = 1e12
+        super().step(actions, active, forces)
+
+
+def test_a_diverged_simulation_costs_one_attempt_and_harms_no_other_world():
+    text = "{episodes: 3, skills: {rotate: 1}}"
+    done = simulate(orders(parse_recipe(text, "test")), Explosive(panda(), 20, 2))
+    struck, *others = (trajectory for _, trajectory in sorted(done, key=lambda pair: pair[0].rank))
+    assert struck.failures == ("the simulation diverged",) and struck.successes[-1]
+    for one, undisturbed in zip(others, trajectories(text)[1:], strict=True):
+        assert not one.failures and np.array_equal(one.block_poses, undisturbed.block_poses)
 
 
 def test_past_the_bound_it_names_the_cell_and_the_cause():

@@ -4,12 +4,17 @@ import os
 import signal
 import subprocess
 import sys
+import time
 from pathlib import Path
 
+import numba
 import psutil
 import pytest
 
-from blockfactory import BlockfactoryError, InputError
+from blockfactory import BlockfactoryError, InputError, heartbeat, load_recipe
+from blockfactory.build.cache import Cache
+from blockfactory.build.making import film_missing, make_trajectory, renderer_for
+from blockfactory.build.order import orders
 from blockfactory.build.pool import Pool
 from blockfactory.build.processes import SPAWN
 from blockfactory.build.watchdog import Sample, Stall, patience
@@ -64,6 +69,24 @@ def test_neither_long_work_that_advances_nor_idleness_is_a_hang(caplog):
     assert not caplog.messages
 
 
+def test_compiling_is_progress(monkeypatch, caplog):
+    monkeypatch.setenv("BLOCKFACTORY_PATIENCE", "2.5")
+    with Pool(1) as pool:
+        pool.submit(chores.compile_kernels, "", numba.njit, 3.5).result()
+    assert not caplog.messages
+
+
+def test_each_step_of_physics_and_each_batch_of_pictures_is_progress(tmp_path, monkeypatch):
+    beats, order = [], next(orders(load_recipe("smoke")))
+    monkeypatch.setattr(heartbeat, "_INTERVAL", -1)
+    monkeypatch.setattr(heartbeat, "_listener", lambda: beats.append(1))
+    trajectory = make_trajectory(order)
+    assert len(beats) > trajectory.frames
+    beats.clear()
+    film_missing(order, 0, trajectory, (), Cache(tmp_path), renderer_for(order.renderer), batch=10)
+    assert len(beats) >= trajectory.frames / 10
+
+
 @pytest.mark.parametrize(
     ("mishap", "message"),
     [(chores.die, "died 6 times over .*/poison; .*signal 9"), (chores.stop, "hung 3 times .*PATIENCE")],
@@ -83,21 +106,38 @@ def test_a_tasks_error_arrives_with_its_traceback():
     assert isinstance(local, RuntimeError) and "Local: local" in str(local)
 
 
+def pool_in_a_process(folder, task, patience):
+    """It leads a group of its own, and its worker has begun the task."""
+    script = (
+        "import functools, pathlib, time\n"
+        "from blockfactory.build.pool import Pool; from support import chores\n"
+        f"with Pool(1) as pool: pool.submit(chores.announce, pathlib.Path('pid'), {task}).result()"
+    )
+    variables = {"PYTHONPATH": str(Path(chores.__file__).parents[1]), "BLOCKFACTORY_PATIENCE": patience}
+    process = subprocess.Popen(
+        [sys.executable, "-c", script],
+        cwd=folder,
+        env=os.environ | variables,
+        stderr=subprocess.PIPE,
+        start_new_session=True,
+    )
+    wait_until((folder / "pid").exists)
+    return process
+
+
+def test_a_pause_of_the_whole_build_is_no_hang(tmp_path):
+    with pool_in_a_process(tmp_path, "functools.partial(time.sleep, 4)", "3") as parent:
+        time.sleep(0.6)
+        os.killpg(parent.pid, signal.SIGSTOP)
+        time.sleep(3)
+        os.killpg(parent.pid, signal.SIGCONT)
+        assert (parent.communicate()[1], parent.returncode) == (b"", 0)
+
+
 @pytest.mark.parametrize("mishap", ["stop", "spin"])
 @pytest.mark.skipif(sys.platform != "linux", reason="elsewhere a worker must be able to run to end itself")
 def test_a_hung_worker_ends_with_its_killed_parent(tmp_path, mishap):
-    script = (
-        "import pathlib; from blockfactory.build.pool import Pool; from support import chores\n"
-        f"Pool(1).submit(chores.announce, pathlib.Path('pid'), chores.{mishap}).result()"
-    )
-    variables = os.environ | {
-        "PYTHONPATH": str(Path(chores.__file__).parents[1]),
-        "BLOCKFACTORY_PATIENCE": "inf",
-    }
-    with subprocess.Popen(
-        [sys.executable, "-c", script], cwd=tmp_path, env=variables, start_new_session=True
-    ) as parent:
-        wait_until((tmp_path / "pid").exists)
+    with pool_in_a_process(tmp_path, f"chores.{mishap}", "inf") as parent:
         parent.kill()
     wait_until(lambda: is_gone(parent.pid))
 

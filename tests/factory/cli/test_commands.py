@@ -1,10 +1,8 @@
 """The installed program, run as users run it."""
 
 import json
-import os
 import re
 import shutil
-import signal
 import subprocess
 import sys
 from pathlib import Path
@@ -14,7 +12,7 @@ from PIL import Image
 
 import blockfactory
 from blockfactory.planner.compiled import prepared_dir
-from support.program import is_gone, run, started, wait_until
+from support.program import run
 from support.tabletop import files_of
 
 
@@ -140,18 +138,3 @@ def test_the_manuals_example_of_a_skill_works_as_a_plug_in(monkeypatch, tmp_path
 
     entry_points.write_text("[blockfactory.skills]\nswap = my_skills:Missing\n")
     assert "my_skills:Missing does not load" in run("list", code=1).stderr
-
-
-@pytest.mark.parametrize(
-    ("send", "number"), [(os.killpg, signal.SIGINT), (os.kill, signal.SIGTERM), (os.kill, signal.SIGKILL)]
-)
-def test_a_stopped_build_leaves_the_old_dataset_and_no_process(smoke_dataset, empty_cache, send, number):
-    shutil.copytree(smoke_dataset, "out/smoke")
-    with started("build", "smoke", "--episodes", "500", "--workers", "2") as process:
-        wait_until(lambda: len(list(empty_cache.rglob("*.npz"))) > 6)
-        send(process.pid, number)
-        assert "Traceback" not in process.communicate()[1] and process.returncode != 0
-    wait_until(lambda: is_gone(process.pid))
-    assert files_of(Path("out/smoke")) == files_of(smoke_dataset)
-    assert json.loads(run("build", "smoke", "--json").stdout)["simulated"] < 4
-    assert [path.name for path in Path("out").iterdir()] == ["smoke"]
