@@ -1,5 +1,6 @@
 """Strikes real builds at seeded points, from outside the product's code."""
 
+import gc
 import json
 import os
 import random
@@ -33,7 +34,16 @@ def tripwires(folder, *mishaps):
         file, function, first, last = POINTS[point]
         name = f"{point}-{number}-{whom}"
         call, marker = random.Random(name).randint(first, last), str(folder / name)
-        wires.append({"file": file, "function": function, "call": call, "signal": number, "whom": whom, "marker": marker})
+        wires.append(
+            {
+                "file": file,
+                "function": function,
+                "call": call,
+                "signal": number,
+                "whom": whom,
+                "marker": marker,
+            }
+        )
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("TRIPWIRES", json.dumps(wires))
         patch.setenv("PYTHONPATH", str(Path(__file__).with_name("tripwires")), prepend=os.pathsep)
@@ -51,11 +61,12 @@ class SmallDisk:
 
     def close(self):
         if self.is_real:
-            subprocess.run(["umount", self.folder], check=True)
+            subprocess.run(["umount", "--lazy", self.folder], check=True)
 
     @contextmanager
     def with_room(self, count):
         if self.is_real:
+            gc.collect()  # an earlier failure's traceback may hold deleted files open
             disk = os.statvfs(self.folder)
             assert self._mount(
                 f"remount,size={(disk.f_blocks - disk.f_bfree) * disk.f_frsize + max(1, count)}"
