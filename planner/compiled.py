@@ -8,7 +8,11 @@ from pathlib import Path
 from typing import Any, cast
 
 import numba
+from numba.core.caching import FunctionCache
+from numba.core.runtime import rtsys
 from platformdirs import user_cache_path
+
+_STUDIED = "0.68."  # the release of numba whose inner workings `_QuickCache` relies on
 
 
 def prepared_dir() -> Path:
@@ -25,15 +29,28 @@ def _cache_dir(source_dir: Path) -> str:
     return str(prepared_dir() / "kernels" / digest.hexdigest()[:16])
 
 
+class _QuickCache(FunctionCache):
+    """Loads machine code without first importing all that compiling needs, which takes most of a second."""
+
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        if not numba.__version__.startswith(_STUDIED):
+            return super().load_overload(signature, context)
+        rtsys.initialize(context)
+        with self._guard_against_spurious_io_errors():
+            return self._load_overload(signature, context)
+
+
 def kernel[F: Callable[..., Any]](**options: Any) -> Callable[[F], F]:
     """Like `numba.njit(**options)`. A kernel may call kernels and read constants of its own folder only."""
 
     def decorate(function: F) -> F:
-        users_dir = numba.config.CACHE_DIR
-        numba.config.CACHE_DIR = _cache_dir(Path(function.__code__.co_filename).parent)
-        try:
-            return cast(F, numba.njit(cache=True, error_model="numpy", **options)(function))
-        finally:
-            numba.config.CACHE_DIR = users_dir
+        compiled, users_dir = numba.njit(error_model="numpy", **options)(function), numba.config.CACHE_DIR
+        if not options.get("no_cpython_wrapper"):  # the others are kept as part of their callers
+            numba.config.CACHE_DIR = _cache_dir(Path(function.__code__.co_filename).parent)
+            try:
+                compiled._cache = _QuickCache(function)
+            finally:
+                numba.config.CACHE_DIR = users_dir
+        return cast(F, compiled)
 
     return decorate

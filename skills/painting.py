@@ -46,10 +46,11 @@ def paint(
     # Where each wished glyph goes comes first, as one may land on top.
     placed = [_placed(wish, start, block, random) for block, wish in enumerate(wishes)]
     marks: list[tuple[str, str]] = []
-    used = Counter(wish.colors[0] for wish in wishes if len(wish.colors) == 1)
+    used = Counter(dict.fromkeys([*colors, *glyphs], 0))  # looking up a missing key is slow
+    used.update(wish.colors[0] for wish in wishes if len(wish.colors) == 1)
     for wish, faces, up in zip(wishes, placed, map(up_face, start.poses), strict=True):
         its_colors = sorted((c for c in colors if c in (wish.colors or colors)), key=used.__getitem__)
-        its_tops = sorted((g for g in glyphs if g in (wish.tops or glyphs)), key=used.__getitem__)
+        its_tops = sorted([g for g in glyphs if not wish.tops or g in wish.tops], key=used.__getitem__)
         taken = {(color, alike) for color, top in marks[:needed] for alike in lookalikes(top)}
         pairs = ((color, top) for top in ([faces[up]] if up in faces else its_tops) for color in its_colors)
         if (mark := next((pair for pair in pairs if pair not in taken), None)) is None:
@@ -63,7 +64,7 @@ def paint(
         faces[up] = mark[1]
     result = []
     for (color, _), faces in zip(marks, placed, strict=True):
-        fillers = sorted(random.permutation(glyphs).tolist(), key=lambda glyph: glyph in used)
+        fillers = sorted(random.permutation(glyphs).tolist(), key=lambda glyph: used[glyph] > 0)
         rest = (glyph for glyph in fillers if glyph not in faces.values())
         result.append((color, tuple(faces[face] if face in faces else next(rest) for face in FACES)))
     return result
