@@ -37,4 +37,5 @@ def platform_name() -> str:
     results = [function(values * scale) for function in _NUMPYS for scale in (0.1, 1.0)]
     results += [np.array([function(x) for x in (values * 3).tolist()]) for function in _C_LIBRARYS]
     sample = hashlib.sha256(np.concatenate(results).tobytes()).hexdigest()[:6]
-    return "-".join(filter(None, [sys.platform, platform.machine(), *platform.libc_ver(), sample]))
+    python = f"py{sys.version_info.major}.{sys.version_info.minor}"  # its `sum` and `math` change too
+    return "-".join(filter(None, [sys.platform, platform.machine(), *platform.libc_ver(), python, sample]))

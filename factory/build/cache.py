@@ -12,38 +12,33 @@ import zipfile
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-from platformdirs import user_cache_path
 
 from blockfactory.build import partials
+from blockfactory.build.cache_folder import LAYOUT, PARTIALS, cache_root, replace_file
 from blockfactory.episode import Clip, Trajectory
 from blockfactory.errors import BlockfactoryError
 from blockfactory.fingerprint import platform_name
 from blockfactory.planner.geometry import Array
 from blockfactory.planner.scene import Scene
 
-LAYOUT = "v4"  # raise it when what a file holds changes
 _ARRAYS = ("joints", "block_poses", "actions", "rewards", "successes", "noise", "knocks", "contact_forces")
 _DAMAGE = (OSError, EOFError, ValueError, KeyError, RuntimeError, zipfile.BadZipFile, zlib.error)
 _FOLDER_SIZE = 1000
 _PLACES = {f"{place}.npz": place for place in range(_FOLDER_SIZE)}
-_WRITE_TRIES = 5
-_PARTIALS = "partial"
 
 
 class Cache:
     """A file appears whole or not at all, and one that fails its checksums counts as missing."""
 
     def __init__(self, root: Path | None = None) -> None:
-        default = os.environ.get("BLOCKFACTORY_CACHE") or user_cache_path("blockfactory") / "episodes"
-        self.root = (root or Path(default)).expanduser().absolute()
+        self.root = cache_root(root)
 
     def has(self, key: str) -> bool:
-        return os.path.isfile(self._path(key))  # noqa: PTH113 (pathlib's raises on an unreadable folder)
+        return os.path.isfile(self.path(key))  # noqa: PTH113 (pathlib's raises on an unreadable folder)
 
     def present(self, series: str, count: int) -> Array:
         """For each rank below `count`, whether the series has a file for it. No file is opened."""
@@ -51,7 +46,7 @@ class Cache:
         found = np.zeros((folders, _FOLDER_SIZE + 1), bool)  # other names land in the last column
         for number in range(folders):
             with suppress(OSError):
-                names = os.listdir(self._path(f"{series}/{number * _FOLDER_SIZE}").parent)  # noqa: PTH208 (faster)
+                names = os.listdir(self.path(f"{series}/{number * _FOLDER_SIZE}").parent)  # noqa: PTH208 (faster)
                 found[number, [_PLACES.get(name, _FOLDER_SIZE) for name in names]] = True
         return found[:, :-1].ravel()[:count]
 
@@ -101,11 +96,11 @@ class Cache:
 
     def discard(self, key: str) -> None:
         with suppress(OSError):
-            self._path(key).unlink()
+            self.path(key).unlink()
 
     def read_entry(self, key: str) -> bytes:
         """Unchecked, and empty if it is missing. All reading goes through here."""
-        path, data = self._path(key), b""
+        path, data = self.path(key), b""
         with suppress(OSError):
             data = path.read_bytes()
             os.utime(path)  # pruning goes by last use, and few systems keep the time of access
@@ -113,13 +108,8 @@ class Cache:
 
     def write_entry(self, key: str, data: bytes) -> None:
         """Unchecked. All writing goes through here."""
-        write = partial(partials.write_whole, self._path(key), data, self.root / _PARTIALS)
         try:
-            for _ in range(_WRITE_TRIES - 1):
-                # Pruning or a sweep may take a folder while it is empty.
-                with suppress(FileNotFoundError, FileExistsError):
-                    return write()
-            write()
+            replace_file(self.root, self.path(key), data)
         except OSError as error:
             raise BlockfactoryError(
                 f"cannot write to the cache in {self.root}: {error.strerror}. Free some room with"
@@ -128,7 +118,7 @@ class Cache:
 
     def sweep(self) -> None:
         """Removes what killed processes left half written, and nothing that a live one is writing."""
-        partials.sweep(self.root / _PARTIALS)
+        partials.sweep(self.root / PARTIALS)
 
     @contextmanager
     def swept(self) -> Iterator[None]:
@@ -139,7 +129,7 @@ class Cache:
         finally:
             self.sweep()
 
-    def _path(self, key: str) -> Path:
+    def path(self, key: str) -> Path:
         series, _, rank = key.rpartition("/")
         folder, place = divmod(int(rank), _FOLDER_SIZE)
         return self.root / f"{LAYOUT}/{platform_name()}/{series}/{folder}/{place}.npz"

@@ -1,24 +1,24 @@
 """A dry run: what a build would make, what it would reuse, and roughly what it would cost."""
 
-import tempfile
-import time
-from collections import Counter
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+from itertools import islice
 from pathlib import Path
-from statistics import fmean
-from typing import Any
+
+import numpy as np
 
 from blockfactory.build.batches import Crew
 from blockfactory.build.cache import Cache
-from blockfactory.build.making import cached_renders, make_episode, make_trajectory
-from blockfactory.build.order import Order, orders
+from blockfactory.build.costs import measure_costs
+from blockfactory.build.order import Order, first_orders, orders
 from blockfactory.build.processes import available_cores
 from blockfactory.build.schedule import counts
-from blockfactory.dataset.writer import write_dataset
+from blockfactory.build.unchanged import Receipt
+from blockfactory.dataset.manifest import read_build
 from blockfactory.recipe.assets import recipe_assets
 from blockfactory.recipe.model import Recipe
 
-_SAMPLES = 12  # episodes simulated for their length; the mixture holds in every prefix, so the first will do
+_SAMPLES = 8  # episodes whose length is taken; the mixture holds in every prefix, so the first will do
+_HASHED_BYTES_A_SECOND = 1e9
 
 
 @dataclass(frozen=True)
@@ -34,76 +34,47 @@ class CellForecast:
 @dataclass(frozen=True)
 class Forecast:
     cells: list[CellForecast]
+    to_simulate: int
     to_render: int  # renders that lack a clip
     workers: int
     frames: int
     bytes: int
     seconds: float | None  # unknown where starting an engine to find out would take minutes
+    up_to_date: bool = False  # the folder already holds the dataset, whatever the cache has
 
 
-def forecast(recipe: Recipe, workers: int | None = None) -> Forecast:
+def forecast(recipe: Recipe, workers: int | None = None, out: Path | None = None) -> Forecast:
     """Costs are measured here and now, on a few episodes. Neither the cache nor any dataset changes."""
     crew = Crew.for_recipe(recipe, workers, "cpu")  # no engine is started
-    cache, samples = Cache(), list[Order]()
-    simulated, filmed = Counter[tuple[str, str]](), Counter[tuple[str, str]]()
-    renders = to_render = recipe.episodes * recipe.renders_per_episode
-    for order in orders(recipe):
-        if len(samples) < _SAMPLES:
-            samples.append(order)
-        elif not cache.root.is_dir():
-            break
-        if cache.has(order.key):
-            simulated[order.entry, order.region] += 1
-            done = cached_renders(order, cache)
-            filmed[order.entry, order.region] += done == order.renders
-            to_render -= done
-    episodes = counts(recipe)
-    cells = [
-        CellForecast(
-            cell.entry, cell.skill.name, cell.region, episodes.get(key, 0), simulated[key], filmed[key]
-        )
-        for cell in recipe.cells()
-        for key in [(cell.entry, cell.region)]
-    ]
-    # Lengths and sizes differ little among back ends and renderers, so the default ones stand in for all.
-    usual: dict[str, Any] = {"backend": Recipe.model_fields["backend"].default, "renderer": "embedded"}
-    cost, workers = _measure(recipe, [replace(order, **usual) for order in samples]), crew.workers
-    work = (recipe.episodes - simulated.total()) * cost.simulate + to_render * cost.film
-    assemble = renders * cost.assemble
-    seconds = max(assemble, (work + assemble) / min(workers, available_cores()))
+    cache, episodes = Cache(), counts(recipe)
+    stock = [_stock(order, episodes[cell], cache) for cell, order in first_orders(recipe).items()]
+    cells = [cell for cell, _ in stock]
+    if out and (files := Receipt(recipe, cache).found_at(out)):
+        size = sum((out / name).stat().st_size for name in files)
+        frames = sum(cell.frames for cell in read_build(out).yields)
+        return Forecast(cells, 0, 0, crew.workers, frames, size, size / _HASHED_BYTES_A_SECOND, True)
+    renders = recipe.episodes * recipe.renders_per_episode
+    to_simulate = recipe.episodes - sum(cell.simulated for cell in cells)
+    to_render = renders - sum(done for _, done in stock)
+    cost = measure_costs(
+        recipe, list(islice(orders(recipe), _SAMPLES)), cache, to_simulate > 0, to_render > 0
+    )
+    work, assemble = to_simulate * cost.simulate + to_render * cost.film, renders * cost.assemble
+    seconds = max(assemble, (work + assemble) / min(crew.workers, available_cores()))
     frames, size = round(renders * cost.frames), round(renders * cost.bytes)
     size += sum(path.stat().st_size for path in recipe_assets(recipe).values())
-    return Forecast(cells, to_render, workers, frames, size, None if crew.physics else seconds)
-
-
-@dataclass(frozen=True)
-class _Cost:
-    """Of an average episode; times are CPU seconds."""
-
-    frames: float
-    bytes: float
-    simulate: float
-    film: float
-    assemble: float
-
-
-def _measure(recipe: Recipe, samples: list[Order]) -> _Cost:
-    with tempfile.TemporaryDirectory() as scratch:
-        cache, folder = Cache(Path(scratch, "cache")), Path(scratch, "dataset")
-        # The first episode loads kernels and meshes, which a build does only once.
-        first, _ = make_episode(samples[0], Cache(Path(scratch, "warm-up")))
-        began = time.process_time()
-        frames = fmean(make_trajectory(order).frames for order in samples)
-        simulate = (time.process_time() - began) / len(samples)
-        last, effort = make_episode(samples[-1], cache)
-        folder.mkdir()
-        with effort.stage("assemble"):
-            written = write_dataset(folder, recipe, [first, last], {}).frames
-        size = sum(
-            path.stat().st_size for name in ("data", "videos") for path in folder.glob(f"{name}/**/*.*")
-        )
-    film, assemble = (
-        effort.cpu_seconds["film"] / last.trajectory.frames,
-        effort.cpu_seconds["assemble"] / written,
+    return Forecast(
+        cells, to_simulate, to_render, crew.workers, frames, size, None if crew.physics else seconds
     )
-    return _Cost(frames, frames * size / written, simulate, frames * film, frames * assemble)
+
+
+def _stock(order: Order, episodes: int, cache: Cache) -> tuple[CellForecast, int]:
+    """What the cache has for the order's cell, and how many of its renders will not be filmed again."""
+    simulated, renders = cache.present(order.series, episodes), np.zeros(episodes, int)
+    for render in range(order.renders):
+        clips = [cache.present(order.clip_series(footage, render), episodes) for footage in order.footage]
+        renders += np.all(clips, axis=0)
+    # MuJoCo simulates a lost trajectory again to the last bit, so its clips still serve.
+    reused = renders.sum() if order.backend == "mujoco" else renders[simulated].sum()
+    found = int(simulated.sum()), int((renders[simulated] == order.renders).sum())
+    return CellForecast(order.entry, order.skill.name, order.region, episodes, *found), int(reused)

@@ -1,20 +1,23 @@
 """From a recipe to a verified dataset on disk."""
 
 import time
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Generator, Iterator, Mapping, Sequence
 from contextlib import closing
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from itertools import islice
 from pathlib import Path
 
 from blockfactory.build.batches import Crew, Progress, fill_cache
 from blockfactory.build.cache import Cache
 from blockfactory.build.coverage import measure_coverage
+from blockfactory.build.making import Effort
 from blockfactory.build.order import Order, orders
 from blockfactory.build.provenance import continued, provenance
-from blockfactory.build.workers import make_all
+from blockfactory.build.uncached import Todo, uncached, wave_size
+from blockfactory.build.unchanged import Receipt
+from blockfactory.build.workers import Made, make_all
 from blockfactory.dataset.axis_yield import AxisYield
-from blockfactory.dataset.manifest import add_coverage
+from blockfactory.dataset.manifest import add_coverage, all_hashes
 from blockfactory.dataset.reader import read_build, read_recipe
 from blockfactory.dataset.staging import staged
 from blockfactory.dataset.summary import Summary
@@ -33,6 +36,8 @@ class BuildReport:
     seconds: float
     cpu_seconds: Mapping[str, float]  # by stage, summed over the workers
     coverage: Sequence[AxisYield] = ()
+    up_to_date: bool = False  # the folder held this very dataset, and was left alone
+    hashes: Mapping[str, str] = field(default_factory=dict, repr=False)  # of every file, by name
 
 
 def build(
@@ -42,19 +47,31 @@ def build(
     *,
     device: str | None = None,
     envs: int | None = None,
+    keep_cache: bool = True,
 ) -> BuildReport:
     """Builds the dataset, checks its files, and only then lets it appear at `out`."""
     crew = Crew.for_recipe(recipe, workers, device, envs)
     # One worker needs no `if __name__ == "__main__"` in the caller, and a debugger can follow it.
     crew = replace(crew, in_process=crew.workers == 1)
-    return build_with(crew, recipe, Path(out), lambda stage: None)
+    return build_with(crew, recipe, Path(out), lambda stage: None, keep_cache=keep_cache)
 
 
 def build_with(
-    crew: Crew, recipe: Recipe, out: Path, progress: Progress, base: Path | None = None
+    crew: Crew,
+    recipe: Recipe,
+    out: Path,
+    progress: Progress,
+    base: Path | None = None,
+    keep_cache: bool = True,
 ) -> BuildReport:
     """`base` is a verified dataset that holds the recipe's first episodes; only the others are made."""
     began, cache, made_with, kept = time.perf_counter(), Cache(), provenance(recipe), 0
+    receipt = Receipt(recipe, cache) if keep_cache and not base else None
+    if receipt and (hashes := receipt.found_at(out)):
+        cache.sweep()
+        found = read_build(out)
+        seconds = time.perf_counter() - began
+        return BuildReport(Summary(found.yields), 0, 0, seconds, {}, list(found.coverage), True, hashes)
     if base:
         kept = read_recipe(base).episodes
         made_with = continued(made_with, read_build(base).provenance, kept * recipe.renders_per_episode)
@@ -62,12 +79,19 @@ def build_with(
     def todo() -> Iterator[Order]:
         return islice(orders(recipe), kept, None)
 
+    effort = Effort()
+
+    def make(todo: Todo, cache: Cache) -> Generator[Made]:
+        effort.add(fill_cache(recipe, todo, crew, cache, progress))
+        yield from make_all(todo(), cache, 0 if crew.in_process else crew.workers)
+
     with (
         staged(out) as folder,
         cache.swept(),
-        closing(make_all(todo(), cache, 0 if crew.in_process else crew.workers)) as made,
+        closing(
+            make(todo, cache) if keep_cache else uncached(make, todo, folder, wave_size(crew, recipe))
+        ) as made,
     ):
-        effort = fill_cache(recipe, todo, crew, cache, progress)
 
         def episodes() -> Iterator[Episode]:
             for episode, its_effort in made:
@@ -83,8 +107,12 @@ def build_with(
             coverage = measure_coverage(folder, recipe)
             add_coverage(folder, coverage)
         with effort.stage("verify"):
-            if faults := verify_files(folder, decode=False):
+            if faults := verify_files(folder, decode=False, scratch=folder.parent):
                 raise BlockfactoryError("the new dataset failed its checks:\n" + "\n".join(faults))
+        hashes = all_hashes(folder)
+    if receipt:
+        receipt.store(hashes)
+    seconds = time.perf_counter() - began
     return BuildReport(
-        summary, effort.simulated, effort.rendered, time.perf_counter() - began, effort.cpu_seconds, coverage
+        summary, effort.simulated, effort.rendered, seconds, effort.cpu_seconds, coverage, hashes=hashes
     )

@@ -2,6 +2,7 @@
 
 import inspect
 from collections import defaultdict
+from collections.abc import Iterable
 from functools import cache
 from importlib.metadata import version
 from pathlib import Path
@@ -9,8 +10,9 @@ from typing import Any
 
 import blockfactory.planner
 import blockfactory.skills
+from blockfactory.build.ffmpeg import ffmpeg_versions
 from blockfactory.build.imports import modules_in, reached
-from blockfactory.fingerprint import fingerprint, platform_name
+from blockfactory.fingerprint import digest, fingerprint, platform_name
 from blockfactory.recipe.model import Recipe
 from blockfactory.render.renderer import RENDERERS
 from blockfactory.sim.backend import BACKENDS
@@ -24,6 +26,11 @@ _SKILLS = Path(blockfactory.skills.__file__).parent
 _EVERY_STAGE = ("example-robot-data", "llvmlite", "numba", "numpy")
 _NOT_PHYSICS = (_SKILLS / "look.py", _SKILLS / "goal_vector.py")
 _SHOWN = ("compiled", "front_view", "geometry", "glyphs", "kinematics", "orientations", "robot", "scene")
+# Outside a stage's own folders. Seeds are drawn in the first group, and a test follows imports for the rest.
+_BOTH_USE = ("build/making", "build/order", "episode", "fingerprint")
+_PHYSICS_USES = (*_BOTH_USE, "build/attempts", "recipe/execution")
+_FILMING_USES = (*_BOTH_USE, "recipe/assets", "recipe/image_files", "recipe/outputs")
+_LOOKS_USE = ("look", "ranges", "settings", "skill")
 
 
 def simulation_fingerprint(skill: Skill, backend: str) -> str:
@@ -40,23 +47,35 @@ def _simulation_fingerprint(kinds: frozenset[type[Skill]], backend: str) -> str:
     bases = [base for kind in kinds for base in kind.__mro__ if issubclass(base, Skill)]
     modules = modules_in(_SKILLS, blockfactory.skills.__name__)
     shared = modules.keys() - {other.__module__ for other in skills().values()}
+    for kind in bases:
+        modules |= _beside(kind.__module__, Path(inspect.getfile(kind)))
     modules |= {kind.__module__: Path(inspect.getfile(kind)) for kind in (*skills().values(), *bases)}
     used = sorted(shared | reached((base.__module__ for base in bases), modules))
     sources = [
         *sorted(_PLANNER.rglob("*.py")),
         *(modules[name] for name in used if modules[name] not in _NOT_PHYSICS),
         *_sources("sim", BACKENDS[backend]),
-        _FACTORY / "build" / "attempts.py",
+        *_named(_FACTORY, _PHYSICS_USES),
     ]
     return fingerprint(sources, (*_EVERY_STAGE, *BACKENDS[backend].libraries))
+
+
+def _beside(module: str, path: Path) -> dict[str, Path]:
+    """A plug-in's own modules: its package, or for a lone file those in its folder."""
+    package = module.partition(".")[0]
+    if package == blockfactory.__name__:
+        return {}
+    if depth := module.count(".") + (path.stem == "__init__"):
+        return modules_in(path.parents[depth - 1], package)
+    return {other.stem: other for other in path.parent.glob("*.py")}
 
 
 @cache
 def filming_fingerprint(renderer: str) -> str:
     drawing = [path for path in _sources("render", RENDERERS[renderer]) if path.name != "preview.py"]
-    shown = [_PLANNER / f"{name}.py" for name in _SHOWN]
-    shown += [_SKILLS / "look.py", _FACTORY / "episode.py"]
-    return fingerprint([*drawing, *shown], (*_EVERY_STAGE, *RENDERERS[renderer].libraries))
+    shown = [*_named(_PLANNER, _SHOWN), *_named(_SKILLS, _LOOKS_USE), *_named(_FACTORY, _FILMING_USES)]
+    libraries = (*_EVERY_STAGE, *RENDERERS[renderer].libraries)
+    return digest(fingerprint([*drawing, *shown], libraries), ffmpeg_versions())
 
 
 @cache
@@ -64,6 +83,13 @@ def recording_fingerprint() -> str:
     """Covers what turns a trajectory into rows. No cache depends on it, but a growing release does."""
     rows = [_FACTORY / "dataset" / f"{name}.py" for name in ("columns", "features", "record")]
     return fingerprint([*rows, _SKILLS / "goal_vector.py"], ())
+
+
+@cache
+def program_fingerprint() -> str:
+    """All of blockfactory's source, and the libraries outside any stage that shape a dataset's bytes."""
+    sources = [path for folder in (_FACTORY, _PLANNER, _SKILLS) for path in sorted(folder.rglob("*.py"))]
+    return fingerprint(sources, ("pydantic", "ruamel.yaml"))
 
 
 def provenance(recipe: Recipe) -> dict[str, Any]:
@@ -110,6 +136,10 @@ def _by_skill(recipe: Recipe) -> dict[str, str]:
         found[cell.skill.name].add(simulation_fingerprint(cell.skill, recipe.backend))
     # Two entries of one skill have several only if their parts differ.
     return {name: "+".join(sorted(found[name])) for name in sorted(found)}
+
+
+def _named(folder: Path, names: Iterable[str]) -> list[Path]:
+    return [folder / f"{name}.py" for name in names]
 
 
 def _sources(stage: str, kind: Kind) -> list[Path]:

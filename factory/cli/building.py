@@ -17,6 +17,7 @@ def build(
     device: str | None,
     envs: int | None,
     base: Path | None = None,
+    keep_cache: bool = True,
 ) -> BuildReport:
     crew = Crew.for_recipe(recipe, workers, device, envs)
     for stage, engines in (("Physics", crew.physics), ("Cameras", crew.cameras)):
@@ -26,11 +27,10 @@ def build(
         say("On a CPU these take minutes an episode; --renderer embedded takes a second.")
     try:
         with progress(recipe.episodes - (read_recipe(base).episodes if base else 0)) as advance:
-            report = build_with(crew, recipe, out, advance, base)
+            report = build_with(crew, recipe, out, advance, base, keep_cache)
     except (KeyboardInterrupt, SystemExit):
-        say(
-            f"Stopped. Nothing half-made is in {out}; the same command carries on from the finished episodes."
-        )
+        again = "carries on from the finished episodes" if keep_cache else "starts again"
+        say(f"Stopped. Nothing half-made is in {out}; the same command {again}.")
         raise
     for axis in report.coverage:
         if axis.warning:

@@ -10,8 +10,7 @@ from typing import Annotated
 
 import typer
 
-from blockfactory.build.processes import preload_workers
-from blockfactory.cli import releasing
+from blockfactory.cli import caching, releasing
 from blockfactory.cli.options import (
     Backend,
     Device,
@@ -19,6 +18,7 @@ from blockfactory.cli.options import (
     Episodes,
     Holdout,
     Json,
+    NoCache,
     Out,
     Overrides,
     Renderer,
@@ -62,6 +62,7 @@ def _program(
 
 @app.command()
 def build(
+    context: typer.Context,
     source: Source,
     out: Out = None,
     episodes: Episodes = None,
@@ -71,11 +72,18 @@ def build(
     workers: Workers = None,
     device: Device = None,
     envs: Envs = None,
+    no_cache: NoCache = False,
     holdout: Holdout = None,
     validation: Validation = False,
     as_json: Json = False,
 ) -> None:
     """Make a dataset."""
+    from blockfactory.build.processes import preload_workers
+    from blockfactory.cli.repeating import Command
+
+    command = Command(context.params)
+    if not no_cache and command.repeat(as_json):
+        return
     preload_workers()
     from blockfactory.cli import building, release_reports, reports, terminal
 
@@ -83,7 +91,11 @@ def build(
     typed = recipe_of(release or source, overrides, episodes=episodes, backend=backend, renderer=renderer)
     recipe = in_split(typed, holdout, validation)
     out = out or default_out(release or source, recipe=recipe)
-    result = reports.built(recipe, out, building.build(recipe, out, workers, device, envs))
+    if release is None and not no_cache:
+        command.has_loaded(source, recipe)
+    report = building.build(recipe, out, workers, device, envs, keep_cache=not no_cache)
+    result = reports.built(recipe, out, report)
+    command.remember(result.data, report.hashes)
     if release is None or overrides or episodes or backend or renderer or recipe.split != typed.split:
         terminal.show(result, as_json)
         return
@@ -97,6 +109,7 @@ def build(
 @app.command()
 def plan(
     source: Source,
+    out: Out = None,
     episodes: Episodes = None,
     overrides: Overrides = None,
     backend: Backend = None,
@@ -110,13 +123,13 @@ def plan(
     from blockfactory.build.forecast import forecast
     from blockfactory.cli import reports, terminal
 
-    recipe = recipe_of(
-        released(source) or source, overrides, episodes=episodes, backend=backend, renderer=renderer
-    )
+    origin = released(source) or source
+    recipe = recipe_of(origin, overrides, episodes=episodes, backend=backend, renderer=renderer)
     recipe = in_split(recipe, holdout, validation)
+    out = out or default_out(origin, recipe=recipe)
     with terminal.working("Estimating"):
-        found = forecast(recipe, workers)
-    terminal.show(reports.planned(found, recipe), as_json)
+        found = forecast(recipe, workers, out)
+    terminal.show(reports.planned(found, recipe, out), as_json)
 
 
 @app.command()
@@ -229,7 +242,7 @@ def schema(
     terminal.show(terminal.Result(json_schema(), []), as_json)
 
 
-for command in (releasing.publish, releasing.release, releasing.releases):
+for command in (caching.cache, releasing.publish, releasing.release, releasing.releases):
     app.command()(command)
 
 

@@ -54,6 +54,9 @@ Holdout = Annotated[
     str | None, typer.Option(metavar="NAME", help="That holdout's episodes, in place of the training data.")
 ]
 Validation = Annotated[bool, typer.Option("--validation", help="Fresh episodes of the training mixture.")]
+NoCache = Annotated[
+    bool, typer.Option("--no-cache", help="Makes every episode anew, and keeps none in the cache.")
+]
 Json = Annotated[bool, typer.Option("--json", help="Prints one JSON object.")]
 
 

@@ -13,6 +13,7 @@ from blockfactory.cli.options import (
     Episodes,
     Holdout,
     Json,
+    NoCache,
     Out,
     Overrides,
     Renderer,
@@ -95,6 +96,7 @@ def release(
     workers: Workers = None,
     device: Device = None,
     envs: Envs = None,
+    no_cache: NoCache = False,
     holdout: Holdout = None,
     validation: Validation = False,
     as_json: Json = False,
@@ -113,7 +115,7 @@ def release(
     folder, made = out or default_out(origin, recipe=recipe), {"simulated": 0, "rendered": 0}
 
     def build(sized: "Recipe", base: Path | None) -> None:
-        report = building.build(sized, folder, workers, device, envs, base)
+        report = building.build(sized, folder, workers, device, envs, base, keep_cache=not no_cache)
         made.update(simulated=report.simulated, rendered=report.rendered)
 
     job = releasing.Job(

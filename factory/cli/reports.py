@@ -4,22 +4,27 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from rich.console import RenderableType
 from rich.filesize import decimal
 
 from blockfactory.cli.coverage_report import covered
 from blockfactory.cli.terminal import Result, table
-from blockfactory.recipe.model import VALIDATION, Recipe
+from blockfactory.dataset.axis_yield import AxisYield
+from blockfactory.recipe.splits import TRAIN, VALIDATION
 
 if TYPE_CHECKING:
     from blockfactory.build.forecast import Forecast
     from blockfactory.build.pipeline import BuildReport
     from blockfactory.build.replay import ReplayReport
+    from blockfactory.recipe.model import Recipe
+
+_CELL = ("entry", "skill", "region")
 
 
-def built(recipe: Recipe, out: Path, report: "BuildReport") -> Result:
+def built(recipe: "Recipe", out: Path, report: "BuildReport") -> Result:
     summary = report.summary
     made = {(cell.entry, cell.region): cell for cell in summary.cells}
-    cells, rows = [], []
+    cells = []
     for asked in recipe.cells():
         cell = made.get((asked.entry, asked.region))
         episodes, frames, attempts = (cell.episodes, cell.frames, cell.attempts) if cell else (0, 0, 0)
@@ -28,10 +33,6 @@ def built(recipe: Recipe, out: Path, report: "BuildReport") -> Result:
         cells.append(
             names | totals | {"asked": float(asked.share), "failures": cell.failures if cell else {}}
         )
-        shares = float(asked.share), episodes / summary.episodes, frames / summary.frames
-        kept = f"{episodes / attempts:.1%}" if attempts else "-"
-        rows.append([*names.values(), str(episodes), *(f"{share:.1%}" for share in shares), kept])
-    duration = summary.frames / recipe.fps
     data = {
         "out": str(out),
         "split": recipe.split,
@@ -41,32 +42,48 @@ def built(recipe: Recipe, out: Path, report: "BuildReport") -> Result:
         "attempts": summary.attempts,
         "simulated": report.simulated,
         "rendered": report.rendered,
+        "up_to_date": report.up_to_date,
         "seconds": round(report.seconds, 3),
-        "dataset_seconds": duration,
+        "dataset_seconds": summary.frames / recipe.fps,
         "cpu_seconds": {stage: round(seconds, 3) for stage, seconds in report.cpu_seconds.items()},
         "cells": cells,
     }
+    return _with_tables(data | covered(report.coverage).data)
+
+
+def built_before(data: dict[str, Any], seconds: float) -> Result:
+    """From the JSON of an earlier build, whose dataset has been found as it was."""
+    now = {"simulated": 0, "rendered": 0, "up_to_date": True, "seconds": round(seconds, 3), "cpu_seconds": {}}
+    return _with_tables(data | now)
+
+
+def _with_tables(data: dict[str, Any]) -> Result:
+    episodes, frames, attempts = data["episodes"], data["frames"], data["attempts"]
+    duration, seconds, rows = data["dataset_seconds"], data["seconds"], []
+    for cell in data["cells"]:
+        shares = cell["asked"], cell["episodes"] / episodes, cell["frames"] / frames
+        kept = f"{cell['episodes'] / cell['attempts']:.1%}" if cell["attempts"] else "-"
+        rows.append([*(str(cell[key]) for key in (*_CELL, "episodes")), *(f"{s:.1%}" for s in shares), kept])
     figures = "episodes", "asked\nshare", "built, by\nepisodes", "built, by\nframes", "yield"
-    coverage = covered(report.coverage)
-    parts = [
-        table(("entry", "skill", "region"), figures, rows),
-        *coverage.parts,
-        f"\n{_episodes(summary.episodes, recipe)} and {summary.frames} frames ({_duration(duration)})"
-        f" are in {out}.",
-        f"Yield {summary.episodes / summary.attempts:.1%} of {summary.attempts} attempts."
-        f" Simulated {report.simulated} and rendered {report.rendered}; the rest came from the cache.",
-        f"Took {_duration(report.seconds)}: {duration / report.seconds:.1f}x real time,"
-        f" {summary.episodes / report.seconds * 60:.0f} episodes a minute.",
+    parts: list[RenderableType] = [
+        table(_CELL, figures, rows),
+        *covered([AxisYield(**axis) for axis in data["coverage"]]).parts,
+        f"\n{_episodes(episodes, data['split'], data['renders_per_episode'])} and {frames} frames"
+        f" ({_duration(duration)}) are in {data['out']}.",
+        f"Yield {episodes / attempts:.1%} of {attempts} attempts."
+        f" Simulated {data['simulated']} and rendered {data['rendered']}"
+        + (": the dataset was up to date." if data["up_to_date"] else "; the rest came from the cache."),
     ]
-    return Result(data | coverage.data, parts)
+    if not data["up_to_date"]:
+        pace = f"{duration / seconds:.1f}x real time, {episodes / seconds * 60:.0f} episodes a minute"
+        parts.append(f"Took {_duration(seconds)}: {pace}.")
+    return Result(data, parts)
 
 
-def planned(forecast: "Forecast", recipe: Recipe | None = None) -> Result:
+def planned(forecast: "Forecast", recipe: "Recipe", out: Path) -> Result:
     cells = forecast.cells
     episodes = sum(cell.episodes for cell in cells)
-    to_simulate = episodes - sum(cell.simulated for cell in cells)
-    to_render = forecast.to_render
-    data = {"episodes": episodes, "to_simulate": to_simulate, "to_render": to_render} | asdict(forecast)
+    data = {"episodes": episodes, "out": str(out)} | asdict(forecast)
     rows = (
         [
             c.entry,
@@ -82,18 +99,14 @@ def planned(forecast: "Forecast", recipe: Recipe | None = None) -> Result:
     took = "in a time that depends on the device"
     if forecast.seconds is not None:
         took = f"in {_duration(forecast.seconds)} with {forecast.workers} worker(s)"
-    return Result(
-        data,
-        [
-            table(
-                ("entry", "skill", "region"),
-                ("episodes", "share", "cached\ntrajectories", "cached\nclips"),
-                rows,
-            ),
-            f"\n{_episodes(episodes, recipe)}: {to_simulate} to simulate and {to_render} to render.",
-            f"About {forecast.frames} frames and {decimal(forecast.bytes)}, {took}.",
-        ],
-    )
+    work = f"{forecast.to_simulate} to simulate and {forecast.to_render} to render"
+    cost = f"About {forecast.frames} frames and {decimal(forecast.bytes)}, {took}."
+    parts: list[RenderableType] = [
+        table(_CELL, ("episodes", "share", "cached\ntrajectories", "cached\nclips"), rows),
+        f"\n{_episodes(episodes, recipe.split, recipe.renders_per_episode)}: {work}.",
+        f"{out} is up to date, so a build would leave it as it is." if forecast.up_to_date else cost,
+    ]
+    return Result(data, parts)
 
 
 def verified(folder: str, faults: list[str], replayed: "ReplayReport | None") -> Result:
@@ -116,7 +129,7 @@ def verified(folder: str, faults: list[str], replayed: "ReplayReport | None") ->
     return Result(data, parts)
 
 
-def kept_apart(recipe: Recipe) -> Result:
+def kept_apart(recipe: "Recipe") -> Result:
     """What the checks of a sound dataset have shown about its holdouts."""
     data = {"split": recipe.split, "holdouts": list(recipe.holdout)}
     if recipe.held_out:
@@ -126,10 +139,9 @@ def kept_apart(recipe: Recipe) -> Result:
     )
 
 
-def _episodes(count: int, recipe: Recipe | None) -> str:
-    which = f" of the holdout {recipe.held_out}" if recipe and recipe.held_out else ""
-    purpose = "validation " if recipe and recipe.split == VALIDATION else ""
-    renders = recipe.renders_per_episode if recipe else 1
+def _episodes(count: int, split: str, renders: int) -> str:
+    which = "" if split in (TRAIN, VALIDATION) else f" of the holdout {split}"
+    purpose = "validation " if split == VALIDATION else ""
     return f"{count} {purpose}episodes{which}" + (f" (each filmed {renders} times)" if renders > 1 else "")
 
 

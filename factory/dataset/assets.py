@@ -4,8 +4,7 @@ import shutil
 from pathlib import Path
 
 from blockfactory.dataset.faults import Faults
-from blockfactory.dataset.layout import ASSETS, RECIPE, existing_file, is_litter
-from blockfactory.dataset.manifest import file_hash
+from blockfactory.dataset.layout import ASSETS, RECIPE, existing_file, file_hash, is_litter
 from blockfactory.recipe.assets import asset_names, recipe_assets
 from blockfactory.recipe.model import Recipe
 

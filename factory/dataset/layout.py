@@ -1,7 +1,9 @@
 """Where a dataset's files lie, and when one shard ends and the next begins."""
 
+import glob
+import hashlib
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -73,6 +75,24 @@ def existing_file(folder: Path, name: str) -> Path:
     if not path.is_file():
         raise InputError(f"{name}: {'is not a regular file' if path.exists() else 'is missing'}")
     return path
+
+
+def file_hash(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def holds(folder: Path, hashes: Mapping[str, str]) -> bool:
+    """Whether the folder has these very files and no others, and no build is or was at work beside it."""
+    try:
+        target = Path(os.path.realpath(folder))
+        return (
+            not any(target.parent.glob(f".{glob.escape(target.name)}.blockfactory-*"))
+            and {name for name in list_files(folder) if not is_litter(name)} == hashes.keys()
+            and all(file_hash(existing_file(folder, name)) == hashes[name] for name in hashes)
+        )
+    except (OSError, InputError):
+        return False
 
 
 def some_of(names: Iterable[str]) -> str:

@@ -1,6 +1,5 @@
 """meta/build.json: what made a dataset, its yields, and the hash of each file."""
 
-import hashlib
 import json
 from collections.abc import Iterable, Mapping
 from pathlib import Path
@@ -10,7 +9,7 @@ from pydantic import BaseModel, ValidationError
 
 from blockfactory.dataset.axis_yield import AxisYield
 from blockfactory.dataset.features import FORMAT_VERSION, Stored
-from blockfactory.dataset.layout import BUILD, CARD, PREVIEW, existing_file, is_litter, list_files
+from blockfactory.dataset.layout import BUILD, CARD, PREVIEW, existing_file, file_hash, is_litter, list_files
 from blockfactory.dataset.summary import CellSummary, Summary
 from blockfactory.errors import InputError
 
@@ -38,11 +37,6 @@ class Build(Header):
     files: dict[str, str]  # SHA-256 by relative name
 
 
-def file_hash(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
-
-
 def write_build(folder: Path, provenance: Mapping[str, Any], summary: Summary, split: str) -> None:
     names = [name for name in list_files(folder) if name not in UNHASHED and not is_litter(name)]
     build = Build(
@@ -60,6 +54,11 @@ def add_coverage(folder: Path, coverage: Iterable[AxisYield]) -> None:
     """It is measured on the written episodes, and so comes last."""
     build = read_build(folder).model_copy(update={"coverage": tuple(coverage)})
     write_json(folder / BUILD, build.model_dump())
+
+
+def all_hashes(folder: Path) -> dict[str, str]:
+    """Of a new dataset's files: those that meta/build.json lists, and the others."""
+    return {name: file_hash(folder / name) for name in (BUILD, CARD)} | read_build(folder).files
 
 
 def read_build(folder: Path) -> Build:

@@ -88,7 +88,7 @@ class Record:
             total.update(part)
         return total.hexdigest()[:32]
 
-    def _recorded(self, packets: Mapping[str, Iterable[av.Packet]]) -> Iterator[bytes | memoryview]:
+    def _recorded(self, packets: Mapping[str, Iterable[av.Packet]]) -> Iterator[bytes]:
         yield json.dumps([self.labels[name] for name in _RECORDED_LABELS]).encode()
         # Left out where there are none, so that the digests of format 1 hold.
         if (later_goals := self.labels.get("later_goals", "[]")) != "[]":
@@ -100,7 +100,7 @@ class Record:
             yield json.dumps(values.tolist()).encode() if is_text else np.asarray(values, order="C").tobytes()
         for key in sorted(self.clips):
             yield key.encode()
-            yield from map(memoryview, packets[key])
+            yield from map(bytes, packets[key])
 
 
 def _packets(mp4: bytes) -> Iterator[av.Packet]:

@@ -14,6 +14,7 @@ from blockfactory.dataset.layout import (
     STATS,
     TASKS,
     existing_file,
+    file_hash,
     is_litter,
     list_files,
 )
@@ -21,7 +22,6 @@ from blockfactory.dataset.manifest import (
     UNHASHED,
     Build,
     NewerFormat,
-    file_hash,
     read_build,
     read_json,
     read_text,

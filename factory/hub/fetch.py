@@ -8,7 +8,8 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-from blockfactory.dataset.manifest import file_hash, read_build
+from blockfactory.dataset.layout import file_hash
+from blockfactory.dataset.manifest import read_build
 from blockfactory.dataset.stored import stored_digests
 from blockfactory.errors import InputError
 from blockfactory.hub.names import Reference

@@ -54,6 +54,11 @@ def load_recipe(source: str | Path, overrides: Sequence[str] = ()) -> Recipe:
         raise InputError(printable(f"{changed_in}: the changes do not go with {inherited}")) from None
 
 
+def recipe_files(source: str | Path) -> list[Path]:
+    """The recipe's own file, and each that it extends."""
+    return [Path(layer.place.source) for layer in _chain(source)]
+
+
 def load_stored(text: str, name: str, overrides: Sequence[str] = (), meta: Path | None = None) -> Recipe:
     """The same for a recipe that stands alone. `meta` is the folder that holds its `assets`."""
     root = with_assets(_overridden(_alone(text, name), overrides), {name: meta} if meta else {}, stored=name)

@@ -14,6 +14,7 @@ from blockfactory.recipe.faults import within
 from blockfactory.recipe.holdout import Holdout, Zone, check_apart
 from blockfactory.recipe.mixture import NAME, Cell, Entries, Entry, Regions, cells_of, named, placed
 from blockfactory.recipe.outputs import SMALLEST_AV1, Camera, Cameras, Publish, Video
+from blockfactory.recipe.splits import TRAIN, VALIDATION
 from blockfactory.recipe.text import plain_spaces, printable
 from blockfactory.skills.domain import Domain
 from blockfactory.skills.ranges import Fault, any_of, numbers, read_choice, shown, suggestion
@@ -23,7 +24,6 @@ __all__ = ["Camera", "Cell", "Publish", "Recipe", "Video"]
 VERSION = 1
 MAX_CELLS = 1000
 MAX_DESCRIPTION = 4000
-TRAIN, VALIDATION = "train", "validation"
 
 
 class Recipe(Execution):

@@ -20,7 +20,8 @@ ROOT = "/robot"
 
 def robot_usd(robot: Robot) -> Path:
     """A file with the robot's joints, masses and colliders, written once for each version of its sources."""
-    key = fingerprint([Path(__file__), Path(description.__file__)], ["example-robot-data"])
+    used = [Path(description.__file__).with_stem(name) for name in ("robot", "collision", "kinematics")]
+    key = fingerprint([Path(__file__), *used], ["example-robot-data"])
     path = prepared_dir() / "usd" / f"{robot.name}-{key}.usda"
     if not path.exists():
         stage = Usd.Stage.CreateInMemory()

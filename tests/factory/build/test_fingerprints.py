@@ -2,11 +2,13 @@
 
 import importlib
 import sys
+from importlib.metadata import version
 from pathlib import Path
 
 import pytest
 
-from blockfactory.build import provenance
+from blockfactory import fingerprint
+from blockfactory.build import imports, provenance
 from blockfactory.build.imports import modules_in, reached
 from blockfactory.build.provenance import filming_fingerprint, simulation_fingerprint
 from blockfactory.skills.registry import skills
@@ -25,6 +27,7 @@ class Mine(Move):
         return (skills()["unstack"](),)
 
     def sample(self, domain, streams):
+        import my_helper
         from blockfactory.skills import rotate
 
         return rotate.Rotate().sample(domain, streams)
@@ -71,6 +74,8 @@ def filming():
         "factory/sim/mujoco_model.py": [True, True, False],
         "factory/render/encode.py": [False, False, True],
         "skills/look.py": [False, False, True],
+        "factory/build/order.py": [True, True, True],
+        "factory/build/making.py": [True, True, True],
         "planner/glyphs.py": [True, True, True],
         "planner/predicates/places.py": [True, True, False],
         "skills/goal_vector.py": [False, False, False],
@@ -86,20 +91,60 @@ def test_a_file_reaches_its_own_stage(follows, file, changed):
 
 def test_a_skill_follows_its_bases_its_parts_and_the_skills_that_it_imports(follows, tmp_path, monkeypatch):
     (tmp_path / "my_own_skill.py").write_text(PLUGIN)
+    for name in ("my_helper.py", "my_notes.py"):
+        (tmp_path / name).touch()
     monkeypatch.syspath_prepend(tmp_path)
     monkeypatch.setitem(sys.modules, "my_own_skill", importlib.import_module("my_own_skill"))
     mine = physics(sys.modules["my_own_skill"].Mine())
-    assert follows(mine, tmp_path / "my_own_skill.py")
+    own = [follows(mine, tmp_path / f"my_{name}.py") for name in ("own_skill", "helper", "notes")]
+    assert own == [True, True, False]
     assert [follows(mine, f"skills/{name}.py") for name in ("move", "unstack", "rotate")] == [True] * 3
     assert not follows(mine, "skills/spell.py")
 
 
-def test_filming_follows_all_of_the_planner_that_it_imports(follows):
-    drawing = modules_in(ROOT / "factory/render", "blockfactory.render")
-    planner = modules_in(ROOT / "planner", "blockfactory.planner")
-    used = reached(drawing, drawing | planner) & planner.keys() - {"blockfactory.planner"}
-    assert "blockfactory.planner.glyphs" in used
-    assert [name for name in used if not follows(filming, planner[name])] == []
+@pytest.mark.parametrize(
+    ("stage", "no_bearing"),
+    [
+        # How work is run, and the other stage's part of the files that both use.
+        (physics(skills()["stack"]()), "build. render. recipe.model skills.look sim.isaac."),
+        (
+            filming,
+            "build. recipe.model recipe.execution recipe.node recipe.faults recipe.text recipe.axes"
+            " render.isaac. sim. skills.domain planner.predicates planner.arrangement recipe.layers",
+        ),
+    ],
+    ids=["physics", "filming"],
+)
+def test_a_stage_follows_every_module_that_its_sources_import(follows, monkeypatch, stage, no_bearing):
+    modules, sources = {}, set()
+    for folder, package in (("factory", ""), ("planner", ".planner"), ("skills", ".skills")):
+        modules |= modules_in(ROOT / folder, "blockfactory" + package)
+    monkeypatch.setattr(provenance, "fingerprint", lambda paths, libraries: sources.update(paths))
+    follows(stage, "README.md")
+    covered = {name for name, path in modules.items() if path in sources}
+    imported = {other for name in covered for other in imports._imports(name, modules[name])} & modules.keys()
+    exempt = tuple(f"blockfactory.{name}" for name in ("errors", "heartbeat", *no_bearing.split()))
+    missed = {name for name in imported - covered if modules[name].stem != "__init__"}
+    assert len(covered) > 30 and not {name for name in missed if not name.startswith(exempt)}
+
+
+def test_a_stage_follows_its_libraries_and_the_encoders_inside_av(follows, monkeypatch):
+    def changes(module, name, replacement):
+        def both():
+            provenance._simulation_fingerprint.cache_clear()
+            filming_fingerprint.cache_clear()
+            return physics(skills()["stack"]())(), filming()
+
+        with monkeypatch.context() as patch:
+            patch.setattr(module, name, replacement)
+            changed = both()
+        return [one != other for one, other in zip(changed, both(), strict=True)]
+
+    for library, expected in {"mujoco": [True, False], "av": [False, True], "numba": [True, True]}.items():
+        assert changes(fingerprint, "version", lambda n, of=library: version(n) + "1" * (n == of)) == expected
+    found = provenance.ffmpeg_versions()
+    assert all(found[name] for name in ("libavcodec", "x264", "x265", "svt-av1"))
+    assert changes(provenance, "ffmpeg_versions", lambda: found | {"x264": "core 999"}) == [False, True]
 
 
 def test_imports_are_followed_in_every_spelling(tmp_path):

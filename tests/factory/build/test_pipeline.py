@@ -3,7 +3,9 @@ import random
 import pytest
 
 from blockfactory import BlockfactoryError, build_dataset, load_recipe
+from blockfactory.build.cache import Cache
 from blockfactory.build.forecast import forecast
+from blockfactory.build.order import orders
 from support.tabletop import files_of
 
 
@@ -29,6 +31,8 @@ def test_only_what_changed_is_made_and_the_plan_foresees_it(empty_cache, tmp_pat
     assert built(out, "episodes=5") == (1, 1)
     assert built(out, "cameras.front.width=64") == (0, 4)
     assert built(out, "cameras.wrist=null") == (0, 0)
+    assert built(out, "episodes=1", "video.codec=av1") == (0, 1)
+    assert built(out, "episodes=1", "domain.look.noise=0.01") == (0, 1)
 
     changes, cached = ("skills.stack=3", "episodes=6"), files_of(empty_cache)
     foreseen = forecast(load_recipe("smoke", changes))
@@ -38,6 +42,15 @@ def test_only_what_changed_is_made_and_the_plan_foresees_it(empty_cache, tmp_pat
     assert (report.simulated, report.rendered) == (2, 2)
     assert foreseen.frames == report.summary.frames
     assert foreseen.bytes == pytest.approx(sum(map(len, files_of(out).values())), rel=0.4)
+
+    # As after pruning: a trajectory is gone while its clips stay, and another has lost a clip.
+    recipe = load_recipe("smoke", changes)
+    first, second, *_ = orders(recipe)
+    for key in (first.key, second.cache_keys()[-1]):
+        Cache().discard(key)
+    foreseen = forecast(recipe)
+    assert (foreseen.to_simulate, foreseen.to_render) == built(tmp_path / "pruned", *changes) == (1, 1)
+    assert files_of(tmp_path / "pruned") == files_of(out)
 
 
 def test_damaged_cache_entries_are_made_again(smoke_dataset, empty_cache, tmp_path):

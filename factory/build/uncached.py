@@ -1,0 +1,49 @@
+"""A build that keeps no cache: each episode's entries lie in a scratch folder only until it is assembled."""
+
+import shutil
+from collections.abc import Callable, Generator, Iterable, Iterator
+from contextlib import closing
+from functools import partial
+from itertools import batched
+from pathlib import Path
+
+from blockfactory.build.batches import Crew
+from blockfactory.build.cache import Cache
+from blockfactory.build.order import Order
+from blockfactory.build.workers import Made
+from blockfactory.recipe.model import Recipe
+from blockfactory.render.renderer import RENDERERS
+from blockfactory.sim.backend import BACKENDS
+
+type Todo = Callable[[], Iterable[Order]]
+
+_LEAST_WAVE = 2048  # orders; engines start anew for each wave
+_REFILLS = 4  # of every world, in a wave
+
+
+def wave_size(crew: Crew, recipe: Recipe) -> int | None:
+    """Batched engines finish all that they are given before any of it is assembled, so they get waves."""
+    if crew.physics or BACKENDS[recipe.backend].worlds or RENDERERS[recipe.renderer].worlds:
+        return max(_LEAST_WAVE, _REFILLS * sum(engine.worlds for engine in crew.physics))
+    return None
+
+
+def uncached(
+    make: Callable[[Todo, Cache], Generator[Made]], todo: Todo, folder: Path, wave: int | None
+) -> Generator[Made]:
+    """What `make` gives. Its scratch is in the staged `folder`, so whatever clears that clears it too."""
+    cache = Cache(folder / ".scratch")
+    waves: Iterable[Todo] = [todo]
+    if wave:
+        waves = (partial(list, orders) for orders in batched(todo(), wave))
+    for each in waves:
+        orders: Iterator[Order] = iter(each())
+        with closing(make(each, cache)) as made:
+            for episode, effort in made:
+                if episode.render == 0:
+                    order = next(orders)
+                if episode.render == order.renders - 1:
+                    for key in order.cache_keys():
+                        cache.discard(key)
+                yield episode, effort
+    shutil.rmtree(cache.root, ignore_errors=True)

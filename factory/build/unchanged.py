@@ -1,0 +1,32 @@
+"""Tells whether a folder already holds the very dataset that a build would write."""
+
+from collections.abc import Mapping
+from contextlib import suppress
+from pathlib import Path
+
+from blockfactory.build.cache import Cache
+from blockfactory.build.provenance import program_fingerprint, provenance
+from blockfactory.dataset.layout import holds
+from blockfactory.errors import BlockfactoryError
+from blockfactory.fingerprint import digest
+from blockfactory.recipe.model import Recipe
+
+
+class Receipt:
+    """The hashes of the files that this recipe and this software gave, as the cache remembers them.
+
+    They are kept outside the dataset, so that an edit which also mends meta/build.json still shows.
+    """
+
+    def __init__(self, recipe: Recipe, cache: Cache) -> None:
+        self._key = f"datasets/{digest(recipe.to_yaml(), provenance(recipe), program_fingerprint())}/0"
+        self._cache = cache
+
+    def found_at(self, out: Path) -> dict[str, str] | None:
+        """The hashes, if every byte there matches them."""
+        hashes = self._cache.note(self._key)
+        return hashes if hashes and holds(out, hashes) else None
+
+    def store(self, hashes: Mapping[str, str]) -> None:
+        with suppress(BlockfactoryError), self._cache.swept():  # a full cache only costs the next build time
+            self._cache.store_note(self._key, hashes)

@@ -1,0 +1,3 @@
+"""The splits that are not holdouts."""
+
+TRAIN, VALIDATION = "train", "validation"
