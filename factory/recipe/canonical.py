@@ -1,6 +1,8 @@
 """Writes plain data as YAML, in one layout."""
 
 import io
+import json
+from functools import lru_cache
 from typing import Any
 
 from ruamel.yaml import YAML
@@ -33,9 +35,14 @@ def _styled(value: Any) -> Any:
 
 
 def canonical_yaml(data: dict[str, Any]) -> str:
+    return _from_json(json.dumps(data))
+
+
+@lru_cache(maxsize=4)  # the dumper is slow, and a build asks for its recipe four times
+def _from_json(text: str) -> str:
     yaml = YAML(pure=True)
     yaml.Representer = _Representer
     yaml.width = 1 << 30  # never fold a line
     stream = io.StringIO()
-    yaml.dump(_styled(data), stream)
+    yaml.dump(_styled(json.loads(text)), stream)
     return stream.getvalue()

@@ -1,5 +1,6 @@
 """A stage's fingerprint follows all the source that the stage runs, and no other."""
 
+import ast
 import importlib
 import sys
 from importlib.metadata import version
@@ -145,6 +146,27 @@ def test_a_stage_follows_its_libraries_and_the_encoders_inside_av(follows, monke
     found = provenance.ffmpeg_versions()
     assert all(found[name] for name in ("libavcodec", "x264", "x265", "svt-av1"))
     assert changes(provenance, "ffmpeg_versions", lambda: found | {"x264": "core 999"}) == [False, True]
+
+
+def test_kernels_are_compiled_again_after_a_change_to_anything_that_they_use():
+    """Their cache follows the files of their own folder that have kernels, so they may use no others."""
+    files = [path for folder in ("factory", "planner", "skills") for path in (ROOT / folder).rglob("*.py")]
+    with_kernels = {path for path in files if "@kernel" in path.read_text()}
+    for path in with_kernels:
+        body = ast.parse(path.read_text()).body
+        foreign = {
+            alias.name
+            for node in body
+            if isinstance(node, ast.ImportFrom) and node.module.startswith("blockfactory")
+            if path.with_stem(node.module.rpartition(".")[2]) not in with_kernels
+            for alias in node.names
+        }
+        kernels = [
+            f for f in body if "kernel(" in "".join(map(ast.unparse, getattr(f, "decorator_list", ())))
+        ]
+        used = {getattr(node, "id", None) for f in kernels for line in f.body for node in ast.walk(line)}
+        assert not foreign & used, path
+    assert len(with_kernels) > 10
 
 
 def test_imports_are_followed_in_every_spelling(tmp_path):
