@@ -69,10 +69,23 @@ def time_parts(run: Callable[[], float]) -> dict[str, float]:
     return {part: spent[part] / 1e9 for part in [*PARTS, "encoding"]} | {"rest": total - spent.total() / 1e9}
 
 
-def psnr(pictures: list[Array], references: list[Array]) -> str:
+def reference_picture(full: embedded.EmbeddedRenderer, shot: Shot) -> Array:
+    """Supersampled, by a renderer with the full meshes."""
+    view = shot.camera
+    scaled = {key: SUPERSAMPLING * getattr(view, key) for key in ("width", "height", "focal")}
+    (large,) = full.render([dataclasses.replace(shot, camera=dataclasses.replace(view, **scaled))])
+    return large.reshape(view.height, SUPERSAMPLING, -1, SUPERSAMPLING, 3).mean((1, 3))
+
+
+def luma_psnr(pictures: list[Array], references: list[Array]) -> tuple[float, float]:
+    """In dB: of all the pictures, and of the worst."""
     errors = [(((a - b) @ LUMA) ** 2).mean() for a, b in zip(pictures, references, strict=True)]
     mean, worst = (10 * math.log10(255**2 / error) for error in (np.mean(errors), max(errors)))
-    return f"{mean:.1f} dB (worst frame {worst:.1f})"
+    return mean, worst
+
+
+def psnr(pictures: list[Array], references: list[Array]) -> str:
+    return "{:.1f} dB (worst frame {:.1f})".format(*luma_psnr(pictures, references))
 
 
 def report_quality(
@@ -85,16 +98,10 @@ def report_quality(
             clip = film(renderer, trajectory, {name: camera}, recipe.fps, recipe.video.codec)[name]
             size += len(clip.mp4)
             view = place_camera(name, trajectory.scene, camera.width, camera.height)
-            scaled = {key: SUPERSAMPLING * getattr(view, key) for key in ("width", "height", "focal")}
             # An odd step takes keyframes and others alike.
             for frame, picture in islice(enumerate(encode.decode_clip(clip.mp4)), 0, None, 15):
                 shot = Shot(trajectory.scene, trajectory.state(frame), look, view)
-                (large,) = full.render(
-                    [dataclasses.replace(shot, camera=dataclasses.replace(view, **scaled))]
-                )
-                references.append(
-                    large.reshape(view.height, SUPERSAMPLING, -1, SUPERSAMPLING, 3).mean((1, 3))
-                )
+                references.append(reference_picture(full, shot))
                 drawn += renderer.render([shot])
                 decoded.append(picture)
         frames = sum(trajectory.frames for trajectory in trajectories)
