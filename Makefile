@@ -6,7 +6,7 @@ export PATH := $(PATH):$(CURDIR)/.tools/bin
 
 RECIPE ?= stack_heavy
 # In the environment these names often mean something else, so they count only after `make`.
-COMMON_NAMES := WORKERS DEVICE ENVS OUT REPO VERSION ADOPT MAJOR ALLOW_SHRINK VALIDATION NO_CACHE
+COMMON_NAMES := WORKERS DEVICE ENVS RAY OUT REPO VERSION ADOPT MAJOR ALLOW_SHRINK VALIDATION NO_CACHE
 ignore = $(warning $1 in the environment is ignored; to use it, write it after `make`)$(eval $1 =)
 $(foreach name,$(COMMON_NAMES),$(if $(filter environment,$(origin $(name))),$(call ignore,$(name))))
 # The shell reads them from the environment, so a path with spaces or quotes stays one word.
@@ -18,10 +18,10 @@ switch = $(if $(filter-out $(YES) $(NO),$($1)),$(error $1 is 1 or 0),$(if $(filt
 SPLITTING = $(call option,HOLDOUT,--holdout) $(call switch,VALIDATION,--validation)
 BUILDING = $(call option,EPISODES,--episodes) $(call option,BACKEND,--backend) $(call option,ENVS,--envs) \
 	$(call option,RENDERER,--renderer) $(call option,WORKERS,--workers) $(call option,DEVICE,--device) \
-	$(call option,OUT,--out) $(call switch,NO_CACHE,--no-cache) $(SPLITTING)
+	$(call option,OUT,--out) $(call option,RAY,--ray) $(call switch,NO_CACHE,--no-cache) $(SPLITTING)
 PUBLISHING = $(call option,REPO,--repo) $(call option,VERSION,--version) $(call switch,PRIVATE,--private) \
 	$(call switch,DRY_RUN,--dry-run) $(call switch,ADOPT,--adopt)
-SIMULATORS = .venv/.runtime $(if $(filter isaaclab,$(BACKEND) $(RENDERER)),.venv/.isaac)
+SIMULATORS = .venv/.runtime $(if $(filter isaaclab,$(BACKEND) $(RENDERER)),.venv/.isaac) $(if $(RAY),.venv/.ray)
 
 .PHONY: dataset publish release hub-check test test-isaac lint wheel-test lock moved
 .PHONY: bench bench-yield bench-plan bench-scale bench-learn bench-host bench-gpu
@@ -57,7 +57,7 @@ lint: .venv/.dev
 wheel-test: .venv/.runtime
 	scripts/wheel-test.sh
 
-bench: .venv/.runtime
+bench: .venv/.dev
 	$(BIN)/python benchmarks/build_speed.py
 
 bench-yield: .venv/.runtime
@@ -92,6 +92,10 @@ lock: .venv/.runtime
 	@scripts/setup.sh --editable ".[isaaclab]" --excludes scripts/excluded.txt
 	@touch .venv/.runtime $@
 
+.venv/.ray: $(SETUP)
+	@scripts/setup.sh --editable ".[ray]"
+	@touch .venv/.runtime $@
+
 .venv/.dev: $(SETUP)
 	@scripts/setup.sh --editable ".[lerobot,ray]" --group dev
-	@touch .venv/.runtime $@
+	@touch .venv/.runtime .venv/.ray $@

@@ -5,23 +5,28 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from contextlib import nullcontext
 from dataclasses import dataclass, replace
+from functools import cache as once
 from functools import partial
 
 from blockfactory.build.cache import Cache
-from blockfactory.build.making import Effort, cached_clips, film_missing, room_for_kernels
+from blockfactory.build.cluster_request import OnRay
+from blockfactory.build.making import Effort, backend_for, cached_clips, film_missing, room_for_kernels
 from blockfactory.build.order import Order
 from blockfactory.build.pool import Pool
 from blockfactory.build.processes import Inline, available_cores
-from blockfactory.build.stages import Work, run_stage
+from blockfactory.build.stages import run_stage
 from blockfactory.errors import InputError
 from blockfactory.planner.geometry import Array
 from blockfactory.planner.robot import panda
 from blockfactory.recipe.model import Recipe
 from blockfactory.render.renderer import RENDERERS, Shot, make_renderer
-from blockfactory.sim.backend import BACKENDS, make_backend
+from blockfactory.sim.backend import BACKENDS
 from blockfactory.sim.engines import Engine, engines_for
 
 type Progress = Callable[[str], None]  # called with the stage's name for each episode that it has passed
+type Task = Callable[[Cache, Engine, Iterator[Order]], Iterator[Order]]  # yields each order that it finishes
+# Runs a task on engines that have so many cores each, as `run_stage` does.
+type Runner = Callable[[Task, list[Engine], int, Iterable[Order], Callable[[], None]], float]
 
 _MOST_CPU_CAMERAS = 8  # each draws on one core, and takes over a gigabyte
 
@@ -34,14 +39,23 @@ class Crew:
     physics: list[Engine]
     cameras: list[Engine]
     in_process: bool = False  # the only worker is the process that assembles
+    ray: OnRay | None = None  # a cluster does the work, and the worker only mends damaged entries
 
     @classmethod
     def for_recipe(
-        cls, recipe: Recipe, workers: int | None = None, device: str | None = None, envs: int | None = None
+        cls,
+        recipe: Recipe,
+        workers: int | None = None,
+        device: str | None = None,
+        envs: int | None = None,
+        ray: str | None = None,
     ) -> "Crew":
         for name, value in (("workers", workers), ("envs", envs)):
             if value is not None and value < 1:
                 raise InputError(f"{name} must be at least 1, not {value}")
+        if ray is not None:
+            (asked := OnRay(ray, workers, device and device.strip().lower(), envs)).check(recipe)
+            return cls(1, [], [], ray=asked)
         workers = min(workers or available_cores(), recipe.episodes)
         physics = engines_for(recipe.backend, BACKENDS[recipe.backend], device, envs)
         # A batch of pictures comes from one episode, so `envs` only ever lowers the cameras' worlds.
@@ -63,12 +77,23 @@ class Crew:
 
 
 def fill_cache(
-    recipe: Recipe, orders: Callable[[], Iterable[Order]], crew: Crew, cache: Cache, progress: Progress
+    recipe: Recipe,
+    orders: Callable[[], Iterable[Order]],
+    crew: Crew,
+    cache: Cache,
+    progress: Progress,
+    elsewhere: Runner | None = None,
 ) -> Effort:
     effort = Effort()
 
-    def run(label: str, stage: str, work: Work, engines: list[Engine], lacks: Callable[[Order], int]) -> int:
-        count = 0
+    def run(
+        label: str,
+        stage: str,
+        work: Callable[..., Iterator[Order]],
+        engines: list[Engine],
+        lacks: Callable[[Order], int],
+    ) -> int:
+        count, cores, on_done = 0, max(1, crew.workers // len(engines)), partial(progress, label)
 
         def missing() -> Iterator[Order]:
             nonlocal count
@@ -79,7 +104,11 @@ def fill_cache(
                 else:
                     progress(label)
 
-        effort.cpu_seconds.update({stage: run_stage(work, engines, missing(), partial(progress, label))})
+        if elsewhere:
+            seconds = elsewhere(partial(work, cores), engines, cores, missing(), on_done)
+        else:
+            seconds = run_stage(partial(work, cores, cache), engines, missing(), on_done)
+        effort.cpu_seconds.update({stage: seconds})
         return count
 
     def unfilmed(order: Order) -> int:
@@ -89,15 +118,12 @@ def fill_cache(
         return sum(len(found) < len(order.footage) for found in clips)
 
     if crew.physics:
-        work = partial(
-            _simulate, recipe.fps, most_blocks(recipe), max(1, crew.workers // len(crew.physics)), cache
-        )
+        work = partial(_simulate, recipe.fps, most_blocks(recipe))
         effort.simulated = run(
             "Simulating", "simulate", work, crew.physics, lambda o: not cache.trajectory(o.key)
         )
     if crew.cameras:
-        work = partial(_film, max(1, crew.workers // len(crew.cameras)), cache)
-        effort.rendered = run("Filming", "film", work, crew.cameras, unfilmed)
+        effort.rendered = run("Filming", "film", _film, crew.cameras, unfilmed)
     return effort
 
 
@@ -110,7 +136,7 @@ def _simulate(
 ) -> Iterator[Order]:
     from blockfactory.build.attempts import simulate
 
-    backend = make_backend(engine.name, panda(), fps, engine.worlds, blocks, engine.device)
+    backend = backend_for(engine.name, panda(), fps, engine.worlds, blocks, engine.device)
     with room_for_kernels(), Pool(planners) if engine.worlds > 1 else nullcontext(Inline()) as pool:
         for order, trajectory in simulate(orders, backend, pool):
             cache.store_trajectory(order.key, trajectory)
@@ -133,8 +159,11 @@ class _SharedRenderer:
         return self._thread.submit(self._renderer.survey, shots).result()
 
 
+_shared_renderer = once(_SharedRenderer)  # a cluster's worker films batch after batch
+
+
 def _film(encoders: int, cache: Cache, engine: Engine, orders: Iterator[Order]) -> Iterator[Order]:
-    renderer = _SharedRenderer(engine)
+    renderer = _shared_renderer(engine)
 
     def film_one(order: Order) -> Order:
         if trajectory := cache.trajectory(order.key):

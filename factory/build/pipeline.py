@@ -9,6 +9,7 @@ from pathlib import Path
 
 from blockfactory.build.batches import Crew, Progress, fill_cache
 from blockfactory.build.cache import Cache
+from blockfactory.build.cluster_request import through_ray
 from blockfactory.build.coverage import measure_coverage
 from blockfactory.build.making import Effort
 from blockfactory.build.order import Order, orders
@@ -48,9 +49,13 @@ def build(
     device: str | None = None,
     envs: int | None = None,
     keep_cache: bool = True,
+    ray: str | None = None,
 ) -> BuildReport:
-    """Builds the dataset, checks its files, and only then lets it appear at `out`."""
-    crew = Crew.for_recipe(recipe, workers, device, envs)
+    """Builds the dataset, checks its files, and only then lets it appear at `out`.
+
+    `ray` is `local`, `auto` or a cluster's HOST:PORT.
+    """
+    crew = Crew.for_recipe(recipe, workers, device, envs, ray)
     # One worker needs no `if __name__ == "__main__"` in the caller, and a debugger can follow it.
     crew = replace(crew, in_process=crew.workers == 1)
     return build_with(crew, recipe, Path(out), lambda stage: None, keep_cache=keep_cache)
@@ -83,7 +88,8 @@ def build_with(
 
     def make(todo: Todo, cache: Cache) -> Generator[Made]:
         effort.add(fill_cache(recipe, todo, crew, cache, progress))
-        yield from make_all(todo(), cache, 0 if crew.in_process else crew.workers)
+        with closing(through_ray(crew.ray, recipe, todo, cache, progress, effort)) as ready:
+            yield from make_all(ready, cache, 0 if crew.in_process else crew.workers)
 
     with (
         staged(out) as folder,

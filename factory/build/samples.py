@@ -9,6 +9,8 @@ from typing import Any
 
 from blockfactory.build.batches import Crew, fill_cache
 from blockfactory.build.cache import Cache
+from blockfactory.build.cluster_request import through_ray
+from blockfactory.build.making import Effort
 from blockfactory.build.order import Order, orders
 from blockfactory.build.workers import make_all
 from blockfactory.dataset.features import Info, cameras_of
@@ -45,7 +47,10 @@ def make_some(recipe: Recipe, todo: list[Order], crew: Crew) -> Generator[Episod
     """A few of the recipe's episodes, by way of the cache."""
     cache = Cache()
     fill_cache(recipe, lambda: todo, crew, cache, lambda stage: None)
-    with closing(make_all(todo, cache, min(crew.workers, len(todo)))) as made:
+    with (
+        closing(through_ray(crew.ray, recipe, lambda: todo, cache, lambda stage: None, Effort())) as ready,
+        closing(make_all(ready, cache, min(crew.workers, len(todo)))) as made,
+    ):
         yield from (episode for episode, _ in made)
 
 

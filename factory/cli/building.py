@@ -18,8 +18,9 @@ def build(
     envs: int | None,
     base: Path | None = None,
     keep_cache: bool = True,
+    ray: str | None = None,
 ) -> BuildReport:
-    crew = Crew.for_recipe(recipe, workers, device, envs)
+    crew = Crew.for_recipe(recipe, workers, device, envs, ray)
     for stage, engines in (("Physics", crew.physics), ("Cameras", crew.cameras)):
         for engine, count in Counter(engines).items():
             say(f"{stage}: {engine.name} on {engine.device}, {count} process(es) of {engine.worlds} world(s)")

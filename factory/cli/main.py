@@ -21,6 +21,7 @@ from blockfactory.cli.options import (
     NoCache,
     Out,
     Overrides,
+    Ray,
     Renderer,
     Source,
     Validation,
@@ -72,6 +73,7 @@ def build(
     workers: Workers = None,
     device: Device = None,
     envs: Envs = None,
+    ray: Ray = None,
     no_cache: NoCache = False,
     holdout: Holdout = None,
     validation: Validation = False,
@@ -84,7 +86,8 @@ def build(
     command = Command(context.params)
     if not no_cache and command.repeat(as_json):
         return
-    preload_workers()
+    if ray is None:
+        preload_workers()
     from blockfactory.cli import building, release_reports, reports, terminal
 
     release = released(source)
@@ -93,7 +96,7 @@ def build(
     out = out or default_out(release or source, recipe=recipe)
     if release is None and not no_cache:
         command.has_loaded(source, recipe)
-    report = building.build(recipe, out, workers, device, envs, keep_cache=not no_cache)
+    report = building.build(recipe, out, workers, device, envs, keep_cache=not no_cache, ray=ray)
     result = reports.built(recipe, out, report)
     command.remember(result.data, report.hashes)
     if release is None or overrides or episodes or backend or renderer or recipe.split != typed.split:
@@ -221,6 +224,20 @@ def verify(
             result += release_reports.software(release)
     terminal.show(result, as_json)
     raise typer.Exit(1 if faults else 0)
+
+
+@app.command(context_settings={"allow_extra_args": True, "ignore_unknown_options": True})
+def node(
+    context: typer.Context,
+    ip: Annotated[str, typer.Option(help="This machine's address or name, as the other nodes reach it.")],
+) -> None:
+    """Run a Ray node, with Ray's reports and probes off.
+
+    Other options are those of `ray start`, such as --head, --address HOST:PORT to join, and --num-cpus.
+    """
+    from blockfactory.build.cluster_session import run_node
+
+    run_node(ip, context.args)
 
 
 @app.command(name="list")

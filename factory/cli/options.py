@@ -50,6 +50,10 @@ Device = Annotated[
 Envs = Annotated[
     int | None, typer.Option(min=1, max=16384, help="Worlds that run side by side on each device.")
 ]
+Ray = Annotated[
+    str | None,
+    typer.Option(metavar="ADDRESS", help="Makes the episodes on a Ray cluster: HOST:PORT, auto, or local."),
+]
 Holdout = Annotated[
     str | None, typer.Option(metavar="NAME", help="That holdout's episodes, in place of the training data.")
 ]

@@ -16,6 +16,7 @@ from blockfactory.cli.options import (
     NoCache,
     Out,
     Overrides,
+    Ray,
     Renderer,
     Source,
     Validation,
@@ -96,6 +97,7 @@ def release(
     workers: Workers = None,
     device: Device = None,
     envs: Envs = None,
+    ray: Ray = None,
     no_cache: NoCache = False,
     holdout: Holdout = None,
     validation: Validation = False,
@@ -115,13 +117,13 @@ def release(
     folder, made = out or default_out(origin, recipe=recipe), {"simulated": 0, "rendered": 0}
 
     def build(sized: "Recipe", base: Path | None) -> None:
-        report = building.build(sized, folder, workers, device, envs, base, keep_cache=not no_cache)
+        report = building.build(sized, folder, workers, device, envs, base, keep_cache=not no_cache, ray=ray)
         made.update(simulated=report.simulated, rendered=report.rendered)
 
     job = releasing.Job(
         recipe,
         folder,
-        crew=lambda sized: Crew.for_recipe(sized, workers, device, envs),
+        crew=lambda sized: Crew.for_recipe(sized, workers, device, envs, ray),
         build=build,
         grow=grow,
         major=major,

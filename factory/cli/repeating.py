@@ -25,7 +25,7 @@ from blockfactory.errors import InputError
 if TYPE_CHECKING:
     from blockfactory.recipe.model import Recipe
 
-_NO_BEARING = ("as_json", "workers")
+_NO_BEARING = ("as_json", "ray", "workers")
 _PACKAGES = ("blockfactory", "blockfactory.planner", "blockfactory.recipes", "blockfactory.skills")
 
 

@@ -1,0 +1,153 @@
+"""Starts or joins Ray with its reports and probes off. All that touches Ray's private parts is here."""
+
+import logging
+import os
+import re
+import signal
+import socket
+import threading
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager, suppress
+from importlib.util import find_spec
+from unittest.mock import patch
+
+import psutil
+
+from blockfactory.errors import BlockfactoryError, InputError
+
+LOCAL, AUTO = "local", "auto"
+_LOOPBACK = "127.0.0.1"
+_ANSWER_SECONDS = 10
+# Ray speaks gRPC, whose servers answer this greeting with a frame of this type.
+_HTTP2_GREETING, _HTTP2_SETTINGS = b"PRI * HTTP/2.0\r\n\r\nSM\r\n\r\n", b"\x04"
+# For Ray's processes. Despite its name, the second stops their search for their own address on Linux too.
+_QUIET = {"RAY_USAGE_STATS_ENABLED": "0", "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0"}
+# Even with no dashboard and no reports, Ray starts the dashboard's process, which asks three clouds' metadata
+# servers where it runs. The others serve nothing that a build uses.
+_UNUSED_SERVICES = ("start_api_server", "start_log_monitor", "start_monitor", "start_ray_client_server")
+
+
+def require_ray() -> None:
+    if find_spec("ray") is None:
+        raise InputError(
+            "Ray is not installed. In a clone of blockfactory, add RAY=local to your `make` command,"
+            ' or run `pip install -c constraints.txt ".[ray]"`.'
+        )
+
+
+def check_address(address: str) -> None:
+    """Ray itself would try a wrong one for minutes."""
+    if address in (LOCAL, AUTO):
+        return
+    found = re.fullmatch(r"(?:\[([0-9a-fA-F:.]+)\]|([\w.-]{1,253})):(\d{1,5})", address, re.ASCII)
+    if not found or not 0 < int(found[3]) < 2**16:
+        raise InputError(
+            f"--ray is {LOCAL}, {AUTO}, or the head's HOST:PORT such as head:6379; it cannot be {address!r}."
+            + " Run the build on one of the cluster's machines." * ("://" in address)
+        )
+    try:
+        with socket.create_connection((found[1] or found[2], int(found[3])), _ANSWER_SECONDS) as line:
+            if os.environ.get("RAY_USE_TLS", "").lower() not in ("1", "true"):
+                line.sendall(_HTTP2_GREETING)
+                if line.recv(4, socket.MSG_WAITALL)[3:] != _HTTP2_SETTINGS:
+                    raise OSError("something else has that port; the head's own is usually 6379")
+    except (OSError, UnicodeError) as error:
+        raise BlockfactoryError(
+            f"no Ray cluster answers at {address} ({getattr(error, 'strerror', None) or error})."
+            " Start one with `blockfactory node`, or use --ray local."
+        ) from None
+
+
+@contextmanager
+def session(address: str, cores: int) -> Iterator[None]:
+    """`cores` is the size of a local cluster. A program's own connection serves `auto`, and stays open."""
+    import ray
+
+    if ray.is_initialized():
+        if address not in (AUTO, ray.get_runtime_context().gcs_address):
+            raise InputError(f'this program is connected to Ray already, so pass "{AUTO}", not {address!r}')
+        yield
+        return
+    started: set[psutil.Process] = set()
+    with _quiet(_LOOPBACK):
+        try:
+            before = set(psutil.Process().children())
+            try:
+                _connect(address, cores)
+            finally:
+                started = set(psutil.Process().children()) - before
+            yield
+        finally:
+            family = _with_descendants(started)
+            ray.shutdown()
+            for process in family:  # Ray leaves its workers and agents to notice by themselves
+                with suppress(psutil.Error):
+                    process.kill()
+
+
+def run_node(ip: str, options: Sequence[str]) -> None:
+    """`ray start --block` with these options, until a signal ends it."""
+    require_ray()
+    from ray.scripts.scripts import start
+
+    try:
+        ip = str(socket.getaddrinfo(ip, None)[0][4][0])
+        socket.create_server((ip, 0), family=socket.AF_INET6 if ":" in ip else socket.AF_INET).close()
+    except (OSError, UnicodeError) as error:
+        raise InputError(f"--ip {ip!r} is not an address of this machine ({error})") from None
+    with _quiet(ip):
+        quiet = ["--disable-usage-stats", "--block", f"--node-ip-address={ip}"]
+        start.main([*quiet, *options], prog_name="blockfactory node")
+
+
+@contextmanager
+def _quiet(ip: str) -> Iterator[None]:
+    """A name that another version of Ray lacks raises here, before anything has started."""
+    from ray._private import node, ray_constants, services
+    from ray._private.accelerators import tpu
+
+    changes = [
+        *((node.Node, name, lambda *_, **__: None) for name in _UNUSED_SERVICES),
+        (services, "node_ip_address_from_perspective", lambda _=None: ip),  # would aim a socket at 8.8.8.8
+        (tpu, "_get_tpu_metadata", lambda key: None),
+        (ray_constants, "RAY_ENABLE_UV_RUN_RUNTIME_ENV", False),  # would upload the working folder
+    ]
+    with ExitStack() as undo:
+        undo.enter_context(patch.dict(os.environ, _QUIET))
+        for owner, name, value in changes:
+            undo.enter_context(patch.object(owner, name, value))
+        yield
+
+
+def _connect(address: str, cores: int) -> None:
+    import ray
+    from ray._private import ray_constants, services
+
+    if address != LOCAL and not services.find_node_ids():
+        raise BlockfactoryError(
+            f"--ray {address}: no Ray node runs on this machine, and a build joins through one. Start"
+            " one with `blockfactory node --ip IP --address HOST:PORT --num-cpus 0`, or use --ray local."
+        )
+    on_term = signal.getsignal(signal.SIGTERM)
+    try:
+        with patch.object(ray_constants, "NUM_REDIS_GET_RETRIES", 20 if address == LOCAL else 1):
+            ray.init(
+                address,
+                num_cpus=cores if address == LOCAL else None,
+                log_to_driver=False,
+                logging_level=logging.ERROR,
+            )
+    except Exception as error:
+        cause = str(error.__cause__ or error).strip().rpartition("\n")[2]
+        raise BlockfactoryError(f"cannot use Ray at {address}: {cause}") from None
+    finally:
+        if on_term is not None and threading.current_thread() is threading.main_thread():
+            signal.signal(signal.SIGTERM, on_term)
+
+
+def _with_descendants(processes: set[psutil.Process]) -> set[psutil.Process]:
+    family = set(processes)
+    for process in processes:
+        with suppress(psutil.Error):
+            family.update(process.children(recursive=True))
+    return family
