@@ -24,7 +24,7 @@ PUBLISHING = $(call option,REPO,--repo) $(call option,VERSION,--version) $(call 
 SIMULATORS = .venv/.runtime $(if $(filter isaaclab,$(BACKEND) $(RENDERER)),.venv/.isaac) $(if $(RAY),.venv/.ray)
 
 .PHONY: dataset publish release hub-check test test-isaac lint wheel-test lock moved
-.PHONY: bench bench-yield bench-plan bench-scale bench-learn bench-host bench-gpu
+.PHONY: bench bench-yield bench-plan bench-scale bench-kills bench-learn bench-host bench-gpu
 
 dataset: $(SIMULATORS)
 	@$(BIN)/blockfactory build "$$RECIPE" $(BUILDING)
@@ -68,6 +68,9 @@ bench-plan: .venv/.runtime
 
 bench-scale: .venv/.runtime
 	$(BIN)/python benchmarks/scaling.py
+
+bench-kills: .venv/.runtime
+	$(BIN)/python benchmarks/random_kills.py
 
 bench-learn: .venv/.dev
 	$(BIN)/python benchmarks/learnability.py

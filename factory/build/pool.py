@@ -34,8 +34,9 @@ class Pool(Executor):
         self._crew: list[tuple[Worker, threading.Thread]] = []
 
     def submit(self, fn: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Future[Any]:
-        """An error names the task by its first argument."""
-        task = _Task(str(args[0]) if args else "a task", pickle.dumps((fn, args, kwargs)), Future())
+        """Messages name the task by its first argument, if that has a name for people."""
+        is_named = args and type(args[0]).__str__ is not object.__str__
+        task = _Task(str(args[0]) if is_named else "a task", pickle.dumps((fn, args, kwargs)), Future())
         self._tasks.put(task)
         if len(self._crew) < self._most and not self._free.acquire(blocking=False):
             worker = Worker(worker_context(), _serve, self._patience)

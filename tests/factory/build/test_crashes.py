@@ -16,7 +16,7 @@ from blockfactory.build.order import orders
 from blockfactory.build.pipeline import build_with
 from blockfactory.sim.engines import Engine
 from support.mishaps import SPIN, SmallDisk, tripwires
-from support.program import is_gone, run, started, wait_until
+from support.program import is_gone, started, wait_until
 from support.tabletop import files_of
 
 
@@ -64,7 +64,7 @@ def leftovers(out, cache):
 
 def test_a_build_is_killed_in_every_stage_and_resumes(whole, earlier, empty_cache, tmp_path):
     out = shutil.copytree(earlier, tmp_path / "out" / "dataset")
-    command = "build", "smoke", "--out", out, "--workers", "2", "--json"
+    command = "build", "smoke", "--out", out, "--workers", "2"
     for point, number, whom in [
         ("simulate", SIGKILL, "parent"),
         ("store", SIGKILL, "group"),
@@ -82,8 +82,11 @@ def test_a_build_is_killed_in_every_stage_and_resumes(whole, earlier, empty_cach
         assert bool(leftovers(out, empty_cache)) == (number == SIGKILL), point
         assert ("Stopped." in errors) == (number != SIGKILL)
         assert point != "store" or list(empty_cache.rglob("*.partial"))
-    assert json.loads(run(*command).stdout)["rendered"] == 0
-    assert files_of(out) == whole and not leftovers(out, empty_cache)
+    shutil.copytree(out.parent, tmp_path / "as-killed")
+    # By the second, the cache knows this dataset for finished. It must still clear up.
+    for each in (out, tmp_path / "as-killed" / out.name):
+        assert build_dataset(load_recipe("smoke"), each, 1).rendered == 0
+        assert files_of(each) == whole and not leftovers(each, empty_cache)
 
 
 def test_the_only_worker_dies_and_hangs_and_the_build_goes_on(whole, empty_cache, tmp_path, monkeypatch):
