@@ -123,6 +123,13 @@ class LookRanges(Settings):
     noise: Annotated[Span, numbers(0, 0.2)] = (0.0, 0.0)
     """The standard deviation of sensor noise, as a share of white. Each frame has its own."""
 
+    @property
+    def varies(self) -> bool:
+        """Whether two renders of one trajectory can differ."""
+        nested = (span for part in (self.light, self.camera, self.hand_camera) for _, span in part)
+        choices = (*nested, *(value for _, value in self if isinstance(value, tuple)))
+        return self.noise[1] > 0 or any(len(set(each)) > 1 for each in choices)
+
 
 # What one word stands for. Over all of `varied`, colours keep their names and the workspace stays in view.
 PRESETS: dict[str, dict[str, Any]] = {

@@ -6,7 +6,7 @@ from functools import cached_property
 
 from blockfactory.recipe.axes import Axes
 from blockfactory.recipe.extents import Area, Extent, Options, Span, axis_extents, parameter_extents
-from blockfactory.recipe.mixture import Cell, Entries, Entry, Region, cells_of
+from blockfactory.recipe.mixture import Cell, Entry, NamedEntries, Region, cells_of
 from blockfactory.skills.domain import HAND_ABOVE, Domain
 from blockfactory.skills.ranges import Fault
 from blockfactory.skills.skill import Skill
@@ -23,7 +23,13 @@ class Zone:
 
     @cached_property
     def parameters(self) -> Extents:
-        return parameter_extents(self.skill) if self.skill else {}
+        """The named ones, and the choices that decide whether those count."""
+        if self.skill is None:
+            return {}
+        named = {*self.skill.model_fields_set, *(decider for decider, _ in self.skill.only_with.values())}
+        return {
+            key: extent for key, extent in parameter_extents(self.skill).items() if key.split(".")[0] in named
+        }
 
     @cached_property
     def cases(self) -> list[Extents]:
@@ -52,7 +58,7 @@ class Zone:
 class Holdout(Axes):
     """The training mixture with some axes, or its skills, replaced."""
 
-    skills: Entries | None = None
+    skills: NamedEntries | None = None
     """Entries that replace the training mixture's."""
 
     def cells(
@@ -65,6 +71,8 @@ class Holdout(Axes):
 
     def zone(self, cell: Cell, regions: Mapping[str, Region]) -> Zone:
         """For one of its own cells."""
+        if self.skills and cell.skill.covered == 1 and not cell.domain.distractors[1]:
+            raise Fault("has no distractor to cover a block with; raise `distractors`", "skills", cell.entry)
         # An entry that is limited to some regions also names all that tells regions apart.
         limited = self.skills is not None and self.skills[cell.entry].regions != tuple(regions)
         naming: list[Axes] = [self, *regions.values()] if limited else [self]

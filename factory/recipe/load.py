@@ -93,6 +93,9 @@ def _buildable(root: Node, overrides: Sequence[str], source: str) -> Recipe:
     # Spelling out defaults and merging files can take the stored form past a limit that each file kept.
     read_document(recipe.to_yaml(), Place(f"{source}, with every default spelled out"))
     _check_takes_effect(root, [root.place.source, *(o.source for o in map(override_place, overrides))])
+    if recipe.renders_per_episode > 1 and not any(cell.domain.look.varies for cell in recipe.cells()):
+        cause = "every render would be the same; let the look vary, as with `domain: {look: varied}`"
+        raise root.error(["renders_per_episode"], cause)
     _check_feasible(recipe, root)
     return recipe
 

@@ -66,9 +66,9 @@ class Entry(Placement):
 
     skill: Skill
 
-    def as_typed(self) -> dict[str, Any]:
+    def as_typed(self, with_defaults: bool = True) -> dict[str, Any]:
         own = {"skill": self.skill.name, "weight": self.weight, "regions": self.regions}
-        return own | self.skill.model_dump(mode="json")
+        return own | self.skill.model_dump(mode="json", exclude_unset=not with_defaults)
 
 
 def _entry(name: str, typed: Any, siblings: Mapping[str, Any]) -> Entry:
@@ -114,6 +114,12 @@ Entries = Annotated[
     dict[str, Entry],
     PlainValidator(_entries, json_schema_input_type=dict),
     PlainSerializer(lambda entries: {name: entry.as_typed() for name, entry in entries.items()}),
+]
+# A holdout names only the parameters that were typed, so spelling out the others would change it.
+NamedEntries = Annotated[
+    dict[str, Entry],
+    PlainValidator(_entries, json_schema_input_type=dict),
+    PlainSerializer(lambda entries: {name: entry.as_typed(False) for name, entry in entries.items()}),
 ]
 Regions = Annotated[
     dict[str, Region],

@@ -4,7 +4,7 @@ import numpy as np
 import pyarrow.parquet as pq
 import pytest
 
-from blockfactory import build_dataset, load_recipe, verify_dataset
+from blockfactory import InputError, build_dataset, load_recipe, verify_dataset
 from blockfactory.build.batches import Crew
 from blockfactory.build.forecast import forecast
 from blockfactory.build.pipeline import build_with
@@ -99,3 +99,8 @@ def test_every_picture_has_noise_of_its_own(surveyed, empty_cache, tmp_path, mon
     monkeypatch.setattr(EmbeddedRenderer, "render", watched)
     built(tmp_path / "out", TWICE)
     assert len(set(seeds)) == len(seeds) == 4 * next(read_episodes(surveyed)).frames
+
+
+def test_renders_that_would_all_be_the_same_are_refused():
+    with pytest.raises(InputError, match="every render would be the same"):
+        load_recipe("smoke", [TWICE])

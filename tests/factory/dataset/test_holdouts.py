@@ -81,7 +81,7 @@ def start_aside(episode):
     [
         (move_distractor(0.001), "right: it has workspace ("),
         (lambda e: e["scene"].update(table_height=0.01), "high: it has table_height 0.01"),
-        (lambda e: e["drawn"].update(levels=3), "tall: it has the skill stack, covered no, levels 3"),
+        (lambda e: e["drawn"].update(levels=3), "tall: it has the skill stack, levels 3"),
         (lambda e: e["drawn"].update(covered=True), "covered: it has the skill stack, covered yes"),
         (lambda e: e["row"].update(skill="rotate"), "turning: it has the skill rotate"),
         (lambda e: e["drawn"].update(distractors=2), "crowded: it has distractors 2"),

@@ -11,7 +11,16 @@ from blockfactory.hub.names import Version
 from support.format_one import to_format_one
 from support.releases import REPO, assert_released, command, published, release, small
 
-RENDERS = ("--episodes", 1, "--set", "fps=10", "--set", "renders_per_episode=2")
+RENDERS = (
+    "--episodes",
+    1,
+    "--set",
+    "fps=10",
+    "--set",
+    "renders_per_episode=2",
+    "--set",
+    "domain.look.light.tint=[-1, 1]",
+)
 LOOK = ("--set", "domain.look.noise=[0, 0.01]")
 
 

@@ -141,7 +141,7 @@ TOWER = "[on_table: b, on: [a, b]]"
             "skills: {spell: {words: [cat, dog]}}",
             "{skills: {spell: {words: [act, god]}}}",
             "{skills: {spell: {words: [act, Dog]}}}",
-            "the skill `spell`; words DOG; layout row",
+            "the skill `spell`; words DOG.",
         ),
         (
             "skills: [spell]",
@@ -153,26 +153,26 @@ TOWER = "[on_table: b, on: [a, b]]"
             "skills: {play: {skills: [move, stack]}}",
             "{skills: {rotate: 1, stack: {levels: 4}}}",
             "{skills: stack}",
-            "the skill `stack` (among the goals of `play`); levels 2 to 3.",
+            "the skill `stack` (among the goals of `play`).",
         ),
         ("skills: [move, stack]", "{skills: play}", "{skills: [play, stack]}", "the skill `stack`"),
         (
             "skills: {play: {goals: [2, 3]}}",
             "{skills: {play: {goals: [4, 6]}}}",
             "{skills: {play: {goals: [3, 6], skills: [push, move]}}}",
-            "skills move, push; goals 3;",
+            "skills move, push; goals 3.",
         ),
         (
             "skills: [arrange]",
             "{skills: {arrange: {shape: pyramid, levels: 3}}}",
             "{skills: {arrange: {levels: 3}}}",
-            "shape circle; blocks 3 to 5.",
+            "shape circle.",
         ),
         (
             "skills: [sort]",
             "{skills: {sort: {by: [color, kind], groups: 3}}}",
             "{skills: {sort: {by: [color, size], groups: 3}}}",
-            "by size; blocks 3 to 4.",
+            "by size.",
         ),
         (
             f"skills: {custom(TOWER)}",
@@ -257,3 +257,27 @@ def test_a_holdout_with_the_name_of_a_split_loads_but_is_never_taken_for_it():
     for choose in (recipe.for_validation, *(partial(recipe.for_holdout, name) for name in recipe.holdout)):
         with pytest.raises(InputError, match="rename the holdout"):
             choose()
+
+
+@pytest.mark.parametrize(
+    ("trained", "held"),
+    [
+        ("rotate: {degrees: 30}", "rotate"),
+        ("stack: {levels: 4}", "stack"),
+        ("spell: {words: [BAT], layout: tower, start: visible}", "{spell: {words: [BAT, HEN]}}"),
+    ],
+)
+def test_a_parameter_that_was_not_typed_sets_nothing_apart(trained, held):
+    assert "overlaps the training entry" in refusal(
+        f"skills: {{{trained}}}\nholdout: {{h: {{skills: {held}}}}}"
+    )
+
+
+def test_the_stored_recipe_names_the_same_parameters():
+    stored = parse(parse("skills: {stack: 1}\nholdout: {h: {skills: {spell: {words: CAT}}}}").to_yaml())
+    assert [list(zone.parameters) for zone in stored.holdout_zones("h")] == [["words"]]
+
+
+def test_a_holdout_of_covered_blocks_needs_distractors():
+    text = "skills: [move]\ndomain: {distractors: 0}\nholdout: {h: {skills: {move: {covered: 1}}}}"
+    assert "no distractor" in refusal(text)
