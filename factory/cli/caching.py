@@ -1,5 +1,6 @@
 """The command that shows and prunes the cache."""
 
+import math
 import re
 from collections.abc import Mapping
 from contextlib import suppress
@@ -53,8 +54,7 @@ def cache(
     root, prepared = cache_root(), prepared_dir()
     if root.exists() and not root.is_dir():
         raise InputError(f"the cache {root} is not a folder; set BLOCKFACTORY_CACHE to one")
-    # Below any size, so that empty files go too.
-    usage = prune(root, -1 if clear else most, age, outdated, dry_run)
+    usage = prune(root, most, -math.inf if clear else age, outdated, dry_run)
     files, size = (sum(getattr(each, unit) for each in usage.kept.values()) for unit in ("files", "bytes"))
     prepared_size = _size_of(prepared)
     data = {"folder": str(root), "files": files, "bytes": size, "dry_run": dry_run} | asdict(usage)
