@@ -24,7 +24,7 @@ def prepared_dir() -> Path:
 @cache
 def _cache_dir(source_dir: Path) -> str:
     # Numba notices a change to a kernel's own file, but not to a kernel that it calls in another.
-    sources = (path.read_bytes() for path in sorted(source_dir.glob("*.py")))
+    sources = (path.read_bytes() for path in sorted({*source_dir.glob("*.py"), Path(__file__)}))
     digest = hashlib.sha256(b"".join(source for source in sources if b"@kernel" in source))
     return str(prepared_dir() / "kernels" / digest.hexdigest()[:16])
 
