@@ -2,6 +2,7 @@
 
 import argparse
 import math
+import os
 import time
 from concurrent.futures import ProcessPoolExecutor
 from contextlib import closing
@@ -24,6 +25,7 @@ WARM_UP = 20
 
 
 def write_official(recipe: Recipe, folder: Path, encoder: dict[str, str]) -> None:
+    os.dup2(os.open(os.devnull, os.O_WRONLY), 2)  # LeRobot lets FFmpeg report on every episode
     with closing(OfficialWriter(recipe, folder, **encoder)) as writer:
         for order in orders(recipe):
             trajectory = make_episode(order, Cache())[0].trajectory

@@ -5,6 +5,8 @@ import os
 import re
 import signal
 import socket
+import subprocess
+import sys
 import threading
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
@@ -20,11 +22,22 @@ _LOOPBACK = "127.0.0.1"
 _ANSWER_SECONDS = 10
 # Ray speaks gRPC, whose servers answer this greeting with a frame of this type.
 _HTTP2_GREETING, _HTTP2_SETTINGS = b"PRI * HTTP/2.0\r\n\r\nSM\r\n\r\n", b"\x04"
-# For Ray's processes. Despite its name, the second stops their search for their own address on Linux too.
-_QUIET = {"RAY_USAGE_STATS_ENABLED": "0", "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0"}
+_SETTINGS = {  # for the processes that Ray starts
+    "RAY_USAGE_STATS_ENABLED": "0",
+    "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",  # on Linux too, it stops their search for their own address
+}
 # Even with no dashboard and no reports, Ray starts the dashboard's process, which asks three clouds' metadata
 # servers where it runs. The others serve nothing that a build uses.
 _UNUSED_SERVICES = ("start_api_server", "start_log_monitor", "start_monitor", "start_ray_client_server")
+# psutil's handles spare a process that has come by the same number since.
+_JANITOR = """
+import contextlib, psutil, sys
+watched = [each for each in psutil.process_iter() if str(each.pid) in sys.argv]
+sys.stdin.read()
+for process in watched:
+    with contextlib.suppress(psutil.Error):
+        process.kill()
+"""
 
 
 def require_ray() -> None:
@@ -69,13 +82,15 @@ def session(address: str, cores: int) -> Iterator[None]:
         yield
         return
     started: set[psutil.Process] = set()
-    with _quiet(_LOOPBACK):
+    with _quiet(_LOOPBACK), ExitStack() as janitors:
         try:
             before = set(psutil.Process().children())
             try:
                 _connect(address, cores)
             finally:
                 started = set(psutil.Process().children()) - before
+            if started:
+                janitors.enter_context(_janitor(_with_descendants(started)))
             yield
         finally:
             family = _with_descendants(started)
@@ -113,7 +128,7 @@ def _quiet(ip: str) -> Iterator[None]:
         (ray_constants, "RAY_ENABLE_UV_RUN_RUNTIME_ENV", False),  # would upload the working folder
     ]
     with ExitStack() as undo:
-        undo.enter_context(patch.dict(os.environ, _QUIET))
+        undo.enter_context(patch.dict(os.environ, _SETTINGS))
         for owner, name, value in changes:
             undo.enter_context(patch.object(owner, name, value))
         yield
@@ -143,6 +158,12 @@ def _connect(address: str, cores: int) -> None:
     finally:
         if on_term is not None and threading.current_thread() is threading.main_thread():
             signal.signal(signal.SIGTERM, on_term)
+
+
+def _janitor(processes: set[psutil.Process]) -> subprocess.Popen[bytes]:
+    """Kills them when this process closes its pipe, or is killed. Ray's agents would stay for a minute."""
+    command = [sys.executable, "-P", "-c", _JANITOR, *(str(process.pid) for process in processes)]
+    return subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.DEVNULL, start_new_session=True)
 
 
 def _with_descendants(processes: set[psutil.Process]) -> set[psutil.Process]:

@@ -7,6 +7,7 @@ import time
 import traceback
 from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass, field
 from importlib.metadata import version
 from pathlib import Path
@@ -128,8 +129,7 @@ def _run(task: Task, engine: Engine, parcel: Parcel, report: Callable[[Report], 
     try:
         heartbeat.beat_while_compiling()
         satchel, began = Satchel(parcel.entries), time.process_time()
-        with TemporaryDirectory(prefix="blockfactory-") as folder, explained(engine):
-            _lay_out_images(parcel, Path(folder))
+        with _images_on_disk(parcel) if parcel.images else nullcontext(), explained(engine):
             for order in task(satchel, engine, iter(parcel.orders)):
                 if not satchel.effort.cpu_seconds:  # a batch keeps no account of its own
                     satchel.effort.cpu_seconds.update({"batch": time.process_time() - began})
@@ -141,13 +141,16 @@ def _run(task: Task, engine: Engine, parcel: Parcel, report: Callable[[Report], 
         report(RuntimeError(f"on {platform.node()}, in process {os.getpid()}:\n{traceback.format_exc()}"))
 
 
-def _lay_out_images(parcel: Parcel, folder: Path) -> None:
+@contextmanager
+def _images_on_disk(parcel: Parcel) -> Iterator[None]:
     """Points the orders' assets away from the driver's files, which a node need not see."""
     import ray
 
-    for name, content in parcel.images.items():
-        (folder / Path(name).name).write_bytes(ray.get(content))
-    for look in {id(order.domain.look): order.domain.look for order in parcel.orders}.values():
-        for name in (*look.table, *look.backdrop):
-            if isinstance(name, Asset):
-                name.source = folder / Path(name).name
+    with TemporaryDirectory(prefix="blockfactory-") as folder:
+        for name, content in parcel.images.items():
+            Path(folder, Path(name).name).write_bytes(ray.get(content))
+        for look in {id(order.domain.look): order.domain.look for order in parcel.orders}.values():
+            for name in (*look.table, *look.backdrop):
+                if isinstance(name, Asset):
+                    name.source = Path(folder, Path(name).name)
+        yield

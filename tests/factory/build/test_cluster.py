@@ -124,6 +124,21 @@ def test_a_hung_worker_is_replaced_and_ctrl_c_leaves_nothing(ray_folder, empty_c
     assert all(is_cached(order, Cache()) for order in first)
 
 
+def test_a_local_cluster_ends_with_a_driver_that_is_killed(ray_folder, empty_cache, tmp_path):
+    options = "--ray", "local", "--workers", "1", "--episodes", "1000", "--out", tmp_path / "out"
+    build = started("build", "smoke", *options, env=os.environ | {MARK: str(tmp_path), "SPT_NOENV": "1"})
+    try:
+        wait_until(lambda: working(tmp_path))
+        build.kill()
+        killed = time.monotonic()
+        build.wait()
+        wait_until(lambda: not marked(tmp_path))
+        assert time.monotonic() - killed < 20  # left alone, Ray's agents take a minute
+    finally:
+        kill_all(tmp_path)
+        build.stderr.close()
+
+
 @pytest.fixture(scope="module")
 def connected(head):
     """As a program that uses Ray itself."""
