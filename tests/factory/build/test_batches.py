@@ -25,11 +25,11 @@ from support.tabletop import FPS, cube, demonstrate, files_of, run_one, scene_of
 def test_batched_stages_on_several_engines_give_the_same_bytes(smoke_dataset, empty_cache, tmp_path):
     crew = Crew(2, [Engine("mujoco", worlds=2), Engine("mujoco")], [Engine("embedded", worlds=7)])
     for expected in (4, 0):
-        stages = []
-        report = build_with(crew, load_recipe("smoke"), tmp_path / "out", stages.append)
+        stages, out = [], tmp_path / f"out{expected}"
+        report = build_with(crew, load_recipe("smoke"), out, stages.append)
         assert (report.simulated, report.rendered) == (expected, expected)
         assert stages == ["Simulating"] * 4 + ["Filming"] * 4 + ["Building"] * 4
-        assert files_of(tmp_path / "out") == files_of(smoke_dataset)
+        assert files_of(out) == files_of(smoke_dataset)
 
 
 def test_each_engine_gets_its_share(tmp_path):

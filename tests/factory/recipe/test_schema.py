@@ -54,8 +54,8 @@ def test_shipped_recipes_fit_as_typed_and_as_stored(fits, name):
         STACK + "cameras: {front: null, palm: {mount: hand, position: [-0.08, 0, 0], fov: 100, roll: 180}}",
         STACK + "domain: {look: varied}\nregions: {a: {look: fixed}}",
         STACK + "domain: {look: {preset: varied, table: [cork, mat], light: {azimuth: [0, 90]}, noise: 0}}",
-        STACK
-        + "action_space: ee_delta\naction_noise: 0.02\ndisturbances: 0.3\nrenders_per_episode: 2\ndomain: {look: varied}",
+        STACK + "action_space: ee_delta\naction_noise: 0.02\ndisturbances: 0.3",
+        STACK + "renders_per_episode: 2\ndomain: {look: varied}",
         STACK + "disturbances: {knocks: [1, 2], distance: 0.04}",
         STACK + "holdout: {a: {skills: {stack: {levels: 5}}}}",
         STACK + "holdout: {a: {mass: [0.2, 0.3], arm_start: {y: 0.1}, look: {noise: 0.1}}}\nsplit: a",
