@@ -6,6 +6,7 @@ import pytest
 from huggingface_hub import constants
 from huggingface_hub.utils import _http
 
+from blockfactory.build import pipeline, samples, workers
 from blockfactory.hub import calls
 from support.hub.routes import WRITER
 from support.hub.server import Hub
@@ -33,6 +34,9 @@ def hub(tmp_path, monkeypatch):
     hub.waits = []
     for module in (calls, _http):
         monkeypatch.setattr(module, "time", SimpleNamespace(**vars(time) | {"sleep": hub.waits.append}))
+    # Starting a worker takes longer than these builds, and it would not run the code that a test changes.
+    for module in (pipeline, samples):
+        monkeypatch.setattr(module, "make_all", lambda todo, cache, _: workers.make_all(todo, cache, 0))
     monkeypatch.chdir(tmp_path)
     yield hub
     huggingface_hub.close_session()

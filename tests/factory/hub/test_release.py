@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from blockfactory import BlockfactoryError, InputError, build_dataset, load_recipe
-from blockfactory.build import making, order, pipeline, provenance, samples, workers
+from blockfactory.build import making, order, provenance
 from blockfactory.dataset import card, features, record, verify_meta
 from blockfactory.dataset.reader import read_episodes
 from support.datasets import contents
@@ -39,8 +39,6 @@ def new_code(monkeypatch):
     def change(episodes_too=False):
         for module in (order, provenance):
             monkeypatch.setattr(module, "simulation_fingerprint", lambda *_: "changed")
-        for module in (pipeline, samples):  # a worker process would run the code on disk
-            monkeypatch.setattr(module, "make_all", lambda todo, cache, _: workers.make_all(todo, cache, 0))
         make = making.make_trajectory
         if episodes_too:
             monkeypatch.setattr(making, "make_trajectory", lambda o: replace(make(o), instruction="Do it."))

@@ -172,9 +172,9 @@ def test_a_dataset_folder_points_to_its_recipe():
 
 
 def test_a_recipe_whose_stored_form_could_not_be_read_is_refused():
-    entries = ", ".join(f"e{i}: {{skill: rotate}}" for i in range(60))
-    holdouts = "".join(f"  h{i}: {{skills: {{{entries}}}}}\n" for i in range(12))
-    message = load_refusal(write(Path("r.yaml"), f"skills: move\nholdout:\n{holdouts}"))
+    entries = ", ".join(f"e{i}: {{skill: spell, regions: [r0, r1, r2, r3]}}" for i in range(64))
+    regions = ", ".join(f"r{i}: {{letters: all, icons: all, digits: all, colors: all}}" for i in range(64))
+    message = load_refusal(write(Path("r.yaml"), f"skills: {{{entries}}}\nregions: {{{regions}}}"))
     assert message.startswith("r.yaml, with every default spelled out: ")
 
 

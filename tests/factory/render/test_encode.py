@@ -23,6 +23,7 @@ def ramps(width, height, count, shift=0):
 @CODECS
 @pytest.mark.parametrize("size", [(16, 16), (70, 34), (224, 224)])
 def test_pictures_come_back_in_order_and_in_their_colours(codec, size, capfd):
+    av.logging.set_level(None)  # PyAV's default, which LeRobot's writer in an earlier test turns off
     pictures = ramps(*size, 11)
     clip = encode_clip(iter(pictures), *size, 20, codec)
     assert np.abs(np.array(list(decode_clip(clip.mp4)), float) - pictures).mean(axis=(1, 2, 3)).max() < 5
