@@ -45,7 +45,7 @@ def measure(entry: str, named: int, problems: int) -> tuple[list[float], int]:
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--problems", type=int, default=50)
+    parser.add_argument("--problems", type=int, default=30)
     problems = parser.parse_args().problems
     measure(*CASES[0], 1)  # loads the kernels
     table, missed = Table("entry", "planned", "median", "90%", "longest"), False

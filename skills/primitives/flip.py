@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -10,7 +10,7 @@ from blockfactory.planner.arm import CLOSED, Abandoned, Arm
 from blockfactory.planner.arrangement import Arrangement
 from blockfactory.planner.geometry import QUARTER_TURN, Array, Pose, tilt
 from blockfactory.planner.kinematics import Grip
-from blockfactory.planner.motion import Obstruction, check_contact, plan_motion
+from blockfactory.planner.motion import Obstruction
 from blockfactory.planner.orientations import bearing, normals, tipped, up_face
 from blockfactory.planner.predicates.facing import FLIP_TILT, lies_like
 from blockfactory.planner.primitive import Choice, Plan, Primitive, Step
@@ -19,7 +19,7 @@ from blockfactory.planner.subgoals import Subgoal
 from blockfactory.planner.timing import Motion, Stroke, progress
 from blockfactory.planner.world import World
 from blockfactory.skills.areas import side_words
-from blockfactory.skills.primitives.fingertips import BELOW_GRIP, HALF_THICKNESS, pad_yaws
+from blockfactory.skills.primitives.fingertips import BELOW_GRIP, HALF_THICKNESS, contact_step, pad_yaws
 
 # The tips press this share of the height behind the edge. Their force then leans as much, so with no more
 # friction than this the block slides instead of tipping.
@@ -108,12 +108,7 @@ class Flip(Primitive):
             tipped(tipping.start, arrangement.size(block), choice.face, a)
             for a in np.linspace(0, QUARTER_TURN, 5)
         ]
-        obstruction = check_contact(world, block, np.array([*grips, end]), poses)
-        motion = obstruction or plan_motion(world, choice.grip, closed=True)
-        if isinstance(motion, Obstruction):
-            return motion
-        after = replace(world, arrangement=arrangement.with_pose(block, choice.pose), grip=end, closed=True)
-        return Step(self, subgoal, choice, motion, world, after)
+        return contact_step(self, world, subgoal, choice, np.array([*grips, end]), poses)
 
     def control(self, step: Step, arm: Arm) -> Iterator[Array]:
         """The arc is about the block's edge, wherever that has slid to."""

@@ -11,7 +11,7 @@ from blockfactory.planner.arm import CLOSED, Abandoned, Arm
 from blockfactory.planner.arrangement import Arrangement, same_pose
 from blockfactory.planner.geometry import Array, angle_between, flat_distance, tilt, wrap
 from blockfactory.planner.kinematics import Grip
-from blockfactory.planner.motion import Obstruction, check_contact, plan_motion
+from blockfactory.planner.motion import Obstruction
 from blockfactory.planner.orientations import bearing, up_face
 from blockfactory.planner.predicates.facing import FLIP_TILT
 from blockfactory.planner.primitive import Choice, Plan, Primitive, Step
@@ -19,7 +19,13 @@ from blockfactory.planner.spots import STRAY
 from blockfactory.planner.subgoals import Subgoal
 from blockfactory.planner.timing import Motion, Stroke, cruise, stroke_time
 from blockfactory.planner.world import World
-from blockfactory.skills.primitives.fingertips import BELOW_GRIP, HALF_THICKNESS, HALF_WIDTH, pad_yaws
+from blockfactory.skills.primitives.fingertips import (
+    BELOW_GRIP,
+    HALF_THICKNESS,
+    HALF_WIDTH,
+    contact_step,
+    pad_yaws,
+)
 from blockfactory.skills.primitives.pick import fits_hand, is_crowded
 from blockfactory.skills.primitives.place import destination_words
 from blockfactory.skills.primitives.sliding import Side, Slide, pad_height, sides, turned, two_slides
@@ -78,13 +84,8 @@ class Push(Primitive):
         side, slide = _as_chosen(arrangement, block, choice)
         shares = np.linspace(0, 1, math.ceil(slide.length / 0.01 + abs(slide.turn) / 0.1) + 1)
         grips = _grips(slide, choice.grip, shares, _run_up(side, slide))
-        end = Grip(*(grips[-1] + _backing_off(side, slide)).tolist())
-        obstruction = check_contact(world, block, np.array([choice.grip, *grips, end]), slide.poses(shares))
-        motion = obstruction or plan_motion(world, choice.grip, closed=True)
-        if isinstance(motion, Obstruction):
-            return motion
-        after = replace(world, arrangement=arrangement.with_pose(block, choice.pose), grip=end, closed=True)
-        return Step(self, subgoal, choice, motion, world, after)
+        path = np.array([choice.grip, *grips, grips[-1] + _backing_off(side, slide)])
+        return contact_step(self, world, subgoal, choice, path, slide.poses(shares))
 
     def control(self, step: Step, arm: Arm) -> Iterator[Array]:
         """The pad follows the block where it slips off the planned path, and steers it back like a cart."""

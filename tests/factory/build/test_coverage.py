@@ -8,6 +8,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from blockfactory.build import pipeline, workers
 from blockfactory.build.skew import FALSE_ALARMS, chance_of_at_least, with_warnings
 from blockfactory.cli import building, reports, terminal
 from blockfactory.dataset.axis_yield import AxisYield
@@ -43,6 +44,8 @@ class Lopsided(Rotate):
 
 def test_a_build_reports_a_real_skew_and_no_other(tmp_path, monkeypatch, empty_cache, capsys):
     monkeypatch.setitem(skills(), "lopsided", Lopsided)
+    # A worker process could not import that class.
+    monkeypatch.setattr(pipeline, "make_all", lambda todo, cache, _: workers.make_all(todo, cache, 0))
     recipe, out = parse(RECIPE), tmp_path / "out"
     report = building.build(recipe, out, 1, None, None)
     result = reports.built(recipe, out, report)
