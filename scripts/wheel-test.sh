@@ -13,5 +13,5 @@ uv pip install --quiet --python "$scratch/venv" --compile-bytecode --constraints
 cd "$scratch"
 export BLOCKFACTORY_CACHE="$scratch/cache" BLOCKFACTORY_PREPARED="$scratch/prepared"
 venv/bin/python -c 'import importlib.util, sys; sys.exit(importlib.util.find_spec("torch") and "torch got installed")'
-venv/bin/blockfactory build smoke
+venv/bin/blockfactory build smoke --workers 1  # each worker would compile the kernels
 venv/bin/blockfactory verify out/smoke --replay

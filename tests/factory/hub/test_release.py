@@ -183,14 +183,14 @@ def test_growing_needs_the_same_mixture_on_any_scale(hub):
 
 def test_a_release_that_lands_during_the_build_wins(hub, monkeypatch):
     release()
-    make = making.cached_episode
+    make = making.make_episode
 
     def meanwhile(*arguments):
-        monkeypatch.setattr("blockfactory.build.workers.cached_episode", make)
+        monkeypatch.setattr("blockfactory.build.workers.make_episode", make)
         release("--grow", 2, "--out", "rival")
         return make(*arguments)
 
-    monkeypatch.setattr("blockfactory.build.workers.cached_episode", meanwhile)
+    monkeypatch.setattr("blockfactory.build.workers.make_episode", meanwhile)
     with pytest.raises(BlockfactoryError, match="another publisher"):
         release("--grow", 1)
     assert_released(hub, Path("rival"), "1.0.0", "1.1.0")
