@@ -30,11 +30,11 @@ from blockfactory.render.renderer import Shot
 from blockfactory.sim.backend import make_backend
 
 PARTS = {
-    "robot's shadow map": [(embedded, "cast_shadow")],
-    "robot's triangles": [(embedded, "draw_robot")],
-    "faces of boxes": [(embedded, "find_faces")],
-    "table top": [(embedded, "paint_table")],
-    "other shading": [(embedded, "shade_tiles")],
+    "robot's shadow map": [(embedded, "_cast_shadow")],
+    "robot's triangles": [(embedded, "_draw_robot")],
+    "faces of boxes": [(embedded, "_find_faces")],
+    "table top": [(embedded, "_paint_table")],
+    "other shading": [(embedded, "_shade_tiles")],
     "YUV and histogram": [(yuv, "to_yuv"), (yuv, "count_values")],
 }
 SUPERSAMPLING = 4  # along each side, on top of the renderer's four samples

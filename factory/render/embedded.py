@@ -15,15 +15,17 @@ from blockfactory.recipe.outputs import MAX_CAMERAS
 from blockfactory.render import stage
 from blockfactory.render.box_shadows import pose_boxes
 from blockfactory.render.camera import Pinhole
+from blockfactory.render.direct import direct
 from blockfactory.render.faces import MAX_FACES, find_faces
 from blockfactory.render.images import texels
 from blockfactory.render.lanes import LANES
 from blockfactory.render.meshes import load_meshes
+from blockfactory.render.mipmaps import by_columns
 from blockfactory.render.noise import add_noise
 from blockfactory.render.records import FACE, TABLE_TILE, TILE_CONTENT, VIEW
 from blockfactory.render.renderer import FIRST_BLOCK_ID, FURNITURE_ID, ROBOT_ID, ROOM_ID, Shot
 from blockfactory.render.robot_shadow import cast_shadow, empty_map
-from blockfactory.render.table_top import ROW_VALUES, paint_table
+from blockfactory.render.table_top import WORK_ROWS, paint_table
 from blockfactory.render.textures import Glyphs, wood
 from blockfactory.render.tiles import shade_tiles, survey_tiles
 from blockfactory.render.triangles import SETUP_ROWS
@@ -36,6 +38,14 @@ _CENTRES = np.zeros_like(SAMPLE_OFFSETS)
 _SLOTS = np.arange(MAX_BLOCKS)
 _NAMES = np.array(["robot", "room", *stage.FURNITURE, *(f"block {slot}" for slot in _SLOTS)])
 _IDS = np.array([ROBOT_ID, ROOM_ID, *[FURNITURE_ID] * len(stage.FURNITURE), *(FIRST_BLOCK_ID + _SLOTS)])
+
+_aim, _pose_boxes, _cast_shadow, _find_faces = (
+    direct(aim),
+    direct(pose_boxes),
+    direct(cast_shadow),
+    direct(find_faces),
+)
+_draw_robot, _paint_table, _shade_tiles = direct(draw_robot), direct(paint_table), direct(shade_tiles)
 
 
 @dataclass
@@ -60,9 +70,12 @@ class EmbeddedRenderer:
         self._meshes = load_meshes(self._robot)
         self._error = 0.0 if full_meshes else _MESH_ERROR
         self._shadow_spans = self._meshes.spans[:, 0 if full_meshes else -1].copy()
-        self._wood, self._glyphs, self._shadow = wood(), Glyphs(), empty_map()
+        self._wood, self._glyphs, self._shadow = by_columns(wood()), Glyphs(), empty_map()
         self._view, self._faces = np.zeros(1, VIEW), np.zeros(MAX_FACES + 1, FACE)
-        self._setup, self._scratch = aligned(SETUP_ROWS * LANES, np.float32), np.zeros((9, 4), np.float32)
+        self._setup, self._scratch = (
+            aligned(max(SETUP_ROWS, WORK_ROWS) * LANES, np.float32),
+            np.zeros((9, 4), np.float32),
+        )
         self._make_room(0)
         self._staged: Shot | None = None
         self._kept: dict[tuple[object, ...], _Kept] = {}
@@ -97,9 +110,7 @@ class EmbeddedRenderer:
             size = shot.camera.height, shot.camera.width
             depth, ids = np.empty(size, np.float32), np.empty(size, np.uint8)
             by_code = np.concatenate([labels[:2], labels[2:][self._faces["box"]]], dtype=np.int32)
-            survey_tiles(
-                tiles, self._faces, self._view, _CENTRES, self._depths, self._codes, by_code, depth, ids
-            )
+            survey_tiles(tiles, self._faces, self._view, self._depths, self._codes, by_code, depth, ids)
             surveys.append((depth, ids))
         return surveys
 
@@ -111,7 +122,7 @@ class EmbeddedRenderer:
                 self._pose_blocks(shot)
                 if with_shadow:
                     groups, spans = self._meshes.groups, self._shadow_spans
-                    cast_shadow(groups, spans, poses, self._light, self._shadow, self._setup)
+                    _cast_shadow(groups, spans, poses, self._light, self._shadow, self._setup)
                 posed = shot.state
             yield shot, poses
 
@@ -138,16 +149,24 @@ class EmbeddedRenderer:
         blocks = np.array(shot.state.block_poses, float).reshape(-1, 7)
         if len(blocks) != len(shot.scene.blocks) or not np.isfinite(blocks).all():
             raise BlockfactoryError("Cannot render a state that lacks a finite pose for each block.")
-        pose_boxes(self._boxes, blocks, self._light)
+        _pose_boxes(self._boxes, blocks, self._light)
 
     def _cover(self, camera: Pinhole, poses: Array, offsets: Array, kept: _Kept | None = None) -> Array:
         """Finds what may show in each tile, and draws the robot's samples."""
         carrier = _BASE if camera.link is None else poses[camera.link]
-        aim(self._view, carrier, camera.mount, float(camera.focal), camera.width, camera.height)
-        tiles = np.zeros(_tile_grid(camera), TILE_CONTENT)
-        if tiles.size > self._room:
-            self._make_room(tiles.size)
-        find_faces(self._boxes, self._view, self._light, self._faces, tiles)
+        _aim(
+            self._view,
+            carrier,
+            np.ascontiguousarray(camera.mount, float),
+            float(camera.focal),
+            camera.width,
+            camera.height,
+        )
+        rows, columns = _tile_grid(camera)
+        if rows * columns > len(self._tiles):
+            self._make_room(rows * columns)
+        tiles = self._tiles[: rows * columns].reshape(rows, columns)
+        _find_faces(self._boxes, self._view, self._light, offsets, self._faces, tiles)
         target = (
             self._view,
             self._light,
@@ -159,21 +178,21 @@ class EmbeddedRenderer:
             self._scratch,
         )
         if kept is None or camera.link is not None:
-            draw_robot(self._meshes, poses, self._error, *target, 0, 1)
+            _draw_robot(self._meshes, poses, self._error, *target, 0, 1)
             return tiles
         if kept.base is None:
-            end = draw_robot(self._meshes, poses[:1], self._error, *target, 0, 1) * SAMPLES * LANES
+            end = _draw_robot(self._meshes, poses[:1], self._error, *target, 0, 1) * SAMPLES * LANES
             kept.base = tiles["slot"].copy(), self._depths[:end].copy(), self._codes[:end].copy()
         end = len(kept.base[1])
         tiles["slot"], self._depths[:end], self._codes[:end] = kept.base
-        draw_robot(self._meshes, poses, self._error, *target, 1, end // (SAMPLES * LANES))
+        _draw_robot(self._meshes, poses, self._error, *target, 1, end // (SAMPLES * LANES))
         return tiles
 
     def _make_room(self, tiles: int) -> None:
         """Memory that is never touched costs nothing, and the robot touches few tiles."""
-        self._room, samples = tiles, (tiles + 1) * SAMPLES * LANES
+        samples = (tiles + 1) * SAMPLES * LANES
         self._depths, self._codes = aligned(samples, np.float32), aligned(samples, np.int32)
-        self._row = aligned(tiles * ROW_VALUES * LANES, np.float32)
+        self._tiles = np.zeros(tiles, TILE_CONTENT)
 
     def _kept_by(self, camera: Pinhole) -> _Kept:
         key = camera.link, camera.mount.tobytes(), camera.focal, camera.width, camera.height
@@ -183,13 +202,13 @@ class EmbeddedRenderer:
                 self._kept.clear()
             self._kept[key] = _Kept(np.zeros(grid, TABLE_TILE), aligned(grid[0] * grid[1] * LANES, np.int32))
         elif camera.link is not None:
-            self._kept[key].known = np.zeros(grid, TABLE_TILE)
+            self._kept[key].known.view(np.uint8).fill(0)
         return self._kept[key]
 
     def _shade(self, camera: Pinhole, tiles: Array, kept: _Kept) -> Array:
         picture = np.empty((TILE * tiles.shape[0], TILE * tiles.shape[1], 3), np.uint8)
         known, painted = kept.known, kept.painted
-        paint_table(
+        _paint_table(
             tiles,
             self._faces,
             self._boxes,
@@ -197,17 +216,16 @@ class EmbeddedRenderer:
             self._shadow,
             self._wood,
             self._table_image,
-            self._row,
+            self._setup,
             known,
             painted,
         )
-        shade_tiles(
+        _shade_tiles(
             tiles,
             self._faces,
             self._boxes,
             self._view,
             self._light,
-            SAMPLE_OFFSETS,
             self._shadow,
             self._wood,
             self._glyphs.texels,

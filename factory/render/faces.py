@@ -5,10 +5,25 @@ import numpy as np
 from blockfactory.planner.compiled import kernel
 from blockfactory.planner.geometry import Array
 from blockfactory.render.box_shadows import CONTACT_REACH, SPREAD
-from blockfactory.render.lanes import HOT, INLINE, LANES, Lanes, bits, load, lowest_bit, most, pick, where
+from blockfactory.render.lanes import (
+    HOT,
+    INLINE,
+    LANES,
+    Lanes,
+    bits,
+    ints,
+    least,
+    load,
+    lowest_bit,
+    most,
+    pick,
+    where,
+)
 from blockfactory.render.records import BLOCK, TABLE_TOP, Record
+from blockfactory.render.samples import ROOM, STEEP, clear_slot, keep_nearer
 from blockfactory.render.vectors import (
     COUNTING,
+    SAMPLES,
     TILE,
     Triple,
     add_scaled,
@@ -30,8 +45,12 @@ _CORNERS = np.array([[1 - 2 * (lane >> k & 1) for lane in range(LANES)] for k in
 
 
 @kernel(**HOT)
-def find_faces(boxes: Array, views: Array, lights: Array, faces: Array, tiles: Array) -> None:
+def find_faces(boxes: Array, views: Array, lights: Array, offsets: Array, faces: Array, tiles: Array) -> None:
+    """Fills the records of faces and of tiles anew."""
     view, count = views[0], TABLE_TOP + 1
+    for row in range(view.rows):
+        for tile in tiles[row]:
+            tile.faces = tile.filler = tile.filler_w = tile.nearest_w = tile.casters = tile.slot = 0
     for number in range(len(boxes)):
         box = boxes[number]
         left, right, top, bottom = _tile_bounds(box, view, lights[0], False)
@@ -44,6 +63,7 @@ def find_faces(boxes: Array, views: Array, lights: Array, faces: Array, tiles: A
                 and _describe(box, side, view, faces[index])
             ):
                 faces[index].box = number
+                _outline(faces[index], offsets)
                 _mark(faces[index], 1 << index, tiles, left, right, top, bottom)
                 count += index != TABLE_TOP
         if box.casts:
@@ -146,9 +166,38 @@ def _mark(face: Record, bit: int, tiles: Array, left: int, right: int, top: int,
 
 
 @kernel(**INLINE)
-def face_depth(face: Record, x: Lanes, y: Lanes) -> Lanes:
-    """1 / depth at places in the picture; 0 where the face is not."""
-    w, u, v = linear(face.w, x, y), linear(face.uw, x, y), linear(face.vw, x, y)
-    # Faces overlap by a hair, so that rounding leaves no crack between them.
-    low, high = w * -2e-5, w * 1.00002
-    return where((u >= low) & (v >= low) & (u <= high) & (v <= high), w, 0.0)
+def _outline(face: Record, offsets: Array) -> None:
+    for k in range(3):
+        # Faces overlap by a hair, so that rounding leaves no crack between them.
+        u, v, w, hair = face.uw[k], face.vw[k], face.w[k], face.w[k] * 2e-5
+        for edge, value in enumerate((u, v, w - u, w - v)):
+            face.edges[edge, k] = (value + hair) * STEEP
+    for sample in range(SAMPLES):
+        across, down = offsets[sample, 0], offsets[sample, 1]
+        for edge in range(4):
+            face.shifts[sample, edge] = face.edges[edge, 0] * across + face.edges[edge, 1] * down
+        face.shifts[sample, 4] = face.w[0] * across + face.w[1] * down
+
+
+@kernel(**INLINE)
+def sample_faces(tile: Record, faces: Array, x: Lanes, y: Lanes, depths: Array, codes: Array) -> int:
+    """Adds the faces to a tile's samples, and returns where those start. Slot 0 is for passing use."""
+    if not tile.slot:
+        clear_slot(depths, codes, 0)
+    start, waiting = tile.slot * SAMPLES * LANES, tile.faces
+    while waiting:
+        number = lowest_bit(waiting)
+        waiting &= waiting - 1
+        face, code = faces[number], ints(ROOM - 1 - number)
+        w = linear(face.w, x, y)
+        if tile.filler == 1 << number:
+            for sample in range(SAMPLES):
+                keep_nearer(depths, codes, start + sample * LANES, w + face.shifts[sample, 4], code)
+            continue
+        a, b = linear(face.edges[0], x, y), linear(face.edges[1], x, y)
+        c, d = linear(face.edges[2], x, y), linear(face.edges[3], x, y)
+        for sample in range(SAMPLES):
+            shift = face.shifts[sample]
+            inside = least(least(a + shift[0], b + shift[1]), least(c + shift[2], d + shift[3]))
+            keep_nearer(depths, codes, start + sample * LANES, least(inside, w + shift[4]), code)
+    return start

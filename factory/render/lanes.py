@@ -3,6 +3,7 @@
 Numba vectorises only simple loops, and none that looks up a texture. These types are LLVM's own vectors,
 which it fits to any CPU's registers. Every operation rounds as IEEE 754 says, so all give the same bits.
 Operators work as in NumPy, and scalars are broadcast. Memory is addressed by flat index, unchecked.
+Combining masks is slow on a CPU without mask registers, so hot loops compare the least of several numbers.
 """
 
 import operator
@@ -200,19 +201,6 @@ def pick(_: Any, value: Any, lane: Any) -> Any:
 
 
 @intrinsic
-def extremes(_: Any, value: Any) -> Any:
-    """The least and the greatest of the integers."""
-    pair = types.UniTuple(types.int32, 2)
-
-    def build(b: Any, x: Any) -> Any:
-        return cgutils.pack_array(
-            b, [_call(b, f"llvm.vector.reduce.s{end}.v16i32", _I32, x) for end in ("min", "max")]
-        )
-
-    return _emit(pair, (value,), (_INTS,), build)
-
-
-@intrinsic
 def lowest_bit(_: Any, number: Any) -> Any:
     """The position of a scalar's lowest bit that is set."""
     false = ir.IntType(1)(0)
@@ -244,29 +232,60 @@ def prefetch(_: Any, array: Any, index: Any) -> Any:
     return _emit(types.void, (array, index), (array, types.int64), build)
 
 
+def _volatile(instruction: Any) -> Any:
+    """Has LLVM keep a load or a store as it is written. llvmlite has no option for that."""
+    describe = instruction.descr
+
+    def describe_as_volatile(text: list[str]) -> None:
+        describe(text)
+        text[-1] = text[-1].replace(" ", " volatile ", 1)
+
+    instruction.descr = describe_as_volatile
+    return instruction
+
+
 @intrinsic
 def store(_: Any, array: Any, index: Any, value: Any) -> Any:
     def build(b: Any, start: Any, at: Any, x: Any) -> None:
         narrow = b.trunc(x, ir.VectorType(_I8, LANES)) if array.dtype == types.uint8 else x
-        b.store(narrow, _address(b, start, at), align=1)
+        # Otherwise `where` on what was loaded there becomes a masked store, ten times as slow on AMD's CPUs.
+        _volatile(b.store(narrow, _address(b, start, at), align=1))
 
     return _emit(types.void, (array, index, value), (array, types.int64, _held_in(array)), build)
 
 
+def _gathered(builder: Any, starts: list[Any], indices: Any) -> list[Any]:
+    """The indices go through memory, which is faster than LLVM's own way of taking a vector apart."""
+    spilled = cgutils.alloca_once(builder, _I32, LANES)
+    builder.store(indices, _address(builder, spilled, _I64(0)), align=4)
+    results = [ir.Constant(ir.VectorType(start.type.pointee, LANES), ir.Undefined) for start in starts]
+    for lane in map(_I32, range(LANES)):
+        index = builder.zext(_volatile(builder.load(builder.gep(spilled, [lane]))), _I64)
+        results = [
+            builder.insert_element(result, builder.load(builder.gep(start, [index])), lane)
+            for result, start in zip(results, starts, strict=True)
+        ]
+    return results
+
+
 @intrinsic
 def gather(_: Any, array: Any, indices: Any) -> Any:
-    """The array's element at each lane's index."""
-    kind = _held_in(array)
+    """The array's element at each lane's index, which is not negative."""
+    return _emit(
+        _held_in(array), (array, indices), (array, _INTS), lambda b, start, at: _gathered(b, [start], at)[0]
+    )
 
-    def build(b: Any, start: Any, at: Any) -> Any:
-        pointers = ir.VectorType(start.type, LANES)
-        addresses = b.gep(start, [at], source_etype=start.type.pointee)
-        addresses.type = pointers  # llvmlite does not know that a vector of indices gives a vector
-        every, unused = ir.Constant(_vector(_MASK), [1] * LANES), ir.Constant(_vector(kind), None)
-        name = f"llvm.masked.gather.v16{'f32' if kind == _FLOATS else 'i32'}.v16p0"
-        return _call(b, name, unused.type, addresses, _I32(4), every, unused)
 
-    return _emit(kind, (array, indices), (array, _INTS), build)
+@intrinsic
+def gather_three(_: Any, array: Any, indices: Any, step: Any) -> Any:
+    """The same, and the elements one and two steps further on."""
+
+    def build(b: Any, start: Any, at: Any, stride: Any) -> Any:
+        starts = [b.gep(start, [b.mul(stride, _I64(k))]) for k in range(3)]
+        return cgutils.pack_array(b, _gathered(b, starts, at))
+
+    three = types.UniTuple(_held_in(array), 3)
+    return _emit(three, (array, indices, step), (array, _INTS, types.int64), build)
 
 
 @intrinsic

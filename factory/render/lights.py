@@ -31,4 +31,4 @@ def pack(color: Triple) -> Lanes:
 
 @kernel(**INLINE)
 def _byte(value: Lanes) -> Lanes:
-    return ints(least(most(value + 0.5, 0.0), 255.0))
+    return least(most(ints(value + 0.5), 0), 255)

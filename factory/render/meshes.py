@@ -9,6 +9,7 @@ import numpy as np
 
 from blockfactory.planner.geometry import Array
 from blockfactory.planner.robot import Link, Robot, Shape
+from blockfactory.render.lanes import LANES
 from blockfactory.render.prepared import prepared
 from blockfactory.render.simplify import simplify
 from blockfactory.render.surfaces import (
@@ -36,6 +37,7 @@ class Meshes(NamedTuple):
     spans: Array  # [links, levels, 2]: the first group, and the one after the last
     bounds: Array  # [links, 2, 3]: the centre and half edges of a box that holds the link
     tolerances: Array  # [levels]
+    balls: Array  # float32 [4, groups + lanes]: the centre and radius of a ball that holds each group
 
 
 def read_parts(link: Link) -> list[Part]:
@@ -69,7 +71,7 @@ def load_meshes(robot: Robot) -> Meshes:
     )
     groups = aligned(arrays["groups"].size, np.float32).reshape(arrays["groups"].shape)
     groups[:] = arrays["groups"]
-    return Meshes(groups, arrays["spans"], arrays["bounds"], np.array(TOLERANCES))
+    return Meshes(groups, arrays["spans"], arrays["bounds"], np.array(TOLERANCES), arrays["balls"])
 
 
 def _prepare(robot: Robot) -> dict[str, Array]:
@@ -82,7 +84,15 @@ def _prepare(robot: Robot) -> dict[str, Array]:
         bounds.append([(low + high) / 2, (high - low) / 2 + 2 * TOLERANCES[-1]])
     ends = np.cumsum([0, *map(len, levels)])
     spans = np.stack([ends[:-1], ends[1:]], axis=1).reshape(len(robot.links), -1, 2)
-    return {"groups": np.concatenate(levels), "spans": spans, "bounds": np.array(bounds)}
+    groups = np.concatenate(levels)
+    return {"groups": groups, "spans": spans, "bounds": np.array(bounds), "balls": _balls(groups)}
+
+
+def _balls(groups: Array) -> Array:
+    corners = groups[:, :9].reshape(len(groups), 3, 3, LANES)
+    centres = (corners.min(axis=(1, 3)) + corners.max(axis=(1, 3))) / 2
+    radii = np.linalg.norm(corners - centres[:, None, :, None], axis=2).max(axis=(1, 2))
+    return np.pad(np.vstack([centres.T, radii + 1e-4]), ((0, 0), (0, LANES))).astype(np.float32, order="C")
 
 
 def _levels(parts: list[Part]) -> list[Array]:

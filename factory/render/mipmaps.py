@@ -14,6 +14,7 @@ from blockfactory.render.vectors import Triple, mix
 GLYPH_SIZE = 256
 # Wood changes slowly along its grain, so its rows are short and only their number halves.
 WOOD_ROWS, WOOD_COLUMNS = 1024, 256
+_WOOD_STRIDE = 2 * WOOD_ROWS + 16  # not a multiple of a cache's size
 IMAGE_ROWS, IMAGE_COLUMNS = 512, 1024  # of a texture in colour, whose texels are 0xBBGGRR
 
 
@@ -50,11 +51,17 @@ def blend_quad(quad: Lanes, right: Lanes, down: Lanes) -> Lanes:
     return fused(lower - upper, down, upper) * (1 / 255)
 
 
+def by_columns(wood: Array) -> Array:
+    """The wood's mipmaps as `wood_at` reads them. A tile spans many rows and few columns."""
+    columns = wood.reshape(-1, WOOD_COLUMNS).T
+    return np.pad(columns, ((0, 0), (0, _WOOD_STRIDE - columns.shape[1]))).flatten()
+
+
 @kernel(**INLINE)
-def _bilinear(texels: Array, first: int, columns: int, rows: int, u: Lanes, v: Lanes) -> Lanes:
-    x, y = least(most(u * columns - 0.5, 0.0), columns - 1), least(most(v * rows - 0.5, 0.0), rows - 1)
-    column, row = ints(x), ints(y)
-    return blend_quad(gather(texels, (row << highest_bit(columns)) + column + first), x - column, y - row)
+def _texel(place: Lanes, size: int) -> tuple[Lanes, Lanes]:
+    """Its number along one side, and how far the place is toward the next."""
+    exact = least(most(fused(place, size, -0.5), 0.0), size - 1)
+    return ints(exact), exact - ints(exact)
 
 
 @kernel(**INLINE)
@@ -66,13 +73,16 @@ def level_for(rows: int, footprint: float) -> int:
 @kernel(**INLINE)
 def glyph_at(texels: Array, start: int, level: int, u: Lanes, v: Lanes) -> Lanes:
     side = GLYPH_SIZE >> level
-    return _bilinear(texels, start + (GLYPH_SIZE**2 - side * side) // 3 * 4, side, side, u, v)
+    (column, right), (row, down) = _texel(u, side), _texel(v, side)
+    first = start + (GLYPH_SIZE**2 - side * side) // 3 * 4
+    return blend_quad(gather(texels, (row << highest_bit(side)) + column + first), right, down)
 
 
 @kernel(**INLINE)
 def wood_at(texels: Array, level: int, u: Lanes, v: Lanes) -> Lanes:
     rows = WOOD_ROWS >> level
-    return _bilinear(texels, 2 * (WOOD_ROWS - rows) * WOOD_COLUMNS, WOOD_COLUMNS, rows, u, v)
+    (column, right), (row, down) = _texel(u, WOOD_COLUMNS), _texel(v, rows)
+    return blend_quad(gather(texels, column * _WOOD_STRIDE + row + 2 * (WOOD_ROWS - rows)), right, down)
 
 
 @kernel(**INLINE)

@@ -4,6 +4,8 @@ from typing import Any
 
 import numpy as np
 
+from blockfactory.render.vectors import SAMPLES
+
 type Record = Any  # one element of an array with one of the types below
 
 FLOOR_HEIGHT, WALL_X = -0.75, -0.6
@@ -63,6 +65,8 @@ FACE = _layout(
     w=_TRIPLE,  # the plane of 1 / depth
     uw=_TRIPLE,  # the plane of u / depth; u goes from 0 to 1 toward the right
     vw=_TRIPLE,  # the same, downward
+    edges=(_FLOAT, (4, 3)),  # steep planes that are positive on the face
+    shifts=(_FLOAT, (SAMPLES, 5)),  # how those and `w` differ at each sample from the pixel's centre
 )
 
 VIEW = _layout(
@@ -78,9 +82,7 @@ VIEW = _layout(
 
 # What is known of a tile of the table top, which a camera that stands still keeps for its next picture.
 TABLE_TILE = _layout(
-    texels=(np.int16, 4),  # the part of the shadow map that it lies on
     plain=np.bool_,  # its pixels were painted, and with no shadow
-    due=np.bool_,  # it is being painted
     room=np.bool_,  # it is off the table, and its pixels are those of the empty room
 )
 

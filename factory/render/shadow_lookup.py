@@ -1,8 +1,20 @@
 """How much of the sun the robot lets through, read from its shadow map."""
 
 from blockfactory.planner.compiled import kernel
-from blockfactory.planner.geometry import Array
-from blockfactory.render.lanes import INLINE, Lanes, extremes, floats, gather, ints, least, most
+from blockfactory.render.lanes import (
+    INLINE,
+    LANES,
+    Lanes,
+    bits,
+    floats,
+    fused,
+    gather,
+    gather_three,
+    ints,
+    least,
+    load,
+    most,
+)
 from blockfactory.render.mipmaps import blend_quad
 from blockfactory.render.records import Record
 from blockfactory.render.robot_shadow import (
@@ -15,7 +27,7 @@ from blockfactory.render.robot_shadow import (
     ShadowMap,
     on_map,
 )
-from blockfactory.render.vectors import Triple, saturate
+from blockfactory.render.vectors import COUNTING, Triple, dot, highest, saturate
 
 _BIAS, _FADE = 0.0005, 0.004  # a surface is shaded by what is this much higher, fading in over that much
 
@@ -29,30 +41,23 @@ def _texel(x: Lanes, y: Lanes) -> tuple[Lanes, Lanes, Lanes, Lanes]:
 
 
 @kernel(**INLINE)
-def _table_texel(x: Lanes, y: Lanes) -> tuple[Lanes, Lanes, Lanes, Lanes]:
-    return _texel((x - FIRST_X) * (1 / TEXEL), (y - FIRST_Y) * (1 / TEXEL))
+def table_texel(x: Lanes, y: Lanes) -> tuple[Lanes, Lanes, Lanes, Lanes]:
+    return _texel(fused(x, 1 / TEXEL, -FIRST_X / TEXEL), fused(y, 1 / TEXEL, -FIRST_Y / TEXEL))
 
 
 @kernel(**INLINE)
-def find_texels(x: Lanes, y: Lanes, texels: Array) -> None:
-    """Writes the first and last column and row of the map that lie under a tile of the table top."""
-    column, row, _, _ = _table_texel(x, y)
-    texels[0], texels[1] = extremes(column)
-    texels[2], texels[3] = extremes(row)
-
-
-@kernel(**INLINE)
-def may_be_shaded(shadow: ShadowMap, texels: Array) -> bool:
-    """Most tiles are clear of the shadow, and asking the rows is cheaper than reading the map."""
-    found = False
-    for row in range(texels[2], texels[3] + 1):
-        found |= (shadow.rows[row, 0] <= texels[1]) & (texels[0] < shadow.rows[row, 1])
-    return found
+def may_be_shaded(shadow: ShadowMap, left: int, right: int, top: int, bottom: int) -> bool:
+    """The bounds are inclusive. Most tiles are clear, and the rows are cheaper to ask than the map."""
+    for row in range(top, bottom + 1, LANES):
+        overlap = least(right - load(shadow.rows[0], row), load(shadow.rows[1], row) - (left + 1))
+        if bits(least(overlap, (bottom - row) - ints(load(COUNTING, 0))) >= 0):
+            return True
+    return False
 
 
 @kernel(**INLINE)
 def sun_on_table(shadow: ShadowMap, x: Lanes, y: Lanes) -> Lanes:
-    column, row, right, down = _table_texel(x, y)
+    column, row, right, down = table_texel(x, y)
     return 1.0 - blend_quad(gather(shadow.soft, row * MAP_SIDE + column), right, down)
 
 
@@ -61,14 +66,28 @@ def sun_past_robot(shadow: ShadowMap, light: Record, point: Triple) -> Lanes:
     """For any points, smoothed over three texels by three."""
     x, y = on_map(point, light)
     column, row, right, down = _texel(x + 0.5, y + 0.5)
-    across, along = _spline(right), _spline(down)
-    start, shade = most(point[2] + (_BIAS - LOWEST), 0.0) * (1 / _FADE), floats(0.0)
-    for j in range(3):
-        heights, part = gather(shadow.triples, row * MAP_SIDE + column + (j - 1) * MAP_SIDE), floats(0.0)
-        for i in range(3):
-            part += saturate((heights >> 10 * i & 1023) * (HEIGHT_STEP / _FADE) - start) * across[i]
-        shade += part * along[j]
-    return 1.0 - shade
+    rows = gather_three(shadow.triples, (row - 1) * MAP_SIDE + column, MAP_SIDE)
+    start = most(point[2] + (_BIAS - LOWEST), 0.0) * (1 / _FADE)
+    lowest = ints(start * (0.999 * _FADE / HEIGHT_STEP))
+    if not bits(highest(_highest(rows[0]), _highest(rows[1]), _highest(rows[2])) > lowest):
+        return floats(1.0)
+    across = _spline(right)
+    parts = _shade(rows[0], start, across), _shade(rows[1], start, across), _shade(rows[2], start, across)
+    return 1.0 - dot(parts, _spline(down))
+
+
+@kernel(**INLINE)
+def _highest(heights: Lanes) -> Lanes:
+    return highest(heights & 1023, heights >> 10 & 1023, heights >> 20)
+
+
+@kernel(**INLINE)
+def _shade(heights: Lanes, start: Lanes, weights: Triple) -> Lanes:
+    total = floats(0.0)
+    for k in range(3):
+        above = fused(heights >> 10 * k & 1023, HEIGHT_STEP / _FADE, 0.0 - start)
+        total = fused(saturate(above), weights[k], total)
+    return total
 
 
 @kernel(**INLINE)

@@ -7,7 +7,7 @@ that shows a single surface skips the samples.
 from blockfactory.planner.compiled import kernel
 from blockfactory.planner.geometry import Array
 from blockfactory.render.box_shadows import light_past_boxes
-from blockfactory.render.faces import face_depth
+from blockfactory.render.faces import sample_faces
 from blockfactory.render.lanes import (
     HOT,
     INLINE,
@@ -29,35 +29,10 @@ from blockfactory.render.materials import face_color
 from blockfactory.render.records import TABLE_TOP, Record
 from blockfactory.render.robot_shadow import ShadowMap
 from blockfactory.render.room import rays, room_color, room_nearness
+from blockfactory.render.samples import ROOM
 from blockfactory.render.shadow_lookup import sun_past_robot
-from blockfactory.render.triangles import LIGHT_STEPS, TINT_STEPS, clear_slot
-from blockfactory.render.vectors import SAMPLES, TILE, Triple, add_scaled, linear, tile_centres
-
-# A sample's code is positive for the robot, ROOM for the room, and ROOM - 1 - n for face n.
-ROOM = -1
-
-
-@kernel(**INLINE)
-def sample_faces(
-    tile: Record, faces: Array, offsets: Array, x: Lanes, y: Lanes, depths: Array, codes: Array
-) -> int:
-    """Adds the faces to a tile's samples, and returns where those start. Slot 0 is for passing use."""
-    if not tile.slot:
-        clear_slot(depths, codes, 0)
-    start, waiting = tile.slot * SAMPLES * LANES, tile.faces
-    while waiting:
-        number = lowest_bit(waiting)
-        waiting &= waiting - 1
-        face, fills = faces[number], tile.filler == 1 << number
-        for sample in range(SAMPLES):
-            at, across, down = start + sample * LANES, x + offsets[sample, 0], y + offsets[sample, 1]
-            old, new = (
-                load(depths, at),
-                linear(face.w, across, down) if fills else face_depth(face, across, down),
-            )
-            store(depths, at, most(new, old))
-            store(codes, at, where(new > old, ROOM - 1 - number, load(codes, at)))
-    return start
+from blockfactory.render.triangles import LIGHT_STEPS, TINT_STEPS
+from blockfactory.render.vectors import SAMPLES, TILE, Triple, add_scaled, tile_centres
 
 
 @kernel(**INLINE)
@@ -111,7 +86,6 @@ def shade_tiles(
     boxes: Array,
     views: Array,
     lights: Array,
-    offsets: Array,
     shadow: ShadowMap,
     wood: Array,
     glyphs: Array,
@@ -134,7 +108,7 @@ def shade_tiles(
                 store_tile(picture, at, row_bytes, load(table_top, painted))
                 continue
             x, y = tile_centres(column, row)
-            start = sample_faces(tile, faces, offsets, x, y, depths, codes) if mixed else 0
+            start = sample_faces(tile, faces, x, y, depths, codes) if mixed else 0
             color = floats(0.0), floats(0.0), floats(0.0)
             if tile.slot:
                 color = _robot_color(depths, codes, start, boxes, tile.casters, view, light, shadow, x, y)
@@ -167,7 +141,6 @@ def survey_tiles(
     tiles: Array,
     faces: Array,
     views: Array,
-    offsets: Array,
     depths: Array,
     codes: Array,
     names: Array,
@@ -178,7 +151,7 @@ def survey_tiles(
     for row in range(tiles.shape[0]):
         for column in range(tiles.shape[1]):
             x, y = tile_centres(column, row)
-            start = sample_faces(tiles[row, column], faces, offsets, x, y, depths, codes)
+            start = sample_faces(tiles[row, column], faces, x, y, depths, codes)
             code, room = load(codes, start), room_nearness(views[0], rays(views[0], x, y))
             store(depths, 0, 1.0 / where(code == ROOM, room, load(depths, start)))
             store(codes, 0, gather(names, most(ROOM + 1 - code, 0)))

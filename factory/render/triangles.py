@@ -17,10 +17,12 @@ from blockfactory.render.lanes import (
     Lanes,
     bits,
     floats,
+    fused,
     ints,
     least,
     load,
     lowest_bit,
+    magnitude,
     most,
     prefetch,
     store,
@@ -28,9 +30,12 @@ from blockfactory.render.lanes import (
 )
 from blockfactory.render.lights import sky_share, sun_share
 from blockfactory.render.records import Record
+from blockfactory.render.samples import STEEP, clear_slot, keep_nearer
 from blockfactory.render.vectors import (
     SAMPLES,
     TILE,
+    TILE_X,
+    TILE_Y,
     Triple,
     add_scaled,
     cross,
@@ -48,7 +53,7 @@ from blockfactory.render.vectors import (
 LIGHT_STEPS, TINT_STEPS = 160, 42  # a code's units for full light, and for a channel as bright as the mean
 
 # The rows of the table that set-up fills. The planes are three edges, 1 / depth, sky and sun.
-_PLANES, _LIMITS, _TINT, _BOUNDS, _SHIFTS = 0, 18, 22, 24, 28
+_PLANES, _LIMITS, _TINT, _BOUNDS, _REACHES, _SHIFTS = 0, 18, 22, 24, 28, 31
 SETUP_ROWS = _SHIFTS + 4 * SAMPLES
 _OVERLAP = 1e-4  # of a triangle's size: closes the cracks that rounding would leave between neighbours
 
@@ -56,6 +61,9 @@ _OVERLAP = 1e-4  # of a triangle's size: closes the cracks that rounding would l
 @kernel(**HOT)
 def draw_link(
     groups: Array,
+    balls: Array,
+    first: int,
+    end: int,
     pose: Array,
     views: Array,
     lights: Array,
@@ -67,17 +75,33 @@ def draw_link(
     scratch: Array,
     used: int,
 ) -> int:
-    """Returns how many slots of samples are in use, given how many were before."""
+    """Draws a range of groups. Returns how many slots of samples are in use, given how many were before."""
     view, projection, frame = views[0], scratch[:3], scratch[3:]
     _into_link_frame(pose, view, lights[0], projection, frame)
-    for index in range(len(groups)):
-        for row in range(groups.shape[1]):
-            prefetch(groups[index], (groups.shape[1] + row) * LANES)
-        visible = _set_up(groups[index], projection, frame, view, offsets, setup)
-        while visible:
-            used = _fill(setup, lowest_bit(visible), tiles, depths, codes, used)
-            visible &= visible - 1
+    for start in range(first, end, LANES):
+        waiting = _in_view(balls, start, projection, view) & (1 << min(end - start, LANES)) - 1
+        while waiting:
+            group = groups[start + lowest_bit(waiting)]
+            waiting &= waiting - 1
+            for row in range(groups.shape[1]):
+                prefetch(group, (groups.shape[1] + row) * LANES)
+            visible = _set_up(group, projection, frame, view, offsets, setup)
+            while visible:
+                used = _fill(setup, lowest_bit(visible), tiles, depths, codes, used)
+                visible &= visible - 1
     return used
+
+
+@kernel(**INLINE)
+def _in_view(balls: Array, start: int, projection: Array, view: Record) -> int:
+    """A bit for each of sixteen groups whose ball reaches inside each of the picture's four sides."""
+    seen = transform(projection, (load(balls[0], start), load(balls[1], start), load(balls[2], start)))
+    radius, room = load(balls[3], start), floats(1.0)
+    for axis, size in ((0, view.columns * TILE), (1, view.rows * TILE)):
+        first, last = projection[axis], minus(scaled(projection[2], size), projection[axis])
+        room = least(room, seen[axis] + radius * math.sqrt(dot(first, first)))
+        room = least(room, seen[2] * size - seen[axis] + radius * math.sqrt(dot(last, last)))
+    return bits(room >= 0.0)
 
 
 @kernel(**INLINE)
@@ -114,17 +138,29 @@ def _store_plane(setup: Array, number: int, plane: Triple) -> None:
 
 
 @kernel(**INLINE)
+def _store_sampled(setup: Array, number: int, plane: Triple, offsets: Array) -> Lanes:
+    """Also how the plane differs at each sample from the pixel's centre. Returns the most that it rises."""
+    _store_plane(setup, number, plane)
+    farthest = floats(0.0)
+    for sample in range(SAMPLES):
+        shift = fused(plane[0], offsets[sample, 0], plane[1] * offsets[sample, 1])
+        store(setup, (_SHIFTS + 4 * sample + number) * LANES, shift)
+        farthest = most(shift, farthest)
+    return farthest
+
+
+@kernel(**INLINE)
 def _combine(planes: Triple, a: Lanes, b: Lanes, c: Lanes) -> Triple:
     return add_scaled(add_scaled(scaled(planes[0], a), planes[1], b), planes[2], c)
 
 
 @kernel(**INLINE)
-def _tile_span(places: Triple, depths: Triple, ahead: Lanes, tiles: int) -> tuple[Lanes, Lanes, Lanes]:
+def _tile_span(places: Triple, depths: Triple, ahead: Lanes, tiles: int) -> tuple[Lanes, Lanes, int]:
     """The first and last tile along one axis, and whether a sample between them may be covered."""
     a, b, c = places[0] * depths[0], places[1] * depths[1], places[2] * depths[2]
     low = most(where(ahead, lowest(a, b, c), 0.0), 0.0)
     high = least(where(ahead, highest(a, b, c), np.inf), tiles * TILE - 0.01)
-    return ints(least(low, 1e6) * (1 / TILE)), ints(most(high, 0.0) * (1 / TILE)), low <= high
+    return ints(least(low, 1e6) * (1 / TILE)), ints(most(high, 0.0) * (1 / TILE)), bits(low <= high)
 
 
 @kernel(**INLINE)
@@ -134,17 +170,20 @@ def _set_up(group: Array, projection: Array, frame: Array, view: Record, offsets
     b = transform(projection, load_triple(group, 3 * LANES))
     c = transform(projection, load_triple(group, 6 * LANES))
     volume = dot(a, cross(minus(b, a), minus(c, a)))
-    visible = volume < 0.0
+    room = 0.0 - volume
+    if not bits(room > 0.0):
+        return 0
     for axis, size in ((0, view.columns * TILE), (1, view.rows * TILE)):
-        visible &= highest(a[axis], b[axis], c[axis]) > 0.0
-        visible &= lowest(a[axis] - size * a[2], b[axis] - size * b[2], c[axis] - size * c[2]) < 0.0
-    if not bits(visible):
+        room = least(room, highest(a[axis], b[axis], c[axis]))
+        room = least(room, highest(size * a[2] - a[axis], size * b[2] - b[axis], size * c[2] - c[axis]))
+    visible = bits(room > 0.0)
+    if not visible:
         return 0
 
     ahead, w = lowest(a[2], b[2], c[2]) > 1e-4, (1.0 / a[2], 1.0 / b[2], 1.0 / c[2])
     left, right, across = _tile_span((a[0], b[0], c[0]), w, ahead, view.columns)
     top, bottom, along = _tile_span((a[1], b[1], c[1]), w, ahead, view.rows)
-    for k, bound in enumerate((left, right, top, bottom)):
+    for k, bound in enumerate((left, right - left, top, bottom - top)):
         store(setup, (_BOUNDS + k) * LANES, bound)
     # Planes count from the triangle's own first tile; far from it, float32 would lose small triangles.
     x, y = floats(left * TILE), floats(top * TILE)
@@ -154,14 +193,14 @@ def _set_up(group: Array, projection: Array, frame: Array, view: Record, offsets
     normal = cross(minus(b, a), minus(c, a))
     scale = 1.0 / dot(a, normal)
     edges = scaled(cross(b, c), scale), scaled(cross(c, a), scale), scaled(cross(a, b), scale)
-    slack = _OVERLAP * lowest(w[0], w[1], w[2])
-    for number, plane in enumerate((edges[0], edges[1], edges[2], scaled(normal, scale))):
-        _store_plane(setup, number, plane)
-        for sample in range(SAMPLES):
-            shift = plane[0] * offsets[sample, 0] + plane[1] * offsets[sample, 1]
-            store(
-                setup, (_SHIFTS + 4 * sample + number) * LANES, shift if number == 3 else 0.0 - slack - shift
-            )
+    slack = _OVERLAP * STEEP * lowest(w[0], w[1], w[2])
+    for number, edge in enumerate(edges):
+        plane = edge[0] * STEEP, edge[1] * STEEP, edge[2] * STEEP + slack
+        farthest = _store_sampled(setup, number, plane, offsets)
+        middle = linear(plane, TILE / 2, TILE / 2)
+        spread = (magnitude(plane[0]) + magnitude(plane[1])) * ((TILE - 1) / 2)
+        store(setup, (_REACHES + number) * LANES, (middle + spread + farthest) * (1 / TILE))
+    _store_sampled(setup, 3, scaled(normal, scale), offsets)
 
     color = load_triple(group, 18 * LANES)
     grey = most((color[0] + color[1] + color[2]) * (1 / 3), 0.01)
@@ -174,7 +213,7 @@ def _set_up(group: Array, projection: Array, frame: Array, view: Record, offsets
         _store_plane(setup, 4 + k, _combine(edges, at_a[k] * a[2], at_b[k] * b[2], at_c[k] * c[2]))
         store(setup, (_LIMITS + 2 * k) * LANES, lowest(at_a[k], at_b[k], at_c[k]))
         store(setup, (_LIMITS + 2 * k + 1) * LANES, highest(at_a[k], at_b[k], at_c[k]))
-    return bits(visible & across & along & (scale < 0.0))
+    return visible & across & along & bits(scale < 0.0)
 
 
 @kernel(**INLINE)
@@ -191,73 +230,45 @@ def _light_at(setup: Array, lane: int, k: int, x: Lanes, y: Lanes) -> Lanes:
 
 
 @kernel(**INLINE)
-def clear_slot(depths: Array, codes: Array, slot: int) -> None:
-    for sample in range(SAMPLES):
-        store(depths, (slot * SAMPLES + sample) * LANES, 0.0)
-        store(codes, (slot * SAMPLES + sample) * LANES, -1)
-
-
-@kernel(**INLINE)
 def _fill(setup: Array, lane: int, tiles: Array, depths: Array, codes: Array, used: int) -> int:
+    """Tests sixteen tiles at once, and then draws those that pass with hardly a branch."""
     at = _BOUNDS * LANES + lane
-    left, right = int(setup[at]), int(setup[at + LANES])
-    top, bottom = int(setup[at + 2 * LANES]), int(setup[at + 3 * LANES])
-    tint = ints(setup[_TINT * LANES + lane]) << 8 | ints(setup[(_TINT + 1) * LANES + lane]) << 24
-    for row in range(top, bottom + 1):
-        first, last = (
-            _columns(setup, lane, row - top, right - left) if right - left > 3 else (0, right - left)
-        )
-        for column in range(left + first, left + last + 1):
-            x, y = tile_centres(column - left, row - top)
-            edges = (
-                _plane_at(setup, lane, 0, x, y),
-                _plane_at(setup, lane, 1, x, y),
-                _plane_at(setup, lane, 2, x, y),
-            )
-            inside = (
-                _inside(setup, lane, 0, edges),
-                _inside(setup, lane, 1, edges),
-                _inside(setup, lane, 2, edges),
-                _inside(setup, lane, 3, edges),
-            )
-            if not bits(most(most(inside[0], inside[1]), most(inside[2], inside[3])) >= 0.0):
-                continue
-            tile = tiles[row, column]
-            if not tile.slot:
-                tile.slot = used
-                clear_slot(depths, codes, used)
-                used += 1
-            start = tile.slot * SAMPLES * LANES
-            w = _plane_at(setup, lane, 3, x, y)
-            code = _light_at(setup, lane, 0, x, y) | _light_at(setup, lane, 1, x, y) << 16 | tint
-            for sample in range(SAMPLES):
-                at = start + sample * LANES
-                old, new = load(depths, at), w + setup[(_SHIFTS + 4 * sample + 3) * LANES + lane]
-                nearer = least(inside[sample], new - old) >= 0.0
-                store(depths, at, where(nearer, new, old))
-                store(codes, at, where(nearer, code, load(codes, at)))
+    left, width, top, height = setup[at], setup[at + LANES], setup[at + 2 * LANES], setup[at + 3 * LANES]
+    for down in range(0, int(height) + 1, TILE):
+        for across in range(0, int(width) + 1, TILE):
+            x, y = load(TILE_X, 0) + across, load(TILE_Y, 0) + down
+            room = lowest(_reach(setup, lane, 0, x, y), _reach(setup, lane, 1, x, y), width - x)
+            touched = bits(lowest(room, _reach(setup, lane, 2, x, y), height - y) >= 0.0)
+            while touched:
+                place = lowest_bit(touched)
+                touched &= touched - 1
+                column, row = across + (place & 3), down + (place >> 2)
+                tile = tiles[np.uint32(np.int32(top) + row), np.uint32(np.int32(left) + column)]
+                if not tile.slot:
+                    tile.slot = used
+                    clear_slot(depths, codes, used)
+                    used += 1
+                _fill_tile(setup, lane, column, row, depths, codes, tile.slot * SAMPLES * LANES)
     return used
 
 
 @kernel(**INLINE)
-def _columns(setup: Array, lane: int, row: int, last: int) -> tuple[int, int]:
-    """The first and last tile in a row of a wide triangle's bounds that can be inside all its edges."""
-    low, high = 0.0, last + 0.5
-    for edge in range(3):
-        at = (_PLANES + 3 * edge) * LANES + lane
-        across, down = setup[at] * TILE, setup[at + LANES] * TILE
-        best = setup[at + 2 * LANES] + down * (row + (down > 0))
-        if across > 0:
-            low = max(low, -best / across)
-        elif across < 0:
-            high = min(high, -best / across)
-        elif best < 0:
-            high = -1.0
-    return (int(low), int(high)) if low <= high else (0, -1)
+def _reach(setup: Array, lane: int, edge: int, column: Lanes, row: Lanes) -> Lanes:
+    """A quarter of the most that an edge's plane is at any sample of a tile."""
+    at = (_PLANES + 3 * edge) * LANES + lane
+    return linear((setup[at], setup[at + LANES], setup[(_REACHES + edge) * LANES + lane]), column, row)
 
 
 @kernel(**INLINE)
-def _inside(setup: Array, lane: int, sample: int, edges: Triple) -> Lanes:
-    """Negative outside. Numbers, unlike masks, combine with no packing on a CPU that lacks mask registers."""
-    at = (_SHIFTS + 4 * sample) * LANES + lane
-    return lowest(edges[0] - setup[at], edges[1] - setup[at + LANES], edges[2] - setup[at + 2 * LANES])
+def _fill_tile(
+    setup: Array, lane: int, column: int, row: int, depths: Array, codes: Array, start: int
+) -> None:
+    x, y = tile_centres(column, row)
+    tint = ints(setup[_TINT * LANES + lane]) << 8 | ints(setup[(_TINT + 1) * LANES + lane]) << 24
+    code = _light_at(setup, lane, 0, x, y) | _light_at(setup, lane, 1, x, y) << 16 | tint
+    a, b = _plane_at(setup, lane, 0, x, y), _plane_at(setup, lane, 1, x, y)
+    c, w = _plane_at(setup, lane, 2, x, y), _plane_at(setup, lane, 3, x, y)
+    for sample in range(SAMPLES):
+        at = (_SHIFTS + 4 * sample) * LANES + lane
+        inside = lowest(a + setup[at], b + setup[at + LANES], c + setup[at + 2 * LANES])
+        keep_nearer(depths, codes, start + sample * LANES, least(inside, w + setup[at + 3 * LANES]), code)

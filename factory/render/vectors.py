@@ -6,7 +6,7 @@ import numpy as np
 
 from blockfactory.planner.compiled import kernel
 from blockfactory.planner.geometry import Array
-from blockfactory.render.lanes import INLINE, LANES, Lanes, fused, least, load, most
+from blockfactory.render.lanes import INLINE, LANES, Lanes, fused, least, load, lowest_bit, most
 
 type Triple = Any  # x, y, z or red, green, blue: a tuple of lanes or of scalars, or an array
 
@@ -17,7 +17,8 @@ SAMPLES = len(SAMPLE_OFFSETS)
 MIDDLE_LANE = 5  # a pixel near the middle of a tile
 
 COUNTING = np.arange(LANES, dtype=np.float32)
-_TILE_X, _TILE_Y = COUNTING % TILE + 0.5, COUNTING // TILE + 0.5
+TILE_X, TILE_Y = COUNTING % TILE, COUNTING // TILE  # each lane's place in a tile
+_CENTRE_X, _CENTRE_Y = TILE_X + 0.5, TILE_Y + 0.5
 
 
 def aligned(count: int, dtype: type) -> Array:
@@ -30,7 +31,13 @@ def aligned(count: int, dtype: type) -> Array:
 @kernel(**INLINE)
 def tile_centres(column: int, row: int) -> tuple[Lanes, Lanes]:
     """The centres of a tile's pixels."""
-    return load(_TILE_X, 0) + column * TILE, load(_TILE_Y, 0) + row * TILE
+    return load(_CENTRE_X, 0) + column * TILE, load(_CENTRE_Y, 0) + row * TILE
+
+
+@kernel(**INLINE)
+def next_bit(number: int) -> tuple[int, int]:
+    """The position of the lowest bit that is set, and the number without it."""
+    return lowest_bit(number), number & number - 1
 
 
 @kernel(**INLINE)
@@ -76,13 +83,14 @@ def load_triple(array: Array, index: int) -> Triple:
 
 
 @kernel(**INLINE)
+def _affine(row: Array, point: Triple) -> Lanes:
+    return fused(point[2], row[2], fused(point[1], row[1], fused(point[0], row[0], row[3])))
+
+
+@kernel(**INLINE)
 def transform(matrix: Array, point: Triple) -> Triple:
     """Applies a [3, 4] matrix."""
-    return (
-        dot(point, matrix[0]) + matrix[0, 3],
-        dot(point, matrix[1]) + matrix[1, 3],
-        dot(point, matrix[2]) + matrix[2, 3],
-    )
+    return _affine(matrix[0], point), _affine(matrix[1], point), _affine(matrix[2], point)
 
 
 @kernel(**INLINE)

@@ -67,7 +67,7 @@ def draw_robot(
 
     Returns how many slots of samples are in use, given how many were before.
     """
-    groups, spans, bounds, tolerances = meshes
+    groups, spans, bounds, tolerances, balls = meshes
     view = views[0]
     for link in range(first_link, len(poses)):
         seen, half = transform(view.projection, transform(poses[link], bounds[link, 0])), bounds[link, 1]
@@ -76,8 +76,21 @@ def draw_robot(
             level = len(tolerances) - 1
             while tolerances[level] * view.focal > error * depth:
                 level -= 1
-            mesh = groups[spans[link, level, 0] : spans[link, level, 1]]
+            first, end = spans[link, level, 0], spans[link, level, 1]
             used = draw_link(
-                mesh, poses[link], views, lights, offsets, tiles, depths, codes, setup, scratch, used
+                groups,
+                balls,
+                first,
+                end,
+                poses[link],
+                views,
+                lights,
+                offsets,
+                tiles,
+                depths,
+                codes,
+                setup,
+                scratch,
+                used,
             )
     return used
