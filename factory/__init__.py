@@ -3,6 +3,7 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+from blockfactory import heartbeat as heartbeat  # now, since it notes the time
 from blockfactory.errors import BlockfactoryError, InputError
 
 if TYPE_CHECKING:

@@ -4,6 +4,7 @@ import time
 from collections.abc import Callable
 from functools import cache
 
+IMPORTED_AT = time.time()  # with the package, and so before any source that a build runs
 _INTERVAL = 0.25  # seconds; beats in between are dropped
 _listener: Callable[[], None] | None = None
 _last = 0.0

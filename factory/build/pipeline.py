@@ -14,6 +14,7 @@ from blockfactory.build.coverage import measure_coverage
 from blockfactory.build.making import Effort
 from blockfactory.build.order import Order, orders
 from blockfactory.build.provenance import continued, provenance
+from blockfactory.build.sources import check_unedited
 from blockfactory.build.uncached import Todo, uncached, wave_size
 from blockfactory.build.unchanged import Receipt
 from blockfactory.build.workers import Made, make_all
@@ -71,6 +72,7 @@ def build_with(
 ) -> BuildReport:
     """`base` is a verified dataset that holds the recipe's first episodes; only the others are made."""
     began, cache, made_with, kept = time.perf_counter(), Cache(), provenance(recipe), 0
+    check_unedited()
     receipt = Receipt(recipe, cache) if keep_cache and not base else None
     if receipt and (hashes := receipt.found_at(out)):
         cache.sweep()

@@ -12,6 +12,7 @@ import blockfactory.planner
 import blockfactory.skills
 from blockfactory.build.ffmpeg import ffmpeg_versions
 from blockfactory.build.imports import modules_in, reached
+from blockfactory.build.sources import watch
 from blockfactory.fingerprint import digest, fingerprint, platform_name
 from blockfactory.recipe.model import Recipe
 from blockfactory.render.renderer import RENDERERS
@@ -57,7 +58,7 @@ def _simulation_fingerprint(kinds: frozenset[type[Skill]], backend: str) -> str:
         *_sources("sim", BACKENDS[backend]),
         *_named(_FACTORY, _PHYSICS_USES),
     ]
-    return fingerprint(sources, (*_EVERY_STAGE, *BACKENDS[backend].libraries))
+    return fingerprint(watch(sources), (*_EVERY_STAGE, *BACKENDS[backend].libraries))
 
 
 def _beside(module: str, path: Path) -> dict[str, Path]:
@@ -75,7 +76,7 @@ def filming_fingerprint(renderer: str) -> str:
     drawing = [path for path in _sources("render", RENDERERS[renderer]) if path.name != "preview.py"]
     shown = [*_named(_PLANNER, _SHOWN), *_named(_SKILLS, _LOOKS_USE), *_named(_FACTORY, _FILMING_USES)]
     libraries = (*_EVERY_STAGE, *RENDERERS[renderer].libraries)
-    return digest(fingerprint([*drawing, *shown], libraries), ffmpeg_versions())
+    return digest(fingerprint(watch([*drawing, *shown]), libraries), ffmpeg_versions())
 
 
 @cache

@@ -20,6 +20,7 @@ import psutil
 
 from blockfactory import heartbeat
 from blockfactory.build.processes import end_with_parent, interrupts_blocked
+from blockfactory.build.sources import check_unedited
 from blockfactory.build.watchdog import SETTING, Sample, Stall
 from blockfactory.errors import BlockfactoryError
 
@@ -181,6 +182,7 @@ class Worker:
 
 class _Child:
     def __init__(self, context: Any, serve: Callable[[Line], None]) -> None:
+        check_unedited()
         self.hang: str | None = None
         self.connection, theirs = context.Pipe()
         # A daemon, so that leaving Python ends it even if a second Ctrl-C cuts our own clearing up short.

@@ -46,7 +46,8 @@ class _Window:
         self._trusts_cache = True
 
     def add(self, order: Order) -> None:
-        is_done = self._trusts_cache and is_cached(order, self._cache)
+        # In this order, so that every order takes its key along from here.
+        is_done = is_cached(order, self._cache) and self._trusts_cache
         self.pending.append((order, None if is_done else self._submit(order, self._cache)))
 
     def oldest(self) -> Iterator[Made]:
