@@ -25,7 +25,7 @@ from blockfactory.errors import InputError
 if TYPE_CHECKING:
     from blockfactory.recipe.model import Recipe
 
-_NO_BEARING = ("as_json", "ray", "workers")
+_NO_BEARING = ("as_json", "workers")  # nor has `ray`, but only a build checks its address
 _PACKAGES = ("blockfactory", "blockfactory.planner", "blockfactory.recipes", "blockfactory.skills")
 
 
@@ -70,17 +70,20 @@ class Command:
         if asset_names(recipe):  # which images a recipe names depends on whole folders
             return
         with suppress(InputError):  # one has been removed meanwhile
-            self._watch([*recipe_files(source), *_program()])
+            self._read = self._untouched([*recipe_files(source), *_program()])
 
-    def _watch(self, paths: Iterable[str | Path]) -> None:
+    def _untouched(self, paths: Iterable[str | Path]) -> dict[str, Any] | None:
         read = {path: _state(path) for path in map(str, paths)}
         # What was touched since the start may have been read as it was before.
-        if not any(isinstance(state, list) and state[0] >= self._began for state in read.values()):
-            self._read = read
+        is_touched = any(isinstance(state, list) and state[0] >= self._began for state in read.values())
+        return None if is_touched else read
 
     def remember(self, report: Mapping[str, Any], hashes: Mapping[str, str]) -> None:
-        if self._read:
-            content = [self._read, hashes, report]
+        from blockfactory.build.sources import watched
+
+        # A plug-in may have modules that only a worker imports.
+        if self._read and (fingerprinted := self._untouched(watched())):
+            content = [fingerprinted | self._read, hashes, report]
             with suppress(OSError):
                 replace_file(cache_root(), self._path, json.dumps([_hash(content), content]).encode())
             sweep(cache_root() / PARTIALS)

@@ -27,7 +27,8 @@ def built(*arguments):
     return json.loads(result.stdout), "numpy" in result.stderr
 
 
-def test_a_repeated_command_answers_at_once_until_anything_changes(smoke_dataset, tmp_path, monkeypatch):
+@pytest.fixture
+def plugin(tmp_path, monkeypatch):
     Path("plugins/mine-1.0.dist-info").mkdir(parents=True)
     Path("plugins/mine-1.0.dist-info/METADATA").write_text("Name: mine\nVersion: 1.0\n")
     Path("plugins/mine-1.0.dist-info/entry_points.txt").write_text(
@@ -35,6 +36,9 @@ def test_a_repeated_command_answers_at_once_until_anything_changes(smoke_dataset
     )
     Path("plugins/mine.py").write_text(PLUGIN)
     monkeypatch.setenv("PYTHONPATH", str(tmp_path / "plugins"))
+
+
+def test_a_repeated_command_answers_at_once_until_anything_changes(smoke_dataset, plugin):
     Path("top.yaml").write_text("extends: parent.yaml\n")
     Path("parent.yaml").write_text("extends: smoke\nepisodes: 2\n")
 
@@ -43,6 +47,7 @@ def test_a_repeated_command_answers_at_once_until_anything_changes(smoke_dataset
     differing = {key for key in first if first[key] != second[key]}
     assert differing == {"up_to_date", "seconds", "cpu_seconds"}
     assert "the dataset was up to date" in run("build", "top.yaml").stdout
+    assert "HOST:PORT" in run("build", "top.yaml", "--ray", "no good", code=2).stderr
 
     Path("plugins/mine.py").write_text(PLUGIN + "# unused, so the dataset stays right\n")
     report, is_loaded = built("top.yaml")
@@ -55,6 +60,15 @@ def test_a_repeated_command_answers_at_once_until_anything_changes(smoke_dataset
 
     Path("out/top/README.md").write_text("Mine.")
     assert not built("top.yaml")[0]["up_to_date"]
+
+
+def test_a_repeated_command_sees_an_edit_to_a_module_that_it_never_imports(plugin):
+    Path("plugins/mine.py").write_text(PLUGIN + "\ndef seldom():\n    import my_helper\n")
+    Path("plugins/my_helper.py").touch()
+    Path("r.yaml").write_text("extends: smoke\nepisodes: 1\nskills: {mine: 1000}\ncameras: {wrist: null}\n")
+    assert built("r.yaml")[0]["simulated"] == 1 and not built("r.yaml")[1]
+    Path("plugins/my_helper.py").write_text("LIMIT = 2\n")
+    assert built("r.yaml")[0]["simulated"] == 1
 
 
 def test_no_cache_gives_the_same_bytes_and_keeps_nothing(smoke_dataset, empty_cache):
