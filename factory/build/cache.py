@@ -9,7 +9,6 @@ import io
 import json
 import os
 import zipfile
-import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -26,7 +25,6 @@ from blockfactory.planner.geometry import Array
 from blockfactory.planner.scene import Scene
 
 _ARRAYS = ("joints", "block_poses", "actions", "rewards", "successes", "noise", "knocks", "contact_forces")
-_DAMAGE = (OSError, EOFError, ValueError, KeyError, RuntimeError, zipfile.BadZipFile, zlib.error)
 _FOLDER_SIZE = 1000
 _PLACES = {f"{place}.npz": place for place in range(_FOLDER_SIZE)}
 
@@ -146,7 +144,8 @@ class Cache:
 
 def _unpacked(key: str, data: bytes) -> dict[str, Array] | None:
     """No checksum covers the archive's own list of members, so the entry has another."""
-    with suppress(*_DAMAGE), zipfile.ZipFile(io.BytesIO(data)) as archive:
+    # Damage can name any method of compression, and each has errors of its own.
+    with suppress(Exception), zipfile.ZipFile(io.BytesIO(data)) as archive:
 
         def member(name: str) -> Array:
             return np.lib.format.read_array(io.BytesIO(archive.read(f"{name}.npy")))

@@ -1,3 +1,5 @@
+import zipfile
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -36,6 +38,16 @@ def test_no_changed_bit_changes_what_an_entry_gives(tmp_path):
         assert cache.note(key) in (None, ["sound"])
 
     check()
+
+
+@pytest.mark.parametrize("method", [zipfile.ZIP_DEFLATED, zipfile.ZIP_BZIP2, zipfile.ZIP_LZMA, 99])
+def test_an_entry_whose_header_names_another_compression_is_missing(tmp_path, method):
+    cache, key = Cache(tmp_path), f"{SERIES}/0"
+    cache.store_note(key, "long " * 20_000)
+    data = bytearray(cache.read_entry(key))
+    data[data.rindex(b"PK\x01\x02") + 10] = method
+    cache.write_entry(key, bytes(data))
+    assert cache.note(key) is None
 
 
 def test_a_listing_agrees_with_the_keys_across_folders(tmp_path):
