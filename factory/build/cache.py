@@ -12,6 +12,7 @@ import zipfile
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 import numpy as np
@@ -19,7 +20,7 @@ import numpy as np
 from blockfactory.build import partials
 from blockfactory.build.cache_folder import LAYOUT, PARTIALS, cache_root, replace_file
 from blockfactory.episode import Clip, Trajectory
-from blockfactory.errors import BlockfactoryError
+from blockfactory.errors import NO_ROOM, BlockfactoryError, InputError
 from blockfactory.fingerprint import platform_name
 from blockfactory.planner.geometry import Array
 from blockfactory.planner.scene import Scene
@@ -109,10 +110,14 @@ class Cache:
         try:
             replace_file(self.root, self.path(key), data)
         except OSError as error:
-            raise BlockfactoryError(
-                f"cannot write to the cache in {self.root}: {error.strerror}. Free some room with"
-                " `blockfactory cache`, or set BLOCKFACTORY_CACHE to use another folder."
-            ) from error
+            raise BlockfactoryError(self._cannot_write(error)) from error
+
+    def check_outside(self, out: Path) -> None:
+        if Path(os.path.realpath(self.root)).is_relative_to(os.path.realpath(out)):
+            raise InputError(
+                f"the cache {self.root} lies in {out}, which the dataset replaces whole;"
+                " choose another --out, or set BLOCKFACTORY_CACHE to another folder"
+            )
 
     def sweep(self) -> None:
         """Removes what killed processes left half written, and nothing that a live one is writing."""
@@ -132,6 +137,13 @@ class Cache:
         folder, place = divmod(int(rank), _FOLDER_SIZE)
         return self.root / f"{LAYOUT}/{platform_name()}/{series}/{folder}/{place}.npz"
 
+    def _cannot_write(self, error: OSError) -> str:
+        first = "Free some room with `blockfactory cache`, or set" if error.errno in NO_ROOM else "Set"
+        return (
+            f"cannot write to the cache in {self.root}: {error.strerror}."
+            f" {first} BLOCKFACTORY_CACHE to use another folder."
+        )
+
     def _read(self, key: str, needed: tuple[str, ...]) -> dict[str, Array] | None:
         arrays = _unpacked(key, self.read_entry(key))
         return arrays if arrays and arrays.keys() >= set(needed) else None
@@ -140,6 +152,26 @@ class Cache:
         data = io.BytesIO()
         np.savez(data, allow_pickle=False, key=_text(key), members=_text(" ".join(arrays)), **arrays)
         self.write_entry(key, data.getvalue())
+
+
+class Scratch(Cache):
+    """For entries that are not kept. `setting` is what moves its folder."""
+
+    def __init__(self, root: Path, setting: str) -> None:
+        super().__init__(root)
+        self._setting = setting
+
+    def _cannot_write(self, error: OSError) -> str:
+        return (
+            f"cannot write episodes to the scratch folder {self.root}: {error.strerror}."
+            f" Free some room on its disk, or choose another {self._setting}."
+        )
+
+
+@contextmanager
+def temporary_cache() -> Iterator[Cache]:
+    with TemporaryDirectory(prefix="blockfactory-") as folder:
+        yield Scratch(Path(folder), "TMPDIR")
 
 
 def _unpacked(key: str, data: bytes) -> dict[str, Array] | None:

@@ -73,6 +73,8 @@ def build_with(
     """`base` is a verified dataset that holds the recipe's first episodes; only the others are made."""
     began, cache, made_with, kept = time.perf_counter(), Cache(), provenance(recipe), 0
     check_unedited()
+    if keep_cache:
+        cache.check_outside(out)
     receipt = Receipt(recipe, cache) if keep_cache and not base else None
     if receipt and (hashes := receipt.found_at(out)):
         cache.sweep()

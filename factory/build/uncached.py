@@ -8,7 +8,7 @@ from itertools import batched
 from pathlib import Path
 
 from blockfactory.build.batches import Crew
-from blockfactory.build.cache import Cache
+from blockfactory.build.cache import Cache, Scratch
 from blockfactory.build.order import Order
 from blockfactory.build.workers import Made
 from blockfactory.recipe.model import Recipe
@@ -32,7 +32,7 @@ def uncached(
     make: Callable[[Todo, Cache], Generator[Made]], todo: Todo, folder: Path, wave: int | None
 ) -> Generator[Made]:
     """What `make` gives. Its scratch is in the staged `folder`, so whatever clears that clears it too."""
-    cache = Cache(folder / ".scratch")
+    cache = Scratch(folder / ".scratch", "--out")
     waves: Iterable[Todo] = [todo]
     if wave:
         waves = (partial(list, orders) for orders in batched(todo(), wave))

@@ -4,10 +4,8 @@ from collections import deque
 from collections.abc import Generator, Iterable, Iterator
 from concurrent.futures import Executor, Future
 from contextlib import ExitStack
-from pathlib import Path
-from tempfile import TemporaryDirectory
 
-from blockfactory.build.cache import Cache
+from blockfactory.build.cache import Cache, temporary_cache
 from blockfactory.build.making import Effort, cached_episode, is_cached, make_episode
 from blockfactory.build.order import Order
 from blockfactory.build.pool import Pool
@@ -60,7 +58,7 @@ class _Window:
                 if episode is None:
                     episode = self._remade(order, cache, render, shown, effort)
                 if episode is None:  # pruned as fast as it is made, so make it where nobody prunes
-                    cache = Cache(Path(resources.enter_context(TemporaryDirectory(prefix="blockfactory-"))))
+                    cache = resources.enter_context(temporary_cache())
                     episode = self._remade(order, cache, render, shown, effort)
                 if episode is None:
                     raise BlockfactoryError(f"{order} cannot be read back from {cache.root}; check the disk")

@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from blockfactory import BlockfactoryError
+from blockfactory import BlockfactoryError, InputError, build_dataset, load_recipe
 from blockfactory.build.cache import Cache
 from support.datasets import make_trajectory
 
@@ -57,3 +57,15 @@ def test_a_listing_agrees_with_the_keys_across_folders(tmp_path):
     next(tmp_path.rglob("999.npz")).with_name(".0f.partial").touch()
     assert np.flatnonzero(cache.present(SERIES, 3500)).tolist() == ranks[:-1]
     assert cache.present(SERIES, 0).size == 0
+
+
+def test_a_cache_that_cannot_be_written_is_not_called_full(tmp_path):
+    (tmp_path / "file").touch()
+    with pytest.raises(BlockfactoryError, match=r"Not a directory\. Set BLOCKFACTORY_CACHE"):
+        Cache(tmp_path / "file").store_note(f"{SERIES}/0", 1)
+
+
+def test_a_cache_in_the_datasets_folder_is_refused_before_any_work(empty_cache):
+    with pytest.raises(InputError, match=r"the cache .* lies in"):
+        build_dataset(load_recipe("smoke"), empty_cache.parent, 1)
+    assert not empty_cache.exists()

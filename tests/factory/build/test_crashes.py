@@ -171,3 +171,10 @@ def test_the_caches_disk_fills(whole, earlier, disk, tmp_path, monkeypatch):
         assert files_of(out) == files_of(earlier) and not leftovers(out, disk.folder)
     assert build_dataset(load_recipe("smoke"), out, 1).simulated < 4 or not disk.is_real
     assert files_of(out) == whole
+
+
+def test_a_full_disk_without_a_cache_does_not_blame_the_cache(disk, empty_cache):
+    out = disk.folder / "dataset"
+    with pytest.raises(BlockfactoryError, match=r"scratch folder .* another --out"), disk.with_room(20_000):
+        build_dataset(load_recipe("smoke"), out, 1, keep_cache=False)
+    assert not list(disk.folder.iterdir()) and not empty_cache.exists()
