@@ -1,14 +1,14 @@
 """Chooses a few episodes of a recipe or a dataset to look at."""
 
 from collections.abc import Callable, Generator, Iterable
-from contextlib import closing
+from contextlib import closing, nullcontext
 from functools import partial
 from itertools import islice
 from pathlib import Path
 from typing import Any
 
 from blockfactory.build.batches import Crew, fill_cache
-from blockfactory.build.cache import Cache
+from blockfactory.build.cache import Cache, temporary_cache
 from blockfactory.build.cluster_request import through_ray
 from blockfactory.build.making import Effort
 from blockfactory.build.order import Order, orders
@@ -43,15 +43,15 @@ def of_recipe(recipe: Recipe, count: int, device: str | None = None) -> list[Pre
         ]
 
 
-def make_some(recipe: Recipe, todo: list[Order], crew: Crew) -> Generator[Episode]:
+def make_some(recipe: Recipe, todo: list[Order], crew: Crew, keep_cache: bool = True) -> Generator[Episode]:
     """A few of the recipe's episodes, by way of the cache."""
-    cache = Cache()
-    fill_cache(recipe, lambda: todo, crew, cache, lambda stage: None)
-    with (
-        closing(through_ray(crew.ray, recipe, lambda: todo, cache, lambda stage: None, Effort())) as ready,
-        closing(make_all(ready, cache, min(crew.workers, len(todo)))) as made,
-    ):
-        yield from (episode for episode, _ in made)
+    with nullcontext(Cache()) if keep_cache else temporary_cache() as cache:
+        fill_cache(recipe, lambda: todo, crew, cache, lambda stage: None)
+        with (
+            closing(through_ray(crew.ray, recipe, lambda: todo, cache, lambda _: None, Effort())) as ready,
+            closing(make_all(ready, cache, min(crew.workers, len(todo)))) as made,
+        ):
+            yield from (episode for episode, _ in made)
 
 
 def of_dataset(folder: Path, count: int) -> list[PreviewEpisode]:

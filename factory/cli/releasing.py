@@ -129,6 +129,7 @@ def release(
         major=major,
         allow_shrink=allow_shrink,
         count_is_given=episodes is not None,
+        keep_cache=not no_cache,
     )
     remote = Remote(_repo(repo, recipe))
     result = release_reports.published(remote, releasing.release(job, remote, options), dry_run)

@@ -44,6 +44,7 @@ class Job:
     major: bool = False  # with `grow`: the published episodes are made anew, and may change
     allow_shrink: bool = False
     count_is_given: bool = False  # the recipe's number of episodes comes from the command line
+    keep_cache: bool = True
 
 
 def release(job: Job, remote: Remote, options: Options) -> Outcome:
@@ -132,7 +133,7 @@ def _can_keep(job: Job, last: Release, recipe: Recipe, say: Callable[[str], None
         probes = _probes(published)
         say(f"The generator has changed since {last.version.tag}; making {len(probes)} of its episodes again")
         digests = last.digests()
-        with closing(make_some(recipe, list(probes.values()), job.crew(recipe))) as made:
+        with closing(make_some(recipe, list(probes.values()), job.crew(recipe), job.keep_cache)) as made:
             found = (Record.of(episode, recipe).digest for episode in made)
             differing = sum(digests[index] != digest for index, digest in zip(probes, found, strict=True))
         if not differing:

@@ -99,6 +99,7 @@ def test_new_code_that_makes_the_same_episodes_grows_on(hub, forget, new_code):
     keys = [episode.key for episode in read_episodes(OUT)]
     forget()
     new_code()
+    assert release("--grow", 2, "--dry-run", "--no-cache")["episodes"] == 6 and not Path("new cache").exists()
     assert release("--grow", 2)["version"] == "1.1.0"
     assert [episode.key for episode in read_episodes(OUT)][:4] == keys
     assert release()["status"] == "unchanged"
