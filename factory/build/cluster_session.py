@@ -3,13 +3,11 @@
 import logging
 import os
 import re
-import signal
 import socket
 import subprocess
 import sys
-import threading
 from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, contextmanager, nullcontext, suppress
 from importlib.util import find_spec
 from unittest.mock import patch
 
@@ -29,11 +27,20 @@ _SETTINGS = {  # for the processes that Ray starts
 # Even with no dashboard and no reports, Ray starts the dashboard's process, which asks three clouds' metadata
 # servers where it runs. The others serve nothing that a build uses.
 _UNUSED_SERVICES = ("start_api_server", "start_log_monitor", "start_monitor", "start_ray_client_server")
-# psutil's handles spare a process that has come by the same number since.
+# While Ray starts it notes the driver's new children, until a line tells it the whole family. psutil's
+# handles spare a process that has come by the same number since.
 _JANITOR = """
-import contextlib, psutil, sys
-watched = [each for each in psutil.process_iter() if str(each.pid) in sys.argv]
-sys.stdin.read()
+import contextlib, os, psutil, select, sys
+driver, *others = map(int, sys.argv[1:])
+watched = set()
+while not select.select([0], [], [], 0.1)[0]:
+    with contextlib.suppress(psutil.Error):
+        for child in psutil.Process(driver).children():
+            if child.pid not in (os.getpid(), *others):
+                watched.update([child, *child.children(recursive=True)])
+if told := sys.stdin.readline():
+    watched = [each for each in psutil.process_iter() if str(each.pid) in told.split()]
+    sys.stdin.read()
 for process in watched:
     with contextlib.suppress(psutil.Error):
         process.kill()
@@ -82,15 +89,18 @@ def session(address: str, cores: int) -> Iterator[None]:
         yield
         return
     started: set[psutil.Process] = set()
-    with _quiet(_LOOPBACK), ExitStack() as janitors:
+    with _quiet(_LOOPBACK), _janitor() if address == LOCAL else nullcontext() as janitor:
         try:
             before = set(psutil.Process().children())
             try:
                 _connect(address, cores)
             finally:
                 started = set(psutil.Process().children()) - before
-            if started:
-                janitors.enter_context(_janitor(_with_descendants(started)))
+            if janitor and janitor.stdin:
+                with suppress(OSError):  # someone has killed it
+                    janitor.stdin.write(
+                        f"{' '.join(str(p.pid) for p in _with_descendants(started))}\n".encode()
+                    )
             yield
         finally:
             family = _with_descendants(started)
@@ -136,16 +146,18 @@ def _quiet(ip: str) -> Iterator[None]:
 
 def _connect(address: str, cores: int) -> None:
     import ray
-    from ray._private import ray_constants, services
+    from ray._private import ray_constants, services, utils
 
     if address != LOCAL and not services.find_node_ids():
         raise BlockfactoryError(
             f"--ray {address}: no Ray node runs on this machine, and a build joins through one. Start"
             " one with `blockfactory node --ip IP --address HOST:PORT --num-cpus 0`, or use --ray local."
         )
-    on_term = signal.getsignal(signal.SIGTERM)
     try:
-        with patch.object(ray_constants, "NUM_REDIS_GET_RETRIES", 20 if address == LOCAL else 1):
+        with (
+            patch.object(ray_constants, "NUM_REDIS_GET_RETRIES", 20 if address == LOCAL else 1),
+            patch.object(utils, "set_sigterm_handler", lambda _: None),  # the program keeps its own
+        ):
             ray.init(
                 address,
                 num_cpus=cores if address == LOCAL else None,
@@ -155,15 +167,15 @@ def _connect(address: str, cores: int) -> None:
     except Exception as error:
         cause = str(error.__cause__ or error).strip().rpartition("\n")[2]
         raise BlockfactoryError(f"cannot use Ray at {address}: {cause}") from None
-    finally:
-        if on_term is not None and threading.current_thread() is threading.main_thread():
-            signal.signal(signal.SIGTERM, on_term)
 
 
-def _janitor(processes: set[psutil.Process]) -> subprocess.Popen[bytes]:
-    """Kills them when this process closes its pipe, or is killed. Ray's agents would stay for a minute."""
-    command = [sys.executable, "-P", "-c", _JANITOR, *(str(process.pid) for process in processes)]
-    return subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.DEVNULL, start_new_session=True)
+def _janitor() -> subprocess.Popen[bytes]:
+    """Kills Ray's processes when this one closes its pipe, or is killed. Its agents would stay a minute."""
+    pids = os.getpid(), *(child.pid for child in psutil.Process().children())
+    command = [sys.executable, "-P", "-c", _JANITOR, *map(str, pids)]
+    return subprocess.Popen(
+        command, bufsize=0, stdin=subprocess.PIPE, stdout=subprocess.DEVNULL, start_new_session=True
+    )
 
 
 def _with_descendants(processes: set[psutil.Process]) -> set[psutil.Process]:

@@ -4,6 +4,7 @@ import json
 import os
 import signal
 import socket
+import subprocess
 import sys
 import tempfile
 import time
@@ -139,10 +140,40 @@ def test_a_local_cluster_ends_with_a_driver_that_is_killed(ray_folder, empty_cac
         build.stderr.close()
 
 
+def test_a_driver_that_is_killed_while_ray_starts_leaves_nothing(tmp_path):
+    """Ray's place is taken by a start that never ends, with a process that would outlive the driver."""
+    program = """
+import subprocess, time
+from blockfactory.build import cluster_session
+
+def start(*_):
+    subprocess.Popen(["sleep", "300"], start_new_session=True)
+    time.sleep(2)
+    print(flush=True)
+    time.sleep(300)
+
+cluster_session._connect = start
+with cluster_session.session("local", 1):
+    pass
+"""
+    ours = os.environ | {MARK: str(tmp_path)}
+    with subprocess.Popen([sys.executable, "-c", program], env=ours, stdout=subprocess.PIPE) as driver:
+        try:
+            assert driver.stdout.readline()
+            driver.kill()
+            killed = time.monotonic()
+            wait_until(lambda: not marked(tmp_path) or time.monotonic() > killed + 20)
+            assert not marked(tmp_path)
+        finally:
+            kill_all(tmp_path)
+
+
 @pytest.fixture(scope="module")
 def connected(head):
     """As a program that uses Ray itself."""
+    on_term = signal.getsignal(signal.SIGTERM)
     with session(head.address, 1):
+        assert signal.getsignal(signal.SIGTERM) == on_term
         yield
 
 
