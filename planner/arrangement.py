@@ -46,7 +46,7 @@ class Arrangement:
         return self.scene.blocks[block].size
 
     def height(self, block: int) -> float:
-        return self.size(block)[vertical_axis(self.poses[block])]
+        return self.scene.blocks[block].size[vertical_axis(self.poses[block])]
 
     def bottom(self, block: int) -> float:
         return self.poses[block][2] - self.height(block) / 2

@@ -45,14 +45,14 @@ def matrix(pose: Sequence[float]) -> Array:
 
 def _verticality(pose: Pose) -> Vector:
     """How far each of the body's axes points up or down, from 0 to 1."""
-    x, y, z, w = pose[3:]
+    _, _, _, x, y, z, w = pose
     return abs(2 * (x * z - y * w)), abs(2 * (y * z + x * w)), abs(1 - 2 * (x * x + y * y))
 
 
 def vertical_axis(pose: Pose) -> int:
     """Which of the body's axes is nearest to the vertical."""
-    parts = _verticality(pose)
-    return parts.index(max(parts))
+    x, y, z = _verticality(pose)
+    return 2 if z > x and z > y else int(y > x)
 
 
 def tilt(pose: Pose) -> float:
