@@ -61,7 +61,7 @@ def time_parts(run: Callable[[], float]) -> dict[str, float]:
         return call
 
     with ExitStack() as patches:
-        for part, places in {**PARTS, "encoding": [(encode.ClipEncoder, "add")]}.items():
+        for part, places in {**PARTS, "encoding": [(encode.ClipEncoder, "add_packed")]}.items():
             for owner, name in places:
                 patches.enter_context(patch.object(owner, name, timed(part, getattr(owner, name))))
         total = run()

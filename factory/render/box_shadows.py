@@ -5,7 +5,7 @@ import math
 from blockfactory.planner.compiled import kernel
 from blockfactory.planner.geometry import Array
 from blockfactory.render.lanes import HOT, INLINE, Lanes, bits, floats, lowest_bit, magnitude, most, root
-from blockfactory.render.records import BLOCK
+from blockfactory.render.records import BLOCK, Record
 from blockfactory.render.vectors import Triple, cross, dot, highest, lowest, saturate
 
 PENUMBRA, SPREAD = 0.0015, 0.09  # the soft edge's width at the box, and its growth with distance
@@ -39,6 +39,25 @@ def pose_boxes(boxes: Array, block_poses: Array, lights: Array) -> None:
             box.outline_half[i] = 0.0 if length > 1e-6 else 1.0
             for k in range(3):
                 box.outline_half[i] += box.half[k] * abs(dot(box.outline[i], box.axes[k]))
+        _find_footprint(box, lights[0])
+
+
+@kernel(**INLINE)
+def _find_footprint(box: Record, light: Record) -> None:
+    sun, axes, half = light.direction, box.axes, box.half
+    rise, radius = box.centre[2] - light.table_height, math.sqrt(dot(half, half))
+    # Half of the soft edge lies outside the outline, further at its corners, and the slant stretches it.
+    softness = (PENUMBRA + SPREAD * (abs(rise) + radius) / sun[2]) / sun[2]
+    for k in range(2):
+        slope = sun[k] / sun[2]
+        middle, reach = box.centre[k] - rise * slope, softness
+        for i in range(3):
+            reach += half[i] * abs(axes[i, k] - axes[i, 2] * slope)
+        low, high = middle - reach, middle + reach
+        if rise < radius + CONTACT_REACH:
+            near = radius + CONTACT_REACH
+            low, high = min(low, box.centre[k] - near), max(high, box.centre[k] + near)
+        box.footprint[k, 0], box.footprint[k, 1] = low, high
 
 
 @kernel(**INLINE)

@@ -22,6 +22,7 @@ from blockfactory.render.lanes import LANES
 from blockfactory.render.meshes import load_meshes
 from blockfactory.render.mipmaps import by_columns
 from blockfactory.render.noise import add_noise
+from blockfactory.render.packing import unpacked
 from blockfactory.render.records import FACE, TABLE_TILE, TILE_CONTENT, VIEW
 from blockfactory.render.renderer import FIRST_BLOCK_ID, FURNITURE_ID, ROBOT_ID, ROOM_ID, Shot
 from blockfactory.render.robot_shadow import cast_shadow, empty_map
@@ -53,7 +54,7 @@ class _Kept:
     """What a camera that stands still need not draw again for its next picture of a scene."""
 
     known: Array  # TABLE_TILE records
-    painted: Array  # their pixels
+    backing: Array  # their pixels, packed
     base: tuple[Array, Array, Array] | None = (
         None  # each tile's slot, depths and codes, of the first link alone
     )
@@ -81,12 +82,21 @@ class EmbeddedRenderer:
         self._kept: dict[tuple[object, ...], _Kept] = {}
 
     def render(self, shots: Sequence[Shot]) -> list[Array]:
-        pictures = []
+        return [
+            add_noise(
+                unpacked(pixels, shot.camera.width, shot.camera.height), shot.look.noise, shot.noise_seed
+            )
+            for shot, pixels in zip(shots, self._pictures(shots), strict=True)
+        ]
+
+    def render_packed(self, shots: Sequence[Shot]) -> list[Array]:
+        """Packed pictures, without the sensor's noise."""
+        return list(self._pictures(shots))
+
+    def _pictures(self, shots: Sequence[Shot]) -> Iterator[Array]:
         for shot, poses in self._posed(shots, with_shadow=True):
             kept = self._kept_by(shot.camera)
-            picture = self._shade(shot.camera, self._cover(shot.camera, poses, SAMPLE_OFFSETS, kept), kept)
-            pictures.append(add_noise(picture, shot.look.noise, shot.noise_seed))
-        return pictures
+            yield self._shade(shot.camera, self._cover(shot.camera, poses, SAMPLE_OFFSETS, kept), kept)
 
     @overload
     def survey(self, shots: Sequence[Shot]) -> list[tuple[Array, Array]]: ...
@@ -195,19 +205,20 @@ class EmbeddedRenderer:
         self._tiles = np.zeros(tiles, TILE_CONTENT)
 
     def _kept_by(self, camera: Pinhole) -> _Kept:
-        key = camera.link, camera.mount.tobytes(), camera.focal, camera.width, camera.height
-        grid = _tile_grid(camera)
-        if key not in self._kept:
+        """A camera that moves starts afresh each time."""
+        key = camera.mount.tobytes(), camera.focal, camera.width, camera.height
+        if camera.link is None and key in self._kept:
+            return self._kept[key]
+        rows, columns = _tile_grid(camera)
+        kept = _Kept(np.zeros((rows, columns), TABLE_TILE), np.empty((TILE * rows, TILE * columns), np.int32))
+        if camera.link is None:
             if len(self._kept) == MAX_CAMERAS:
                 self._kept.clear()
-            self._kept[key] = _Kept(np.zeros(grid, TABLE_TILE), aligned(grid[0] * grid[1] * LANES, np.int32))
-        elif camera.link is not None:
-            self._kept[key].known.view(np.uint8).fill(0)
-        return self._kept[key]
+            self._kept[key] = kept
+        return kept
 
     def _shade(self, camera: Pinhole, tiles: Array, kept: _Kept) -> Array:
-        picture = np.empty((TILE * tiles.shape[0], TILE * tiles.shape[1], 3), np.uint8)
-        known, painted = kept.known, kept.painted
+        known, backing = kept.known, kept.backing
         _paint_table(
             tiles,
             self._faces,
@@ -218,8 +229,9 @@ class EmbeddedRenderer:
             self._table_image,
             self._setup,
             known,
-            painted,
+            backing,
         )
+        picture = backing.copy() if camera.link is None else backing
         _shade_tiles(
             tiles,
             self._faces,
@@ -233,10 +245,10 @@ class EmbeddedRenderer:
             self._depths,
             self._codes,
             known,
-            painted,
+            backing,
             picture,
         )
-        return np.ascontiguousarray(picture[: camera.height, : camera.width])
+        return picture
 
 
 def _tile_grid(camera: Pinhole) -> tuple[int, int]:

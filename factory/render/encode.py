@@ -63,11 +63,11 @@ class ClipEncoder:
 
     def __init__(self, width: int, height: int, fps: int, codec: Codec) -> None:
         # Late, so that decoding does not pay for loading numba.
-        from blockfactory.render import yuv
+        from blockfactory.render import packing, yuv
 
         # SVT-AV1 prints to stderr by itself, and has no other switch.
         os.environ.setdefault("SVT_LOG", "1")
-        self._yuv = yuv
+        self._packing, self._yuv = packing, yuv
         self._shape = (height, width, 3)
         self._histogram = np.zeros((3, 256), np.int64)
         # One frame serves for all, since both encoders copy a picture before they return.
@@ -82,9 +82,14 @@ class ClipEncoder:
             raise ValueError(
                 f"expected a uint8 picture of {self._shape}, not {picture.dtype} {picture.shape}"
             )
-        picture = np.ascontiguousarray(picture)
-        self._yuv.to_yuv(picture, *self._planes)
-        self._yuv.count_values(picture, self._file.frames, self._histogram)
+        self.add_packed(self._packing.packed(picture))
+
+    def add_packed(self, pixels: Array) -> None:
+        height, width, _ = self._shape
+        if len(pixels) < height or pixels.shape[1] < width:
+            raise ValueError(f"expected at least {height} rows of {width} pixels, not {pixels.shape}")
+        self._yuv.to_yuv(pixels, width, height, *self._planes)
+        self._yuv.count_values(pixels, width, height, self._file.frames, self._histogram)
         self._file.add(self._frame)
 
     def finish(self) -> Clip:

@@ -6,6 +6,7 @@ from dataclasses import replace
 from blockfactory.episode import Clip, Footage, Trajectory
 from blockfactory.fingerprint import digest
 from blockfactory.heartbeat import beat
+from blockfactory.planner.geometry import Array
 from blockfactory.recipe.model import Camera
 from blockfactory.render.camera import Pinhole, camera_for
 from blockfactory.render.camera_labels import camera_labels
@@ -15,7 +16,7 @@ from blockfactory.render.lossless import LosslessEncoder
 from blockfactory.render.renderer import Renderer, Shot
 
 # Rendering and encoding take turns in batches, which is faster than frame by frame and bounds memory.
-_BATCH_PIXELS = 1_000_000
+_BATCH_PIXELS = 2_500_000
 
 
 def film(
@@ -36,14 +37,24 @@ def film(
     views = {name: camera_for(name, camera, trajectory.scene, look) for name, camera in cameras.items()}
     encoders = {name: ClipEncoder(view.width, view.height, fps, codec) for name, view in views.items()}
     for names, shots in _batches(trajectory, views, look, batch, seed):
-        pictures = renderer.render(shots)
+        pictures = _packed_pictures(renderer, shots)
         for name, encoder in encoders.items():
             for picture in pictures[names.index(name) :: len(views)]:
-                encoder.add(picture)
+                encoder.add_packed(picture)
     return {
         name: replace(encoder.finish(), labels=camera_labels(trajectory, views[name]))
         for name, encoder in encoders.items()
     }
+
+
+def _packed_pictures(renderer: Renderer, shots: list[Shot]) -> list[Array]:
+    # Late, so that importing this does not load numba.
+    from blockfactory.render.embedded import EmbeddedRenderer
+    from blockfactory.render.packing import packed
+
+    if isinstance(renderer, EmbeddedRenderer) and not shots[0].look.noise:
+        return renderer.render_packed(shots)
+    return [packed(picture) for picture in renderer.render(shots)]
 
 
 def survey(

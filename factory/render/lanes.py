@@ -316,15 +316,38 @@ def load_pixels(_: Any, picture: Any, index: Any) -> Any:
 
 
 @intrinsic
-def store_tile(_: Any, picture: Any, index: Any, row_bytes: Any, pixels: Any) -> Any:
-    """Writes 0xBBGGRR pixels as four rows of four, from a byte's index."""
+def store_pixels(_: Any, picture: Any, index: Any, pixels: Any) -> Any:
+    """The reverse of `load_pixels`."""
 
-    def build(b: Any, start: Any, at: Any, stride: Any, x: Any) -> None:
+    def build(b: Any, start: Any, at: Any, x: Any) -> None:
         run = b.bitcast(x, ir.VectorType(_I8, 4 * LANES))
-        for row in range(4):
-            order = [16 * row + 4 * column + byte for column in range(4) for byte in range(3)]
-            address = _address(b, start, b.add(at, b.mul(stride, _I64(row))), 12)
-            b.store(_shuffle(b, run, run, order), address, align=1)
+        order = [4 * lane + byte for lane in range(LANES) for byte in range(3)]
+        b.store(_shuffle(b, run, run, order), _address(b, start, at, len(order)), align=1)
 
-    given = (picture, index, row_bytes, pixels)
+    return _emit(types.void, (picture, index, pixels), (picture, types.int64, _INTS), build)
+
+
+def _tile_rows(builder: Any, start: Any, at: Any, stride: Any) -> list[Any]:
+    return [_address(builder, start, builder.add(at, builder.mul(stride, _I64(row))), 4) for row in range(4)]
+
+
+@intrinsic
+def load_tile(_: Any, picture: Any, index: Any, width: Any) -> Any:
+    """Four rows of four integers."""
+
+    def build(b: Any, *place: Any) -> Any:
+        rows = [b.load(address, align=4) for address in _tile_rows(b, *place)]
+        halves = (_shuffle(b, rows[k], rows[k + 1], list(range(8))) for k in (0, 2))
+        return _shuffle(b, next(halves), next(halves), list(range(LANES)))
+
+    return _emit(_INTS, (picture, index, width), (picture, types.int64, types.int64), build)
+
+
+@intrinsic
+def store_tile(_: Any, picture: Any, index: Any, width: Any, pixels: Any) -> Any:
+    def build(b: Any, start: Any, at: Any, stride: Any, x: Any) -> None:
+        for row, address in enumerate(_tile_rows(b, start, at, stride)):
+            b.store(_shuffle(b, x, x, list(range(4 * row, 4 * row + 4))), address, align=4)
+
+    given = (picture, index, width, pixels)
     return _emit(types.void, given, (picture, types.int64, types.int64, _INTS), build)

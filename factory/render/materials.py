@@ -94,7 +94,8 @@ def _block(
         u * (face.width * _GRAIN_SCALE) + box.grain * 0.8,
         v * (face.height * _GRAIN_SCALE) + box.grain * 0.8,
     )
-    grain = wood_at(wood, level_for(WOOD_ROWS, footprint * side * 1.4 * _GRAIN_SCALE), grain_u, grain_v)
+    grain_rows = WOOD_ROWS >> level_for(WOOD_ROWS, footprint * side * 1.4 * _GRAIN_SCALE)
+    grain = wood_at(wood, grain_rows, grain_u, grain_v)
     normal = add_scaled(add_scaled(face.normal, face.right, bend_u), face.down, bend_v)
     return scaled(color, 1.05 - 0.2 * grain), scaled(normal, 1.0 - 0.25 * (bend_u * bend_u + bend_v * bend_v))
 

@@ -8,13 +8,25 @@ import numpy as np
 
 from blockfactory.planner.compiled import kernel
 from blockfactory.planner.geometry import Array
-from blockfactory.render.lanes import INLINE, Lanes, floats, fused, gather, highest_bit, ints, least, most
+from blockfactory.render.lanes import (
+    INLINE,
+    Lanes,
+    floats,
+    fused,
+    gather,
+    highest_bit,
+    ints,
+    least,
+    most,
+    where,
+)
 from blockfactory.render.vectors import Triple, mix
 
 GLYPH_SIZE = 256
 # Wood changes slowly along its grain, so its rows are short and only their number halves.
 WOOD_ROWS, WOOD_COLUMNS = 1024, 256
 _WOOD_STRIDE = 2 * WOOD_ROWS + 16  # not a multiple of a cache's size
+_WOOD_HALVINGS = WOOD_ROWS.bit_length() - 1
 IMAGE_ROWS, IMAGE_COLUMNS = 512, 1024  # of a texture in colour, whose texels are 0xBBGGRR
 
 
@@ -58,7 +70,7 @@ def by_columns(wood: Array) -> Array:
 
 
 @kernel(**INLINE)
-def _texel(place: Lanes, size: int) -> tuple[Lanes, Lanes]:
+def _texel(place: Lanes, size: float) -> tuple[Lanes, Lanes]:
     """Its number along one side, and how far the place is toward the next."""
     exact = least(most(fused(place, size, -0.5), 0.0), size - 1)
     return ints(exact), exact - ints(exact)
@@ -79,21 +91,26 @@ def glyph_at(texels: Array, start: int, level: int, u: Lanes, v: Lanes) -> Lanes
 
 
 @kernel(**INLINE)
-def wood_at(texels: Array, level: int, u: Lanes, v: Lanes) -> Lanes:
-    rows = WOOD_ROWS >> level
+def wood_place(rows: float, u: Lanes, v: Lanes) -> Triple:
+    """In the level with so many rows: the texel's index, and the two fractions for `blend_quad`."""
     (column, right), (row, down) = _texel(u, WOOD_COLUMNS), _texel(v, rows)
-    return blend_quad(gather(texels, column * _WOOD_STRIDE + row + 2 * (WOOD_ROWS - rows)), right, down)
+    return column * _WOOD_STRIDE + row + ints(2 * (WOOD_ROWS - rows)), right, down
 
 
 @kernel(**INLINE)
-def wood_between_levels(texels: Array, footprint: float, u: Lanes, v: Lanes) -> Lanes:
-    level = level_for(WOOD_ROWS, footprint)
+def wood_at(texels: Array, rows: float, u: Lanes, v: Lanes) -> Lanes:
+    index, right, down = wood_place(rows, u, v)
+    return blend_quad(gather(texels, index), right, down)
+
+
+@kernel(**INLINE)
+def wood_levels(footprint: Lanes) -> tuple[Lanes, Lanes]:
+    """The rows of each footprint's level, and the share that the next coarser one has."""
+    rows = floats(WOOD_ROWS)
+    for _ in range(_WOOD_HALVINGS):
+        rows = where(footprint * rows >= 5 / 3, rows * 0.5, rows)
     # Fading over a third of the way hides the step to the next level as well, and mostly saves a lookup.
-    share = footprint * (3 * WOOD_ROWS >> level) - 4
-    value = wood_at(texels, level + (share >= 1), u, v)
-    if 0 < share < 1:
-        value += (wood_at(texels, level + 1, u, v) - value) * share
-    return value
+    return rows, where(rows > 1.0, footprint * rows * 3.0 - 4.0, 0.0)
 
 
 @kernel(**INLINE)

@@ -48,6 +48,7 @@ BOX = _layout(
     sunward=(_FLOAT, (3, 3)),  # the axes, each turned to the side that is lit
     outline=(_FLOAT, (3, 3)),  # seen from the sun it is a hexagon: the normals of its three pairs of sides
     outline_half=_TRIPLE,
+    footprint=(_FLOAT, (2, 2)),  # the ranges of x and y outside which it takes no light from the table top
 )
 
 # A box's face that a camera sees. A plane holds a, b and c of `a * column + b * row + c`.

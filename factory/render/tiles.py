@@ -18,6 +18,7 @@ from blockfactory.render.lanes import (
     gather,
     ints,
     load,
+    load_tile,
     lowest_bit,
     most,
     store,
@@ -93,20 +94,22 @@ def shade_tiles(
     depths: Array,
     codes: Array,
     known: Array,
-    table_top: Array,
+    backing: Array,
     picture: Array,
 ) -> None:
-    """Fills a picture whose sides are whole tiles."""
-    view, light, row_bytes = views[0], lights[0], 3 * picture.shape[1]
+    """Finishes a packed picture that starts as a copy of `backing`, or as that very array.
+
+    Its sides are whole tiles. `backing` has the table top, and gets the tiles that show the room alone.
+    """
+    view, light, width = views[0], lights[0], picture.shape[1]
     for row in range(view.rows):
         for column in range(view.columns):
             tile = tiles[row, column]
-            at, painted = TILE * (row * row_bytes + 3 * column), (row * view.columns + column) * LANES
             mixed = tile.slot != 0 or tile.faces != tile.filler
             is_room = not mixed and not tile.faces
             if (not mixed and tile.faces == 1 << TABLE_TOP) or (is_room and known[row, column].room):
-                store_tile(picture, at, row_bytes, load(table_top, painted))
                 continue
+            at = TILE * (row * width + column)
             x, y = tile_centres(column, row)
             start = sample_faces(tile, faces, x, y, depths, codes) if mixed else 0
             color = floats(0.0), floats(0.0), floats(0.0)
@@ -118,7 +121,7 @@ def shade_tiles(
                 waiting &= waiting - 1
                 share = _coverage(codes, start, ROOM - 1 - number) if mixed else floats(1.0)
                 if number == TABLE_TOP:
-                    pixels = load(table_top, painted)
+                    pixels = load_tile(backing, at, width)
                     color = add_scaled(color, (pixels & 255, pixels >> 8 & 255, pixels >> 16), share)
                 elif bits(share > 0.0):
                     surface = face_color(
@@ -130,9 +133,9 @@ def shade_tiles(
                 if bits(share > 0.0):
                     color = add_scaled(color, room_color(view, light, backdrop, x, y), share)
             pixels = pack(color)
-            store_tile(picture, at, row_bytes, pixels)
+            store_tile(picture, at, width, pixels)
             if is_room:
-                store(table_top, painted, pixels)
+                store_tile(backing, at, width, pixels)
                 known[row, column].room = True
 
 

@@ -11,7 +11,7 @@ from blockfactory.planner.scene import MAX_BLOCKS, Scene
 from blockfactory.sim.backend import Readings, substeps, touch_of
 from blockfactory.sim.mujoco_model import build_model
 
-_XYZW = [0, 1, 2, 4, 5, 6, 3]  # MuJoCo puts w first
+_XYZW = np.array([0, 1, 2, 4, 5, 6, 3])  # MuJoCo puts w first
 
 
 class MujocoBackend:
@@ -25,6 +25,7 @@ class MujocoBackend:
         self._ramp = np.linspace(0, 1, substeps(fps) + 1)[1:, None]
         self._timestep = 1 / (fps * substeps(fps))
         self._filled: dict[int, tuple[mujoco.MjModel, mujoco.MjData]] = {}
+        self._warnings: dict[int, Array] = {}  # views, which MuJoCo is slow to make
         # Warnings are read from each world's counters; the default handler would write a log file.
         mujoco.set_mju_user_warning(_ignore)
 
@@ -33,29 +34,30 @@ class MujocoBackend:
             model = build_model(self.robot, scene, self._timestep)
             data = mujoco.MjData(model)
             data.qpos[: model.nu] = data.ctrl[:] = self.robot.joint_targets(np.array([*scene.arm_start, 0.0]))
-            self._filled[world] = model, data
+            self._filled[world], self._warnings[world] = (model, data), data.warning.number
 
     def step(self, actions: Array, active: Array, forces: Array | None = None) -> None:
-        targets = self.robot.joint_targets(actions)
-        for world in np.flatnonzero(active).tolist():
+        targets, step = self.robot.joint_targets(actions), mujoco.mj_step
+        for world in active.nonzero()[0].tolist():
             model, data = self._filled[world]
             data.xfrc_applied[1:, :3] = 0 if forces is None else forces[world, : model.nbody - 1]
             control = data.ctrl
             for row in control + self._ramp * (targets[world] - control):
                 control[:] = row
-                mujoco.mj_step(model, data)
+                step(model, data)
 
     def read(self) -> Readings:
         count, links = len(self.robot.lower), len(self.robot.links)
-        joints, velocities = np.zeros((2, self.worlds, count))
+        joints, velocities = np.zeros((self.worlds, count)), np.zeros((self.worlds, count))
         poses, diverged = np.zeros((self.worlds, MAX_BLOCKS, 7)), np.zeros(self.worlds, bool)
         forces = np.zeros((self.worlds, links, 3))
         for world, (model, data) in self._filled.items():
+            positions = data.qpos
             forces[world] = _contact_forces(model, data)[1 : 1 + links]
-            joints[world], velocities[world] = data.qpos[:count], data.qvel[:count]
-            blocks = data.qpos[count:].reshape(-1, 7)
-            poses[world, : len(blocks)] = blocks[:, _XYZW]
-            diverged[world] = data.warning.number.any()
+            joints[world], velocities[world] = positions[:count], data.qvel[:count]
+            blocks = positions[count:].reshape(-1, 7)
+            poses[world, : len(blocks)] = blocks.take(_XYZW, axis=1)
+            diverged[world] = any(self._warnings[world].tolist())
         return Readings(joints, velocities, poses, touch_of(self.robot, forces), diverged)
 
     def contact_forces(self) -> Array:

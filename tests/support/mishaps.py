@@ -16,7 +16,7 @@ POINTS = {
     "plan": ("build/attempts.py", "_plan", 1, 1),
     "simulate": ("sim/runner.py", "_advance", 2, 50),
     "judge": ("build/attempts.py", "_judged", 1, 1),
-    "film": ("render/encode.py", "ClipEncoder.add", 2, 100),
+    "film": ("render/encode.py", "ClipEncoder.add_packed", 2, 100),
     "store": ("pathlib", "Path.replace", 1, 2),
     "assemble": ("dataset/videos.py", "VideoShards.append", 2, 8),
     "verify": ("dataset/verify.py", "verify_files", 1, 1),

@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 
 from blockfactory.render.encode import decode_clip, encode_clip
+from blockfactory.render.packing import packed
 from blockfactory.render.yuv import to_yuv
 
 CODECS = pytest.mark.parametrize("codec", ["h264", "av1"])
@@ -53,7 +54,7 @@ def test_yuv_is_bt601_in_limited_range(size):
     width, height = size
     picture = np.random.default_rng(0).choice(np.array([0, 1, 77, 200, 255], np.uint8), (height, width, 3))
     padded = [np.zeros((height // scale, width // scale + 5), np.uint8) for scale in (1, 2, 2)]
-    to_yuv(picture, *padded)
+    to_yuv(packed(picture), *picture.shape[1::-1], *padded)
     assert not any(plane[:, -5:].any() for plane in padded)
     planes = np.concatenate([plane[:, :-5].ravel() for plane in padded])
     half = picture.reshape(height // 2, 2, width // 2, 2, 3).mean(axis=(1, 3)) / 255

@@ -17,6 +17,7 @@ from support.filming import (
     block,
     embedded,
     links_of,
+    look_of,
     luma,
     psnr,
     scattered,
@@ -167,6 +168,27 @@ def test_what_a_still_camera_keeps_between_pictures_changes_none():
     for shot, picture in zip(shots, embedded().render(shots), strict=True):
         # An equal scene that is another object starts afresh.
         assert np.array_equal(embedded().render([replace(shot, scene=replace(scene))])[0], picture)
+
+
+def test_what_is_skipped_as_out_of_reach_changes_no_picture(monkeypatch):
+    random, shots = np.random.default_rng(0), []
+    for seed in range(40):
+        scene = scattered(seed)
+        state = state_of(scene, (random.uniform(0.4, 0.6), random.uniform(-0.2, 0.2), 0.25, 0.5))
+        state.block_poses[:3, 2] += random.uniform(0, 0.25, 3)
+        state.block_poses[:3, 3:] = random.normal(size=(3, 4))
+        look = look_of("{light: {azimuth: [-180, 180], elevation: [20, 90]}}", seed)
+        shots += [shot_of(scene, name, state=state, look=look) for name in ("front", "wrist")]
+    pictures, thorough = embedded().render(shots), EmbeddedRenderer()
+    thorough._meshes.balls[3] = 100
+    pose_blocks = thorough._pose_blocks
+
+    def pose_with_no_bounds(shot):
+        pose_blocks(shot)
+        thorough._boxes["footprint"] = -100, 100
+
+    monkeypatch.setattr(thorough, "_pose_blocks", pose_with_no_bounds)
+    assert np.abs(np.array(thorough.render(shots), np.int16) - pictures).max() <= 1  # rounding
 
 
 @pytest.mark.parametrize("size", [(16, 16), (18, 2048), (2048, 16), (2046, 2048)])
