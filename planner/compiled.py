@@ -3,6 +3,7 @@
 import hashlib
 import os
 from collections.abc import Callable
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
 from typing import Any, cast
@@ -33,6 +34,14 @@ class _QuickCache(FunctionCache):
     """Loads machine code without first importing all that compiling needs, which takes most of a second."""
 
     def load_overload(self, signature: Any, context: Any) -> Any:
+        try:
+            return self._load(signature, context)
+        except Exception:  # damaged, as after a power cut; with an empty index it is compiled anew
+            with suppress(OSError):
+                self.flush()
+            return None
+
+    def _load(self, signature: Any, context: Any) -> Any:
         if not numba.__version__.startswith(_STUDIED):
             return super().load_overload(signature, context)
         rtsys.initialize(context)

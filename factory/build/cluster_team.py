@@ -226,7 +226,7 @@ class Team:
         if self._homeless > _EMPTY_PATIENCES * patience():
             raise BlockfactoryError(
                 f"the Ray cluster has had no node with {need} for {self._homeless:.0f} seconds."
-                " Finished episodes are cached: add a node and run the same command again."
+                " Add one and run the same command again; it reuses what is in the cache."
             )
 
 

@@ -49,7 +49,7 @@ class Losses:
     def add(self, lost: Lost, work: str) -> None:
         """Raises when it is the work, and not bad luck, that must be to blame."""
         self.deaths, self.hangs = self.deaths + (not lost.hung), self.hangs + lost.hung
-        resume = "Finished episodes are cached: run the same command again"
+        resume = "Run the same command again, which reuses what is in the cache"
         if self.deaths >= MOST_DEATHS:
             raise BlockfactoryError(
                 f"a worker process died {self.deaths} times over {work}; the last one {lost}."

@@ -65,6 +65,8 @@ def _with_tables(data: dict[str, Any]) -> Result:
         kept = f"{cell['episodes'] / cell['attempts']:.1%}" if cell["attempts"] else "-"
         rows.append([*(str(cell[key]) for key in (*_CELL, "episodes")), *(f"{s:.1%}" for s in shares), kept])
     figures = "episodes", "asked\nshare", "built, by\nepisodes", "built, by\nframes", "yield"
+    is_all_new = data["simulated"] == episodes and data["rendered"] >= episodes
+    reused = "." if is_all_new else "; the rest came from the cache."
     parts: list[RenderableType] = [
         table(_CELL, figures, rows),
         *covered([AxisYield(**axis) for axis in data["coverage"]]).parts,
@@ -72,7 +74,7 @@ def _with_tables(data: dict[str, Any]) -> Result:
         f" ({_duration(duration)}) are in {data['out']}.",
         f"Yield {episodes / attempts:.1%} of {attempts} attempts."
         f" Simulated {data['simulated']} and rendered {data['rendered']}"
-        + (": the dataset was up to date." if data["up_to_date"] else "; the rest came from the cache."),
+        + (": the dataset was up to date." if data["up_to_date"] else reused),
     ]
     if not data["up_to_date"]:
         pace = f"{duration / seconds:.1f}x real time, {episodes / seconds * 60:.0f} episodes a minute"

@@ -96,7 +96,6 @@ def explained(engine: Engine) -> Iterator[None]:
             raise BlockfactoryError(
                 f"{where} has too little free memory for {worlds} worlds ({text})."
                 f" Try --envs {max(1, worlds // 2)}, or stop other programs that use it."
-                " Finished episodes are cached."
             ) from error
         if device != "cpu" and any(sign in text.lower() for sign in _BAD_DRIVER):
             raise BlockfactoryError(
