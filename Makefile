@@ -100,5 +100,5 @@ lock: .venv/.runtime
 	@touch .venv/.runtime $@
 
 .venv/.dev: $(SETUP)
-	@scripts/setup.sh --editable ".[lerobot,ray]" --group dev
+	@scripts/setup.sh --editable ".[gym,learn,lerobot,openpi,ray]" --group dev
 	@touch .venv/.runtime .venv/.ray $@

@@ -1,0 +1,1 @@
+"""Runs policies in closed loop, and scores them."""

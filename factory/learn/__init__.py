@@ -1,0 +1,1 @@
+"""The built-in policies, which are small enough to train on a CPU."""
