@@ -44,7 +44,9 @@ def to_numpy(column: pa.ChunkedArray) -> Array:
     shape = [len(array)]
     if pa.types.is_fixed_size_list(array.type):
         shape.append(array.type.list_size)
-        array = array.flatten()
+        if array.null_count:
+            raise ValueError("a column has nulls")
+        array = array.values.slice(array.offset * shape[1], math.prod(shape))
     if array.null_count or len(array) != math.prod(shape):
         raise ValueError("a column has nulls")
     return _flat(array).reshape(shape)
@@ -52,8 +54,9 @@ def to_numpy(column: pa.ChunkedArray) -> Array:
 
 def lists_to_numpy(lists: pa.ListArray, width: int) -> Array:
     """[rows, width] numbers. A list that has another length, or a null in it, gives NaN."""
-    items = lists.flatten()
-    if items.null_count or lists.null_count or (np.diff(_flat(lists.offsets)) != width).any():
+    offsets = _flat(lists.offsets)
+    items = lists.values[offsets[0] : offsets[-1]]  # `flatten` would import all of pyarrow.compute
+    if items.null_count or lists.null_count or (np.diff(offsets) != width).any():
         rows = lists.to_pylist()
         return np.array([row if row and len(row) == width else [None] * width for row in rows], np.float64)
     return _flat(items).reshape(-1, width)

@@ -1,5 +1,7 @@
 """Checks a dataset's files: against their hashes, and against what LeRobot will make of them."""
 
+from collections.abc import Mapping
+from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
 
 from blockfactory.dataset.assets import check_assets
@@ -63,10 +65,15 @@ def verify_files(folder: str | Path, decode: bool = True, scratch: Path | None =
         faults.add(str(error))
     with faults.reading(CARD):
         check_card(read_text(folder, CARD), faults)
-    with faults.reading("the dataset"):
-        _check_meaning(folder, names, build, decode, scratch, faults)
-    if build:
-        _check_hashes(folder, names, build, faults)
+    hasher = ThreadPoolExecutor(1)  # hashing needs no interpreter lock, so another core does it meanwhile
+    try:
+        hashes = {name: hasher.submit(_hash_of, folder, name) for name in (build.files if build else ())}
+        with faults.reading("the dataset"):
+            _check_meaning(folder, names, build, decode, scratch, faults)
+        if build:
+            _check_hashes(hashes, names, build, faults)
+    finally:
+        hasher.shutdown(wait=False, cancel_futures=True)
     return faults.lines()
 
 
@@ -118,10 +125,14 @@ def _is_shard(name: str) -> bool:
     return name.startswith("videos/") and not is_litter(name)
 
 
-def _check_hashes(folder: Path, names: list[str], build: Build, faults: Faults) -> None:
+def _hash_of(folder: Path, name: str) -> str:
+    return file_hash(existing_file(folder, name))
+
+
+def _check_hashes(hashes: Mapping[str, Future[str]], names: list[str], build: Build, faults: Faults) -> None:
     for name, digest in build.files.items():
         with faults.reading(name):
-            if file_hash(existing_file(folder, name)) != digest:
+            if hashes[name].result() != digest:
                 faults.add(f"{name}: has changed since the build (its hash differs from {BUILD})")
     for name in names:
         if not (name in build.files or name in UNHASHED or is_litter(name) or name.startswith(_TOOLS)):

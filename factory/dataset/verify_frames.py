@@ -2,11 +2,13 @@
 
 import json
 import tempfile
+from bisect import bisect
 from collections.abc import Iterator, Mapping
 from itertools import accumulate, groupby, pairwise
 from pathlib import Path
 
 import numpy as np
+import pyarrow as pa
 import pyarrow.parquet as pq
 
 from blockfactory.dataset.catalog import STAT_BLOCK, Row, pointer, read_rows
@@ -26,6 +28,8 @@ from blockfactory.dataset.verify_labels import (
 from blockfactory.dataset.verify_meta import check_columns, open_table
 from blockfactory.dataset.verify_stats import compare, compare_blocks
 from blockfactory.planner.scene import MAX_BLOCKS, Scene
+
+_BATCH_ROWS = 4096
 
 
 def check_frames(
@@ -85,25 +89,44 @@ def _episodes(folder: Path, rows: Iterator[Row], info: Info, faults: Faults) -> 
                 continue
             if (groups := _row_groups(file, name, faults)) is None:
                 continue
-            names, metadata = schema.names, file.metadata
+            frames = _Frames(file, schema.names)
             for row in in_file:
                 index = row["episode_index"]
                 if (group := groups.pop(index, None)) is None:
                     faults.add(f"episode {index}: points to {name}, which does not hold it")
-                elif (length := metadata.row_group(group).num_rows) != row["length"]:
+                elif (length := frames.lengths[group]) != row["length"]:
                     faults.add(
                         f"episode {index}: has {length} rows in {name}, but its length is {row['length']}"
                     )
                 else:
-                    table = file.read_row_group(group, columns=names, use_threads=False)
-                    columns = {key: to_numpy(table[key]) for key in names if key != SUBTASKS}
-                    if SUBTASKS in names and not table[SUBTASKS].combine_chunks().equals(
-                        subtask_column(columns)
-                    ):
+                    columns, subtasks = frames.of(group)
+                    if subtasks is not None and not subtasks.equals(subtask_column(columns)):
                         faults.add(f"episode {index}: {SUBTASKS} does not hold the sentences of its frames")
                     yield row, columns
             for index in groups:
                 faults.add(f"{name}: holds rows of episode {index}, which does not point to it")
+
+
+class _Frames:
+    """A file's row groups, read several at a time: they are short, so calls are what costs."""
+
+    def __init__(self, file: pq.ParquetFile, names: list[str]) -> None:
+        self.lengths = [file.metadata.row_group(group).num_rows for group in range(file.num_row_groups)]
+        self._file, self._names = file, names
+        self._starts = list(accumulate(self.lengths, initial=0))
+        self._held = range(0)
+
+    def of(self, group: int) -> tuple[Columns, pa.Array | None]:
+        """Its columns, and apart from them its subtasks."""
+        if group not in self._held:
+            end = bisect(self._starts, self._starts[group] + _BATCH_ROWS, group, len(self.lengths))
+            self._held = range(group, end)
+            table = self._file.read_row_groups(self._held, columns=self._names, use_threads=False)
+            self._columns = {key: to_numpy(table[key]) for key in self._names if key != SUBTASKS}
+            self._subtasks = table[SUBTASKS].combine_chunks() if SUBTASKS in self._names else None
+        rows = slice(*(self._starts[each] - self._starts[self._held.start] for each in (group, group + 1)))
+        columns = {key: values[rows] for key, values in self._columns.items()}
+        return columns, None if self._subtasks is None else self._subtasks[rows]
 
 
 def _row_groups(file: pq.ParquetFile, name: str, faults: Faults) -> dict[int, int] | None:
