@@ -1,6 +1,7 @@
 """A goal that a recipe states itself, from the predicates."""
 
 import re
+from functools import cached_property
 from graphlib import CycleError, TopologicalSorter
 from itertools import combinations
 from typing import Annotated, Any, Self
@@ -101,12 +102,12 @@ class Custom(Skill):
             ) from None
         return self
 
-    @property
+    @cached_property
     def names(self) -> list[str]:
         """The blocks, in the order of their slots."""
         return sorted({str(name) for fact in self.goal for name in fact.names})
 
-    @property
+    @cached_property
     def predicates(self) -> Goal:
         return tuple(fact.about(self.names) for fact in self.goal)
 

@@ -1,6 +1,7 @@
 """Refuses, before any work, a skill and a domain that cannot make problems together."""
 
 import math
+from functools import lru_cache
 from itertools import product
 
 import numpy as np
@@ -31,13 +32,16 @@ def check_feasible(skill: Skill, domain: Domain) -> None:
     _check_physics(skill, domain)
     _check_reach(skill, domain)
     crowded = domain.model_copy(update={"distractors": (domain.distractors[1],) * 2})
-    largest = {axis: (getattr(domain, axis)[1],) * 2 for axis in ("block_size", "block_aspect")}
     for trial in range(_TRIALS):
         skill.sample(crowded, Streams(f"feasibility {trial}"))
-        # Blocks that start in a tower need room to lie apart too.
-        draw_scene(
-            crowded.model_copy(update=largest), Streams(f"feasibility {trial}"), [1] * skill.most_blocks
-        )
+        _check_room(crowded, skill.most_blocks, trial)
+
+
+@lru_cache(maxsize=1024)  # entries share their regions
+def _check_room(domain: Domain, blocks: int, trial: int) -> None:
+    """Blocks that start in a tower need room to lie apart too."""
+    largest = {axis: (getattr(domain, axis)[1],) * 2 for axis in ("block_size", "block_aspect")}
+    draw_scene(domain.model_copy(update=largest), Streams(f"feasibility {trial}"), [1] * blocks)
 
 
 def _check_physics(skill: Skill, domain: Domain) -> None:

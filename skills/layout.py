@@ -1,7 +1,7 @@
 """Draws a scene from a domain: the blocks that a skill needs first, then the distractors."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -114,16 +114,16 @@ def _scatter(scene: Scene, radii: list[float], streams: Streams) -> list[list[fl
     )
 
 
-def _points(boxes: Sequence[Rectangle], random: np.random.Generator) -> list[list[float]]:
+def _points(boxes: Sequence[Rectangle], random: np.random.Generator) -> Iterator[list[float]]:
     """Uniform over the boxes together: where they overlap, only the first counts."""
     lows, highs = np.array([(box.x, box.y) for box in boxes]).transpose(2, 0, 1)
     if len(boxes) == 1:
-        return random.uniform(lows[0], highs[0], (_SPOT_TRIES, 2)).tolist()
+        return map(np.ndarray.tolist, random.uniform(lows[0], highs[0], (_SPOT_TRIES, 2)))
     areas = np.prod(highs - lows + 1e-6, axis=1)  # a line or a point has a share too
     chosen = random.choice(len(boxes), _SPOT_TRIES, p=areas / areas.sum())
     points = random.uniform(lows[chosen], highs[chosen])
     inside = ((points[:, None] >= lows) & (points[:, None] <= highs)).all(axis=2)
-    return points[inside.argmax(axis=1) == chosen].tolist()
+    return map(np.ndarray.tolist, points[inside.argmax(axis=1) == chosen])
 
 
 def _arm_start(domain: Domain, streams: Streams, start: Arrangement) -> tuple[float, ...]:

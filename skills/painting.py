@@ -35,14 +35,14 @@ def paint(
     As far as the domain allows, it shares neither, and its top glyph is on no other block.
     """
     asked = {alike for wish in wishes for glyph in wish.glyphs for alike in lookalikes(glyph)}
-    glyphs = [glyph for glyph in streams["faces"].permutation(domain.glyphs).tolist() if glyph not in asked]
+    glyphs = [glyph for glyph in _shuffled(domain.glyphs, streams["faces"]) if glyph not in asked]
     if len(glyphs) + min(len(wish.glyphs) for wish in wishes) < len(FACES):
         besides = f", besides the {len(asked)} that the goal keeps for itself" if asked else ""
         raise NoProblem(
             "letters",
             f"six faces need more than {len(glyphs)} glyph(s){besides}; add letters, digits or icons",
         )
-    colors, random = streams["colors"].permutation(domain.colors).tolist(), streams["faces"]
+    colors, random = _shuffled(domain.colors, streams["colors"]), streams["faces"]
     # Where each wished glyph goes comes first, as one may land on top.
     placed = [_placed(wish, start, block, random) for block, wish in enumerate(wishes)]
     marks: list[tuple[str, str]] = []
@@ -62,12 +62,17 @@ def paint(
         marks.append(mark)
         used.update([mark[0], *lookalikes(mark[1])])
         faces[up] = mark[1]
-    result = []
+    result, on_top = [], set(+used)
     for (color, _), faces in zip(marks, placed, strict=True):
-        fillers = sorted(random.permutation(glyphs).tolist(), key=lambda glyph: used[glyph] > 0)
+        fillers = sorted(_shuffled(glyphs, random), key=on_top.__contains__)
         rest = (glyph for glyph in fillers if glyph not in faces.values())
         result.append((color, tuple(faces[face] if face in faces else next(rest) for face in FACES)))
     return result
+
+
+def _shuffled(items: Sequence[str], random: np.random.Generator) -> list[str]:
+    """The order of `random.permutation(items)`, which is slow with text."""
+    return [items[index] for index in random.permutation(len(items)).tolist()]
 
 
 def _placed(wish: Wish, start: Arrangement, block: int, random: np.random.Generator) -> dict[int, str]:

@@ -13,14 +13,19 @@ from blockfactory.skills.skill import Skill
 ENTRY_POINT_GROUP = "blockfactory.skills"
 
 
-@cache
-def skills() -> dict[str, type[Skill]]:
-    """Every installed skill, sorted by name."""
+def built_in_skills() -> dict[str, type[Skill]]:
     found: dict[str, type[Skill]] = {}
     for module in pkgutil.iter_modules([str(Path(__file__).parent)]):
         if not module.ispkg:
             members = vars(import_module(f"{__package__}.{module.name}")).values()
             found |= {member.name: member for member in members if _is_skill(member)}
+    return found
+
+
+@cache
+def skills() -> dict[str, type[Skill]]:
+    """Every installed skill, sorted by name."""
+    found = built_in_skills()
     for entry in entry_points(group=ENTRY_POINT_GROUP):
         try:
             skill = entry.load()
