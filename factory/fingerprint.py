@@ -7,7 +7,7 @@ import platform
 import sys
 from collections.abc import Iterable
 from functools import cache
-from importlib.metadata import version
+from importlib import metadata
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +15,8 @@ import numpy as np
 
 _NUMPYS = (np.sin, np.cos, np.arccos, np.arctan, np.exp)
 _C_LIBRARYS = (math.sin, math.cos, math.atan, math.exp)
+
+version = cache(metadata.version)  # each call searches the path and parses a package's whole description
 
 
 def digest(*parts: Any) -> str:

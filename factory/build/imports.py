@@ -29,7 +29,17 @@ def reached(starts: Iterable[str], modules: Mapping[str, Path]) -> set[str]:
 @cache
 def _imports(name: str, path: Path) -> tuple[str, ...]:
     package = name if path.stem == "__init__" else name.rpartition(".")[0]
-    return tuple(each for node in ast.walk(ast.parse(path.read_bytes())) for each in _named_by(node, package))
+    return tuple(
+        each for node in _statements(ast.parse(path.read_bytes())) for each in _named_by(node, package)
+    )
+
+
+def _statements(node: ast.AST) -> Iterator[ast.AST]:
+    """Like `ast.walk`, without the expressions: they are most of a tree, and hold no import."""
+    yield node
+    for child in ast.iter_child_nodes(node):
+        if not isinstance(child, ast.expr):
+            yield from _statements(child)
 
 
 def _named_by(node: ast.AST, package: str) -> Iterator[str]:

@@ -1,6 +1,8 @@
 """Child processes that leave Ctrl-C to their parent and never outlive it."""
 
+import atexit
 import fcntl
+import gc
 import math
 import multiprocessing
 import os
@@ -18,7 +20,6 @@ from typing import Any
 # Spawned, since a fork would copy the state of threads and, with a GPU, of its driver.
 SPAWN = multiprocessing.get_context("spawn")
 _for_workers: BaseContext = SPAWN
-_WORKERS_IMPORTS = ("build.attempts", "build.making", "render.embedded", "render.film", "sim.mujoco_backend")
 _CPU_QUOTA = Path("/sys/fs/cgroup/cpu.max")
 
 
@@ -42,17 +43,36 @@ def interrupts_blocked() -> Iterator[None]:
 
 
 def preload_workers() -> None:
-    """Has another process do the workers' imports, once for all and while this one does its own.
+    """Has another process load the workers' code, once for all and while this one loads its own.
 
     It takes over multiprocessing's one fork server, so it is for the command line and not for a library.
     """
     global _for_workers
     if sys.platform == "linux":
-        forkserver.set_forkserver_preload([f"blockfactory.{name}" for name in _WORKERS_IMPORTS])
+        forkserver.set_forkserver_preload(["blockfactory.build.preload"])
         resource_tracker.ensure_running()  # first, since it undoes the signal mask
         with suppress(OSError), interrupts_blocked():
             forkserver.ensure_running()
             _for_workers = multiprocessing.get_context("forkserver")
+            atexit.register(_stop_fork_server)
+
+
+def _stop_fork_server() -> None:
+    """After a short build it may still be loading, and holds this process's output open until it ends."""
+    if pid := getattr(forkserver._forkserver, "_forkserver_pid", None):
+        with suppress(OSError):
+            os.kill(pid, signal.SIGKILL)
+
+
+@contextmanager
+def collector_paused() -> Iterator[None]:
+    """For start-up. What that makes lives as long as the process, so no later collection visits it either."""
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.freeze()
+        gc.enable()
 
 
 def worker_context() -> BaseContext:

@@ -4,7 +4,6 @@ import inspect
 from collections import defaultdict
 from collections.abc import Iterable
 from functools import cache
-from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
@@ -13,7 +12,7 @@ import blockfactory.skills
 from blockfactory.build.ffmpeg import ffmpeg_versions
 from blockfactory.build.imports import modules_in, reached
 from blockfactory.build.sources import watch
-from blockfactory.fingerprint import digest, fingerprint, platform_name
+from blockfactory.fingerprint import digest, fingerprint, platform_name, version
 from blockfactory.recipe.model import Recipe
 from blockfactory.render.renderer import RENDERERS
 from blockfactory.sim.backend import BACKENDS

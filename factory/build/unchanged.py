@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from contextlib import suppress
+from importlib.metadata import PackageNotFoundError
 from pathlib import Path
 
 from blockfactory.build.cache import Cache
@@ -22,6 +23,9 @@ class Receipt:
         self._key = f"datasets/{digest(recipe.to_yaml(), provenance(recipe), program_fingerprint())}/0"
         self._cache = cache
 
+    def exists(self) -> bool:
+        return self._cache.has(self._key)
+
     def found_at(self, out: Path) -> dict[str, str] | None:
         """The hashes, if every byte there matches them."""
         hashes = self._cache.note(self._key)
@@ -30,3 +34,10 @@ class Receipt:
     def store(self, hashes: Mapping[str, str]) -> None:
         with suppress(BlockfactoryError), self._cache.swept():  # a full cache only costs the next build time
             self._cache.store_note(self._key, hashes)
+
+
+def was_built(recipe: Recipe) -> bool:
+    """Whether this software has made a dataset of the recipe, in any folder."""
+    with suppress(PackageNotFoundError):  # the build says which extra is missing
+        return Receipt(recipe, Cache()).exists()
+    return False

@@ -1,5 +1,6 @@
 """The commands and their options. Each imports what it needs when it runs, which keeps `--help` quick."""
 
+import gc
 import io
 import os
 import signal
@@ -80,7 +81,7 @@ def build(
     as_json: Json = False,
 ) -> None:
     """Make a dataset."""
-    from blockfactory.build.processes import preload_workers
+    from blockfactory.build.processes import collector_paused, preload_workers
     from blockfactory.cli.repeating import Command
 
     command = Command(context.params)
@@ -88,10 +89,14 @@ def build(
         return
     if ray is None:
         preload_workers()
-    from blockfactory.cli import building, release_reports, reports, terminal
+    with collector_paused():
+        from blockfactory.build.unchanged import was_built
+        from blockfactory.cli import building, release_reports, reports, terminal
 
-    release = released(source)
-    typed = recipe_of(release or source, overrides, episodes=episodes, backend=backend, renderer=renderer)
+        release, known = released(source), None if no_cache else was_built
+        typed = recipe_of(
+            release or source, overrides, known, episodes=episodes, backend=backend, renderer=renderer
+        )
     recipe = in_split(typed, holdout, validation)
     out = out or default_out(release or source, recipe=recipe)
     if release is None and not no_cache:
@@ -270,8 +275,12 @@ def main() -> None:
         sys.stdout.reconfigure(errors="backslashreplace")  # users' text in an ASCII locale
     if not sys.stderr.isatty():
         os.environ.setdefault("HF_HUB_DISABLE_PROGRESS_BARS", "1")
+    # Our matrices are tiny, and OpenBLAS's idle threads spin on the cores that the workers need.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     try:
         app()
     except (BlockfactoryError, BadPlugin, OSError) as error:
         print(f"error: {error}", file=sys.stderr)
         sys.exit(2 if isinstance(error, InputError) else 1)
+    finally:
+        gc.freeze()  # or Python searches all its objects for cycles on the way out

@@ -1,6 +1,7 @@
 """Arguments and options that several commands share, and the recipe that they amount to."""
 
 import os
+from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -75,14 +76,20 @@ def released(source: str) -> "Release | None":
     return find(reference)
 
 
-def recipe_of(source: "str | Release", overrides: list[str] | None, **flags: int | str | None) -> "Recipe":
+def recipe_of(
+    source: "str | Release",
+    overrides: list[str] | None,
+    known: "Callable[[Recipe], bool] | None" = None,
+    /,
+    **flags: int | str | None,
+) -> "Recipe":
     from blockfactory.recipe.load import load_recipe, load_stored
 
     given = {key: value for key, value in flags.items() if value}
     changes = [*(overrides or ()), *(f"{key}={value}" for key, value in given.items())]
     try:
         if isinstance(source, str):
-            return load_recipe(source, changes)
+            return load_recipe(source, changes, known)
         return load_stored(source.recipe_text(), source.name, changes, source.meta_folder())
     except InputError as error:
         for key, value in given.items():

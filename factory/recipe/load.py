@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -38,13 +38,18 @@ def recipe_name(source: str | Path) -> str:
     return re.sub(r"[^\w.-]+", "_", stem).strip("._-")[:50].rstrip(".") or "recipe"
 
 
-def load_recipe(source: str | Path, overrides: Sequence[str] = ()) -> Recipe:
-    """Reads a shipped recipe or a file, applies `KEY=VALUE` overrides, and checks that it can be built."""
+def load_recipe(
+    source: str | Path, overrides: Sequence[str] = (), known: Callable[[Recipe], bool] | None = None
+) -> Recipe:
+    """Reads a shipped recipe or a file, applies `KEY=VALUE` overrides, and checks that it can be built.
+
+    A recipe for which `known` is true is taken to be feasible, which saves drawing trial scenes.
+    """
     layers = _chain(source)
     root = _merged(layers)
     folders = {layer.place.source: _folder_of(Path(layer.place.source)) for layer in layers}
     try:
-        return _buildable(with_assets(_overridden(root, overrides), folders), overrides, str(source))
+        return _buildable(with_assets(_overridden(root, overrides), folders), overrides, str(source), known)
     except InputError as error:
         # A shipped recipe is sound by itself, so the fault comes with the user's changes.
         if not str(error).startswith(str(_SHIPPED)) or not (overrides or layers[1:]):
@@ -88,7 +93,9 @@ def _overridden(root: Node, overrides: Sequence[str]) -> Node:
     return root
 
 
-def _buildable(root: Node, overrides: Sequence[str], source: str) -> Recipe:
+def _buildable(
+    root: Node, overrides: Sequence[str], source: str, known: Callable[[Recipe], bool] | None = None
+) -> Recipe:
     recipe = _validate(root)
     # Spelling out defaults and merging files can take the stored form past a limit that each file kept.
     read_document(recipe.to_yaml(), Place(f"{source}, with every default spelled out"))
@@ -96,7 +103,8 @@ def _buildable(root: Node, overrides: Sequence[str], source: str) -> Recipe:
     if recipe.renders_per_episode > 1 and not any(cell.domain.look.varies for cell in recipe.cells()):
         cause = "every render would be the same; let the look vary, as with `domain: {look: varied}`"
         raise root.error(["renders_per_episode"], cause)
-    _check_feasible(recipe, root)
+    if not (known and known(recipe)):
+        _check_feasible(recipe, root)
     return recipe
 
 
