@@ -8,6 +8,7 @@ import hashlib
 import io
 import json
 import os
+import re
 import zipfile
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -26,6 +27,7 @@ from blockfactory.planner.geometry import Array
 from blockfactory.planner.scene import Scene
 
 _ARRAYS = ("joints", "block_poses", "actions", "rewards", "successes", "noise", "knocks", "contact_forces")
+_NPY_HEADER = re.compile(rb"\{'descr': '([<|]\w+)', 'fortran_order': False, 'shape': \(([\d, ]*)\), \} *\n")
 _FOLDER_SIZE = 1000
 _PLACES = {f"{place}.npz": place for place in range(_FOLDER_SIZE)}
 
@@ -180,11 +182,19 @@ def _unpacked(key: str, data: bytes) -> dict[str, Array] | None:
     with suppress(Exception), zipfile.ZipFile(io.BytesIO(data)) as archive:
 
         def member(name: str) -> Array:
-            return np.lib.format.read_array(io.BytesIO(archive.read(f"{name}.npy")))
+            return _array(archive.read(f"{name}.npy"))
 
         if member("key").tobytes() == key.encode():
             return {name: member(name) for name in member("members").tobytes().decode().split()}
     return None
+
+
+def _array(npy: bytes) -> Array:
+    """Numpy reads the header with Python's own parser, which takes far longer than a small array does."""
+    if not (header := _NPY_HEADER.match(npy, 10)):
+        return np.lib.format.read_array(io.BytesIO(npy))
+    shape = [int(length) for length in header[2].replace(b",", b" ").split()]
+    return np.frombuffer(npy, header[1].decode(), offset=header.end()).reshape(shape).copy()
 
 
 def _text(text: str) -> Array:
