@@ -1,0 +1,52 @@
+"""Means with 95% confidence intervals."""
+
+import math
+from collections.abc import Sequence
+from statistics import NormalDist, fmean, stdev
+
+from pydantic import BaseModel, ConfigDict
+
+_Z = NormalDist().inv_cdf(0.975)
+_FIRST_QUANTILES = (12.7062, 4.3027, 3.1824, 2.7764)  # of Student's t, where its series is too far off
+
+
+class Estimate(BaseModel):
+    """`low` and `high` are None where one value gives no interval."""
+
+    model_config = ConfigDict(frozen=True, allow_inf_nan=False)
+
+    mean: float
+    low: float | None
+    high: float | None
+    count: int
+
+
+def proportion(hits: int, count: int) -> Estimate:
+    """With Wilson's interval, which also holds near 0 and 1."""
+    centre = (hits + _Z**2 / 2) / (count + _Z**2)
+    half = _Z * math.sqrt(hits * (count - hits) / count + _Z**2 / 4) / (count + _Z**2)
+    low, high = centre - half if hits else 0.0, centre + half if hits < count else 1.0
+    return Estimate(mean=hits / count, low=low, high=high, count=count)
+
+
+def average(values: Sequence[float], least: float = -math.inf, most: float = math.inf) -> Estimate:
+    """With Student's interval, cut to what the values can be."""
+    mean, count = fmean(values), len(values)
+    if count == 1:
+        return Estimate(mean=mean, low=None, high=None, count=1)
+    half = t_quantile(count - 1) * stdev(values) / math.sqrt(count)
+    return Estimate(mean=mean, low=max(least, mean - half), high=min(most, mean + half), count=count)
+
+
+def t_quantile(freedoms: int) -> float:
+    """The 97.5% point of Student's t, to 0.001, by the Cornish-Fisher series."""
+    if freedoms <= len(_FIRST_QUANTILES):
+        return _FIRST_QUANTILES[freedoms - 1]
+    terms = (
+        _Z,
+        (_Z**3 + _Z) / 4,
+        (5 * _Z**5 + 16 * _Z**3 + 3 * _Z) / 96,
+        (3 * _Z**7 + 19 * _Z**5 + 17 * _Z**3 - 15 * _Z) / 384,
+        (79 * _Z**9 + 776 * _Z**7 + 1482 * _Z**5 - 1920 * _Z**3 - 945 * _Z) / 92160,
+    )
+    return sum(term / freedoms**power for power, term in enumerate(terms))

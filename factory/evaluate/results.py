@@ -1,0 +1,181 @@
+"""What an evaluation found: a record for each episode, summaries of them, and their JSON file."""
+
+import json
+import math
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any, Literal, NamedTuple
+
+from pydantic import BaseModel, ConfigDict, ValidationError
+
+from blockfactory.build.partials import sweep, write_whole
+from blockfactory.errors import InputError, room_for
+from blockfactory.evaluate.intervals import Estimate, average, proportion
+
+FORMAT, FORMAT_VERSION = "blockfactory-eval", 1
+NO_STRESS = "none"
+_MOST_BYTES = 1 << 30
+
+type Grouping = Literal["split", "entry", "skill", "region", "stress"]
+
+
+class Metric(NamedTuple):
+    label: str
+    unit: str = ""
+    higher_is_better: bool = False
+    is_share: bool = False  # from 0 to 1
+
+
+# By their names in `EpisodeResult` and `Summary`.
+METRICS = {
+    "success": Metric("success", higher_is_better=True, is_share=True),
+    "goal_met": Metric("goal met", higher_is_better=True, is_share=True),
+    "progress": Metric("progress", higher_is_better=True, is_share=True),
+    "time_to_success": Metric("time to success", "s"),
+    "path_length": Metric("path length", "m"),
+    "jerk": Metric("jerk", "m/s³"),
+    "peak_force": Metric("peak force", "N"),
+    "mean_force": Metric("mean force", "N"),
+    "bystanders_disturbed": Metric("bystanders disturbed"),
+}
+
+
+class _Record(BaseModel):
+    model_config = ConfigDict(frozen=True, allow_inf_nan=False)
+
+
+class EpisodeResult(_Record):
+    index: int  # in its split's schedule
+    split: str  # `train` for the training regions, or a holdout's name
+    stress: str = NO_STRESS
+    entry: str
+    skill: str
+    region: str
+    problem: str  # a hash of scene, goals and stress: records with the same one can be compared in pairs
+    redraws: int = 0  # draws before this one that had no scene or no plan
+    instruction: str  # of the first goal
+    block_starts: list[tuple[float, float, float]]  # in slot order
+    goal_blocks: list[int]  # the slots that the first goal names; those that it wants moved come first
+    success: bool  # every goal was met, and no bystander disturbed
+    goal_met: bool  # whatever became of the bystanders
+    failure: str | None = None  # why it is no success
+    progress: float  # the last `next.reward`
+    seconds: float  # simulated
+    time_to_success: float | None = None
+    path_length: float  # of the point between the finger pads
+    jerk: float  # that point's root mean square
+    peak_force: float  # over the frames, of the contact forces on the fingers and the rest, added by size
+    mean_force: float
+    bystanders_disturbed: int
+    subtasks: list[tuple[float, str]] = []  # a high level's sentences, each with the time of its start
+    video: str | None = None  # relative to the results' file
+
+
+class Summary(_Record):
+    episodes: int
+    success: Estimate
+    goal_met: Estimate
+    progress: Estimate
+    time_to_success: Estimate | None  # over the successes
+    path_length: Estimate
+    jerk: Estimate
+    peak_force: Estimate
+    mean_force: Estimate
+    bystanders_disturbed: Estimate
+    failures: dict[str, int]  # by cause, the commonest first
+
+
+def summarize(episodes: Sequence[EpisodeResult]) -> Summary:
+    """Of at least one episode."""
+    estimates: dict[str, Any] = {}
+    for name, metric in METRICS.items():
+        values = [value for episode in episodes if (value := getattr(episode, name)) is not None]
+        if values and isinstance(values[0], bool):
+            estimates[name] = proportion(sum(values), len(values))
+        else:
+            estimates[name] = average(values, 0, 1 if metric.is_share else math.inf) if values else None
+    failures = Counter(episode.failure for episode in episodes if episode.failure)
+    return Summary(episodes=len(episodes), failures=dict(failures.most_common()), **estimates)
+
+
+class Results(_Record):
+    policy: str
+    high_level: str | None = None
+    recipe: str  # its name
+    recipe_yaml: str
+    backend: str
+    blockfactory: str  # its version
+    planned: int  # how many episodes were asked for, over all splits and stresses
+    max_seconds: float | None = None  # for each goal, if it was not left to the problem
+    error: str | None = None  # why it stopped early
+    episodes: list[EpisodeResult]  # by stress, split and index
+
+    @property
+    def complete(self) -> bool:
+        return len(self.episodes) == self.planned
+
+    @property
+    def unstressed(self) -> list[EpisodeResult]:
+        return [episode for episode in self.episodes if episode.stress == NO_STRESS]
+
+    @property
+    def summary(self) -> Summary | None:
+        """Of the episodes without stress, in all splits; None if none finished."""
+        return summarize(episodes) if (episodes := self.unstressed) else None
+
+    @property
+    def problems(self) -> str:
+        """Equal for results whose episodes without stress had the same problems."""
+        from blockfactory.fingerprint import digest
+
+        return digest(sorted(episode.problem for episode in self.unstressed))
+
+    def by(self, key: Grouping) -> dict[str, Summary]:
+        """Only the grouping by `stress` counts episodes under stress."""
+        groups = defaultdict(list)
+        for episode in self.episodes if key == "stress" else self.unstressed:
+            groups[getattr(episode, key)].append(episode)
+        return {name: summarize(episodes) for name, episodes in groups.items()}
+
+    def to_json(self) -> dict[str, Any]:
+        """The summaries are for other programs: `load` works them out again."""
+        data, summary = self.model_dump(mode="json"), self.summary
+        episodes = data.pop("episodes")
+        keys: tuple[Grouping, ...] = "split", "entry", "skill", "region", "stress"
+        return {
+            "format": FORMAT,
+            "format_version": FORMAT_VERSION,
+            **data,
+            "complete": self.complete,
+            "problems": self.problems,
+            "summary": summary.model_dump() if summary else None,
+            **{f"by_{key}": {name: s.model_dump() for name, s in self.by(key).items()} for key in keys},
+            "episodes": episodes,
+        }
+
+    def save(self, path: Path) -> None:
+        partials = path.with_name(f".{path.name}.partial")
+        with room_for(str(path), "Free some, or choose another --out."):
+            write_whole(path, json.dumps(self.to_json(), indent=1).encode() + b"\n", partials)
+        sweep(partials)
+
+    @classmethod
+    def load(cls, path: Path) -> "Results":
+        try:
+            if not path.is_file() or path.stat().st_size > _MOST_BYTES:
+                raise InputError(f"{path} is not a file of results; `blockfactory eval` writes one")
+            data = json.loads(path.read_bytes())
+        except (OSError, ValueError, RecursionError) as error:
+            raise InputError(f"{path} cannot be read as JSON: {error}") from None
+        if not isinstance(data, dict) or data.get("format") != FORMAT:
+            raise InputError(f"{path} holds no results of `blockfactory eval`")
+        if (version := data.get("format_version")) != FORMAT_VERSION:
+            raise InputError(
+                f"{path} has the format {version!r}, and not {FORMAT_VERSION}; upgrade blockfactory"
+            )
+        try:
+            return cls.model_validate(data)
+        except ValidationError as error:
+            first = error.errors()[0]
+            raise InputError(f"{path}: {'.'.join(map(str, first['loc']))}: {first['msg']}") from None
