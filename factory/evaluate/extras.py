@@ -1,0 +1,14 @@
+"""Names the command that installs what a policy or an environment needs."""
+
+from importlib.util import find_spec
+
+from blockfactory.errors import InputError
+
+_MODULES = {"gym": ("gymnasium",), "lerobot": ("lerobot", "torch"), "openpi": ("msgpack", "websockets")}
+
+
+def require_extra(extra: str, purpose: str) -> None:
+    if not all(map(find_spec, _MODULES[extra])):
+        raise InputError(
+            f'{purpose} needs the {extra} extra: run `pip install -c constraints.txt ".[{extra}]"`'
+        )
