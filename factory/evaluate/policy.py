@@ -16,6 +16,7 @@ DONE = "done"  # bool [rows]: the episode has ended, its row stays as it was, an
 BLOCK_POSE, BLOCK_COUNT = "privileged.block_pose", "privileged.block_count"
 BLOCK_SIZE = "privileged.block_size"  # 16 slots of three lengths; a dataset has them in `scene`
 TABLE_HEIGHT = "privileged.table_height"  # likewise; [rows, 1]
+TRUTH = "privileged.truth"  # for the built-in policies: a list with each episode's `scoring.Score`
 
 
 @dataclass(frozen=True)

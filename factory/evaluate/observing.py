@@ -1,0 +1,220 @@
+"""Makes what a policy reads, as the dataset's columns are made before their videos are encoded."""
+
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from blockfactory.dataset.features import CAMERA_LABELS, CAMERA_PREFIX, GOAL_VECTOR
+from blockfactory.episode import SURVEYS, Footage, all_footage
+from blockfactory.errors import InputError
+from blockfactory.evaluate import policy
+from blockfactory.evaluate.arrays import aligned
+from blockfactory.evaluate.cameras import Cameras
+from blockfactory.evaluate.policy import Observation, Setting
+from blockfactory.evaluate.scoring import Score
+from blockfactory.evaluate.sensors import Sensors
+from blockfactory.fingerprint import digest
+from blockfactory.planner.geometry import Array
+from blockfactory.planner.kinematics import link_poses
+from blockfactory.planner.predicates import goal_to_json
+from blockfactory.planner.robot import panda
+from blockfactory.planner.scene import MAX_BLOCKS, Rectangle, State
+from blockfactory.recipe.model import Recipe
+from blockfactory.recipe.text import printable
+from blockfactory.render.camera import Pinhole, camera_for
+from blockfactory.render.camera_labels import _quaternions
+from blockfactory.render.renderer import Shot
+from blockfactory.sim.actions import ee_poses
+from blockfactory.skills.goal_vector import goal_vector
+from blockfactory.skills.ranges import shown, suggestion
+
+ALWAYS = (policy.STATE, policy.TASK, policy.DONE)
+
+
+class Eye:
+    """One episode's senses. What it has made of a frame is kept until the next."""
+
+    def __init__(self, score: Score) -> None:
+        self.score, self.sensors = score, Sensors(score.trial)
+        self.values: dict[str, Any] = {}
+        self._frame, self._goal_number = -1, -1
+        self._goal_vector = np.empty(0)
+        self._facing: dict[str, Array] = {}  # each camera's last quaternion
+
+    def catch_up(self) -> None:
+        if self._frame != self.score.frame:
+            self._frame, self.values = self.score.frame, {}
+            self.state, self.touch = self.sensors.felt(self.score.states, self.score.touches)
+        self.values.pop(policy.DONE, None)  # an episode can be stopped without a new frame
+
+    @cached_property
+    def views(self) -> dict[str, Pinhole]:
+        """They frame the recipe's own ranges, and do not follow a stress that shifts those."""
+        order, scene = self.score.trial.order, self.score.trial.problem.scene
+        xs, ys = ([end for box in order.domain.boxes for end in getattr(box, axis)] for axis in "xy")
+        scene = replace(
+            scene,
+            workspace=Rectangle((min(xs), max(xs)), (min(ys), max(ys))),
+            table_range=order.domain.table_height,
+            table_height=float(np.clip(scene.table_height, *order.domain.table_height)),
+        )
+        return {
+            name: camera_for(name, each, scene, self.sensors.look) for name, each in order.cameras.items()
+        }
+
+    @cached_property
+    def sizes(self) -> Array:
+        return _in_slots(np.array([block.size for block in self.score.scene.blocks]))
+
+    @cached_property
+    def _noise_seeds(self) -> dict[str, int]:
+        seed = self.score.trial.order.look_seed(0)
+        return {name: int(digest(seed, name)[:15], 16) for name in self.views}
+
+    def shot(self, camera: str, frame: int) -> Shot:
+        frame, scene = self.sensors.seen_frame(frame), self.score.trial.problem.scene
+        view, seed = self.views[camera], self._noise_seeds[camera] + frame
+        return Shot(scene, self.score.states[frame], self.sensors.look, view, seed)
+
+    def goal_vector(self) -> Array:
+        if self._goal_number != self.score.goal_number:
+            self._goal_number = self.score.goal_number
+            self._goal_vector = goal_vector(self.score.scene, goal_to_json(self.score.task.goal))
+        return self._goal_vector
+
+    def camera_pose(self, camera: str) -> Array:
+        pose = self.views[camera].pose(link_poses(panda(), self.state.joints[None])[0])
+        [facing] = _quaternions(pose[None, :3, :3])
+        self._facing[camera] = facing * (-1 if facing @ self._facing.get(camera, facing) < 0 else 1)
+        return np.concatenate([pose[:3, 3], self._facing[camera]], dtype=np.float32)
+
+
+def _in_slots(rows: Array) -> Array:
+    flat = np.zeros(MAX_BLOCKS * rows.shape[1], np.float32)
+    flat[: rows.size] = rows.ravel()
+    return flat
+
+
+def _stacked(rows: list[Any]) -> Array:
+    """In memory that JAX can share."""
+    first = np.asarray(rows[0])
+    stacked = aligned((len(rows), *first.shape), first.dtype)
+    for number, row in enumerate(rows):
+        stacked[number] = row
+    return stacked
+
+
+def _joints(state: State) -> Array:
+    return panda().observe(state.joints).astype(np.float32)
+
+
+type _Reader = Callable[[Eye], Any]
+
+_LISTS: dict[str, _Reader] = {
+    policy.TASK: lambda eye: eye.score.task.instruction,
+    policy.TRUTH: lambda eye: eye.score,
+    "label.skill": lambda eye: eye.score.trial.order.skill.name,
+}
+_ARRAYS: dict[str, _Reader] = {
+    policy.STATE: lambda eye: _joints(eye.state),
+    policy.DONE: lambda eye: eye.score.done,
+    GOAL_VECTOR: Eye.goal_vector,
+    policy.BLOCK_POSE: lambda eye: _in_slots(eye.state.block_poses),
+    policy.BLOCK_COUNT: lambda eye: len(eye.state.block_poses),
+    policy.BLOCK_SIZE: lambda eye: eye.sizes,
+    policy.TABLE_HEIGHT: lambda eye: np.array([eye.score.scene.table_height], np.float32),
+    "privileged.ee_pose": lambda eye: ee_poses(panda(), eye.state.joints[None])[0].astype(np.float32),
+    "privileged.contact_force": lambda eye: np.asarray(eye.touch, np.float32),
+    "timestamp": lambda eye: np.float32(eye.score.frame / eye.score.fps),
+    "frame_index": lambda eye: eye.score.frame,
+}
+
+
+def _camera_readers(camera: str) -> dict[str, _Reader]:
+    def intrinsics(eye: Eye) -> Array:
+        return eye.views[camera].intrinsics[[0, 1, 0, 1], [0, 1, 2, 2]].astype(np.float32)
+
+    return {
+        CAMERA_LABELS["pose"] + camera: lambda eye: eye.camera_pose(camera),
+        CAMERA_LABELS["intrinsics"] + camera: intrinsics,
+    }
+
+
+def _footage(recipe: Recipe, include: Collection[str] = SURVEYS) -> dict[str, Footage]:
+    return {CAMERA_PREFIX + each.name: each for each in all_footage(recipe.cameras, include)}
+
+
+def columns_of(recipe: Recipe) -> list[str]:
+    """All that a policy can read, whatever the recipe includes."""
+    labels = (name for camera in recipe.cameras for name in _camera_readers(camera))
+    return [name for name in (*_ARRAYS, *_LISTS, *_footage(recipe), *labels) if name != policy.TRUTH]
+
+
+def setting_of(recipe: Recipe) -> Setting:
+    cameras = {name: recipe.cameras[each.camera] for name, each in _footage(recipe, recipe.include).items()}
+    sizes = {name: (camera.height, camera.width) for name, camera in cameras.items()}
+    return Setting(recipe.fps, recipe.action_space, sizes)
+
+
+class Observer:
+    """Each observation is made of new arrays, which a policy may keep or change."""
+
+    def __init__(self, recipe: Recipe, columns: Collection[str], cameras: Cameras | None = None) -> None:
+        """`columns` are those besides ALWAYS."""
+        self._footage, self._readers = _footage(recipe), _ARRAYS | _LISTS
+        for camera in recipe.cameras:
+            self._readers |= _camera_readers(camera)
+        for name in columns:
+            if name not in self._readers and name not in self._footage:
+                hint = suggestion(str(name), columns_of(recipe))
+                raise InputError(
+                    printable(f"the policy reads {shown(name)}, which this recipe lacks; {hint}")
+                )
+        self._columns, self._cameras = columns, cameras or Cameras(recipe)
+        self._eyes: dict[Score, Eye] = {}
+
+    def observe(self, scores: Sequence[Score], columns: Collection[str] | None = None) -> Observation:
+        """A row for each, of its latest state. `columns` are some of the observer's own; by default all."""
+        names = dict.fromkeys([*ALWAYS, *(self._columns if columns is None else columns)])
+        self._eyes = {score: self._eyes.get(score) or Eye(score) for score in scores}
+        eyes = list(self._eyes.values())
+        readers = [(name, self._readers[name]) for name in names if name in self._readers]
+        for eye in eyes:
+            eye.catch_up()
+            for name, read in readers:
+                if name not in eye.values:
+                    eye.values[name] = read(eye)
+        if len(readers) < len(names):
+            self._film(eyes, {name: self._footage[name] for name in names if name in self._footage})
+        rows = {name: [eye.values[name] for eye in eyes] for name in names}
+        return {name: values if name in _LISTS else _stacked(values) for name, values in rows.items()}
+
+    def close(self) -> None:
+        self._cameras.close()
+
+    def _film(self, eyes: list[Eye], wanted: dict[str, Footage]) -> None:
+        missing = [
+            (row, name, each)
+            for row, eye in enumerate(eyes)
+            for name, each in wanted.items()
+            if name not in eye.values
+        ]
+        for is_color in (True, False):
+            tasks = [task for task in missing if (task[2].kind == "color") == is_color]
+            places = dict.fromkeys((row, each.camera) for row, _, each in tasks)
+            shots = [(row, eyes[row].shot(camera, eyes[row].score.frame)) for row, camera in places]
+            made = dict(
+                zip(places, self._cameras.take("render" if is_color else "survey", shots), strict=True)
+            )
+            for row, name, (camera, kind) in tasks:
+                eye, picture = eyes[row], made[row, camera]
+                if not is_color:
+                    picture = (
+                        picture[0][..., None] if kind == "depth" else np.stack([picture[1]] * 3, axis=-1)
+                    )
+                eye.values[name] = eye.sensors.spoiled(
+                    picture, kind, camera, eye.views[camera], eye.score.frame
+                )

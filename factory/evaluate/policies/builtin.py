@@ -1,0 +1,77 @@
+"""The policies that bound every other: the planner with the true state, and chance."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
+
+import numpy as np
+
+from blockfactory.evaluate.policy import TRUTH, Observation, Setting
+from blockfactory.evaluate.scoring import Score
+from blockfactory.planner.arm import WAIT
+from blockfactory.planner.demonstrator import Demonstrator
+from blockfactory.planner.geometry import Array
+from blockfactory.planner.robot import panda
+from blockfactory.sim.actions import encode
+from blockfactory.skills.primitives import PRIMITIVES
+
+_RETRY_SECONDS = 1.0
+
+
+class Scripted(ABC):
+    """A policy with a script for each episode, which gives joint targets and reads the true state."""
+
+    inputs = (TRUTH,)
+
+    def __init__(self, setting: Setting) -> None:
+        self._space = setting.action_space
+        self._scripts: dict[int, Iterator[Array]] = {}
+
+    @abstractmethod
+    def script(self, score: Score) -> Iterator[Array]:
+        """Without end. The score has the latest state each time that it is resumed."""
+
+    def reset(self, rows: int) -> None:
+        self._scripts = {}
+
+    def act(self, observation: Observation) -> Array:
+        actions = np.zeros((len(observation[TRUTH]), len(panda().action_names)))
+        for row, score in enumerate(observation[TRUTH]):
+            if not score.done:
+                if row not in self._scripts:
+                    self._scripts[row] = self.script(score)
+                actions[row] = encode(panda(), self._space, next(self._scripts[row]), score.states[-1].joints)
+        return actions
+
+    def close(self) -> None:
+        self._scripts = {}
+
+
+class OraclePolicy(Scripted):
+    """The demonstrator that makes the datasets."""
+
+    def script(self, score: Score) -> Iterator[Array]:
+        plan = score.trial.plan
+        command = np.append(score.states[-1].joints[: panda().arm_joints], 0.0)
+        while True:
+            number, goal = score.goal_number, score.task.goal
+            demonstrator = Demonstrator(panda(), score.scene, goal, PRIMITIVES, score.fps, plan)
+            while (action := demonstrator.act(score.states[-1])) is not None:
+                assert action is not WAIT  # it plans in this thread
+                yield (command := action)
+            plan, score.excuse = (), demonstrator.failure and f"the planner gave up: {demonstrator.failure}"
+            for _ in range(round(_RETRY_SECONDS * score.fps)):
+                if score.goal_number != number:
+                    break
+                yield command
+
+
+class RandomPolicy(Scripted):
+    """Each frame, a uniform step within the joints' speed limits, and a uniform gripper."""
+
+    def script(self, score: Score) -> Iterator[Array]:
+        random, count = score.trial.streams()["random policy"], panda().arm_joints
+        stride = panda().max_velocity[:count] / score.fps
+        while True:
+            shares = random.random(count + 1)
+            shares[:count] = score.states[-1].joints[:count] + (2 * shares[:count] - 1) * stride
+            yield shares

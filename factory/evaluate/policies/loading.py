@@ -1,0 +1,87 @@
+"""Finds the policy that a spec names. Each kind is imported only when it is needed."""
+
+import os
+import re
+from importlib import import_module
+from pathlib import Path
+from typing import Any
+
+from blockfactory.errors import InputError
+from blockfactory.evaluate.policy import Policy, Setting
+from blockfactory.recipe.outputs import REPO_PATTERN
+from blockfactory.recipe.text import printable
+from blockfactory.skills.ranges import nearest, shown
+
+ORACLE, RANDOM = "oracle", "random"
+_LEARNED = "policy.json"
+_SERVERS = ("ws://", "wss://")
+_FUNCTION = r"(?:.+\.py|[\w.]+):[\w.]+"
+_KINDS = (
+    "oracle, random, a checkpoint's folder, ORG/NAME on the Hub, module:name, file.py:name or ws://HOST:PORT"
+)
+
+
+def load_policy(spec: str, setting: Setting) -> Policy:
+    if spec in (ORACLE, RANDOM):
+        from blockfactory.evaluate.policies.builtin import OraclePolicy, RandomPolicy
+
+        return OraclePolicy(setting) if spec == ORACLE else RandomPolicy(setting)
+    if spec.startswith(_SERVERS):
+        from blockfactory.evaluate.policies.openpi import OpenPiPolicy
+
+        return OpenPiPolicy(spec, setting)
+    folder = os.path.expanduser(spec)  # noqa: PTH111 (pathlib's raises on an unknown user)
+    if _is_learned(spec):
+        return import_module("blockfactory.learn.loading").load_learned(Path(folder))
+    is_folder = os.path.isdir(folder)  # noqa: PTH112 (takes any text)
+    if not is_folder and re.fullmatch(_FUNCTION, spec):
+        return _function(spec, setting)
+    if is_folder or re.fullmatch(REPO_PATTERN, spec.partition("@")[0]):
+        from blockfactory.evaluate.policies.lerobot import LeRobotPolicy
+
+        return LeRobotPolicy(folder, setting)
+    guess = f" Did you mean {close!r}?" if (close := nearest(spec, [ORACLE, RANDOM])) else ""
+    raise InputError(printable(f"there is no policy {shown(name_of(spec))}.{guess} A policy is {_KINDS}"))
+
+
+def load_levels(low: Any, high: Any, interval: float, setting: Setting) -> Policy:
+    """Each level is a spec, a function or a `Policy`. With no `high`, it is the low one alone."""
+    if high is None:
+        return _loaded(low, setting)
+    from blockfactory.evaluate.policies.follower import Follower
+    from blockfactory.evaluate.policies.narrator import Narrator
+    from blockfactory.evaluate.policies.two_level import TwoLevel
+
+    if isinstance(high, str) and high != ORACLE and not re.fullmatch(_FUNCTION, high):
+        kinds = "oracle, module:name or file.py:name"
+        raise InputError(printable(f"--high-level is {kinds}, and not {shown(name_of(high))}"))
+    upper: Any = Narrator() if high == ORACLE else _loaded(high, setting)
+    interval = 0 if high == ORACLE else interval
+    lower = Follower(setting, interval) if low == ORACLE else _loaded(low, setting)
+    return TwoLevel(upper, lower, round(interval * setting.fps))
+
+
+def is_light(spec: str) -> bool:
+    """Whether a copy of it for each core costs next to nothing."""
+    return spec in (ORACLE, RANDOM) or _is_learned(spec)
+
+
+def name_of(policy: Any) -> str:
+    """For results and messages. A server's address may hold a key, which this leaves out."""
+    if not isinstance(policy, str):
+        return getattr(policy, "__name__", type(policy).__name__)
+    return re.sub(r"(?<=://)[^/]*@|[?#].*", "", policy) if "://" in policy else policy
+
+
+def _is_learned(spec: str) -> bool:
+    return os.path.isfile(os.path.join(os.path.expanduser(spec), _LEARNED))  # noqa: PTH111, PTH113, PTH118
+
+
+def _loaded(policy: Any, setting: Setting) -> Policy:
+    return load_policy(policy, setting) if isinstance(policy, str) else _function(policy, setting)
+
+
+def _function(function: Any, setting: Setting) -> Policy:
+    from blockfactory.evaluate.policies.function import FunctionPolicy
+
+    return FunctionPolicy(function, setting)

@@ -1,0 +1,173 @@
+"""Draws the problems of an evaluation, and decides what a policy may move and how long it may take."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+from blockfactory.build.attempts import MAX_ATTEMPTS
+from blockfactory.build.order import Order, orders
+from blockfactory.errors import BlockfactoryError, InputError
+from blockfactory.evaluate.stress import Stress
+from blockfactory.fingerprint import digest
+from blockfactory.heartbeat import beat
+from blockfactory.planner.arrangement import Arrangement
+from blockfactory.planner.demonstrator import first_plan, plan_or_reason
+from blockfactory.planner.geometry import flat_distance
+from blockfactory.planner.predicates import Found, Goal, goal_to_json
+from blockfactory.planner.primitive import Plan
+from blockfactory.planner.robot import panda
+from blockfactory.planner.scene import Scene
+from blockfactory.planner.world import World
+from blockfactory.recipe.model import Recipe
+from blockfactory.recipe.splits import TRAIN
+from blockfactory.render.look import Look
+from blockfactory.skills.primitives import PRIMITIVES
+from blockfactory.skills.skill import NoProblem, Problem, Streams, Task
+
+# No name in a recipe can hold a slash, so no dataset's split has these seeds.
+_EVAL = "eval/"
+_SECONDS, _STEP_SECONDS = 5.0, 5.0  # for a goal, and for each primitive, which the planner does in under 2
+_LOOKING_STEPS = 6  # for each block that a search may have to look all around
+_UNPLANNED_STEPS = 6
+_SEARCH_ROOM = 0.12  # around such a block, others may have to make way
+
+
+@dataclass(frozen=True)
+class Allowance:
+    """For one goal."""
+
+    movable: frozenset[int]  # all other blocks are bystanders
+    seconds: float
+
+
+@dataclass(frozen=True, eq=False)
+class Trial:
+    """One problem, as every policy gets it."""
+
+    order: Order
+    index: int
+    stress: Stress
+    redraws: int
+    problem: Problem
+    plan: Plan  # the planner's, for the first goal
+    allowances: tuple[Allowance, ...]
+
+    @property
+    def split(self) -> str:
+        return self.order.split.removeprefix(_EVAL)
+
+    @cached_property
+    def tasks(self) -> tuple[Task, ...]:
+        return Task(self.problem.goal, self.problem.instruction), *self.problem.then
+
+    @cached_property
+    def look(self) -> Look:
+        return self.stress.look(self.order.look(0), self.streams())
+
+    @property
+    def key(self) -> str:
+        tasks = [(goal_to_json(task.goal), task.instruction) for task in self.tasks]
+        return digest(self.problem.scene.to_json(), tasks, str(self.stress))
+
+    def streams(self) -> Streams:
+        """Fresh ones, from the problem's seed."""
+        return self.order.streams(self.redraws)
+
+
+def splits_of(recipe: Recipe, asked: Sequence[str] | None) -> list[str]:
+    """`train` stands for the training regions."""
+    if asked is None:
+        asked = [recipe.held_out] if recipe.held_out else [TRAIN, *recipe.holdout]
+    if not asked:
+        raise InputError("name at least one split: train, or a holdout")
+    for name in asked:
+        if name != TRAIN or name in recipe.holdout:
+            recipe.for_holdout(name)  # which refuses an unknown or ambiguous one
+    return list(dict.fromkeys(asked))
+
+
+def in_split(recipe: Recipe, split: str) -> Recipe:
+    return recipe.model_copy(update={"split": TRAIN}) if split == TRAIN else recipe.for_holdout(split)
+
+
+def eval_orders(recipe: Recipe, split: str, episodes: int) -> Iterator[Order]:
+    """In the split's exact mixture. More episodes only append."""
+    mixture = in_split(recipe, split).model_copy(update={"episodes": episodes})
+    return (replace(order, split=_EVAL + split) for order in orders(mixture))
+
+
+def draw_trial(
+    order: Order,
+    index: int = 0,
+    stress: Stress = Stress(),  # noqa: B008 (it is frozen)
+    max_seconds: float | None = None,
+) -> Trial:
+    """The order's first draw that has a plan. No physics has a say, so every back end gets the same."""
+    causes = Counter[str]()
+    for attempt in range(MAX_ATTEMPTS):
+        beat()
+        domain = stress.domain(order.domain, order.streams(attempt), order.skill.most_blocks, attempt)
+        try:
+            problem = replace(order, domain=domain).problem(attempt)
+        except NoProblem as reason:
+            causes[f"no scene: {reason}"] += 1
+            continue
+        if isinstance(planned := _planned(problem), str):
+            causes[planned] += 1
+            continue
+        plan, allowances = planned
+        # Knocked blocks must be fetched again.
+        more = 2 * _STEP_SECONDS * bool(stress.of("block_forces"))
+        allowances = [replace(each, seconds=max_seconds or each.seconds + more) for each in allowances]
+        problem = replace(problem, scene=stress.scene(problem.scene, order.streams(attempt)))
+        return Trial(order, index, stress, attempt, problem, plan, tuple(allowances))
+    under = f" under the stress {stress}" * (stress != Stress())
+    raise BlockfactoryError(
+        f"entry {order.entry!r} in region {order.region!r}{under}: {MAX_ATTEMPTS} problems in a row could not"
+        f" be solved: {'; '.join(f'{cause} ({count} times)' for cause, count in causes.most_common())}."
+        " Give it more room or fewer blocks."
+    )
+
+
+def _planned(problem: Problem) -> tuple[Plan, list[Allowance]] | str:
+    """Or why it is no fair problem. Each later goal is planned from where the plan before it ends."""
+    scene, plans, allowances = problem.scene, [], []
+    for goal in (problem.goal, *(task.goal for task in problem.then)):
+        plan = first_plan(panda(), scene, goal, PRIMITIVES)
+        if isinstance(plan, str) or not plan:
+            return plan if isinstance(plan, str) else "solved from the start"
+        plans.append(plan)
+        allowances.append(allowance(scene, goal, plan))
+        scene = plan[-1].after.arrangement.as_scene()
+    return plans[0], allowances
+
+
+def allowance(scene: Scene, goal: Goal, plan: Plan | None = None) -> Allowance:
+    """A policy may move what the goal names, what lies on that, and what the planner would move."""
+    start = Arrangement.at_start(scene)
+    if plan is None:
+        found = plan_or_reason(World.at_start(panda(), scene), goal, PRIMITIVES)
+        plan = () if isinstance(found, str) else found
+    named = named_blocks(goal, start)
+    searched = {block for p in goal if isinstance(p, Found) for block in p.candidates(start)}
+    movable = {
+        *named,
+        *(above for block in named for above in start.covering(block)),
+        *(step.subgoal.block for step in plan),
+        *(
+            other
+            for block in searched
+            for other in start.blocks
+            if flat_distance(start.poses[block], start.poses[other]) < _SEARCH_ROOM
+        ),
+    }
+    steps = (len(plan) or _UNPLANNED_STEPS) + _LOOKING_STEPS * len(searched)
+    return Allowance(frozenset(movable), _SECONDS + _STEP_SECONDS * steps)
+
+
+def named_blocks(goal: Goal, start: Arrangement) -> list[int]:
+    """First those that are not yet as the goal wants them."""
+    subjects = [p.block for p in sorted(goal, key=lambda p: p.holds(start))]
+    searched = (block for p in goal if isinstance(p, Found) for block in sorted(p.candidates(start)))
+    return list(dict.fromkeys([*subjects, *(block for p in goal for block in p.references), *searched]))
