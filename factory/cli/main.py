@@ -11,7 +11,7 @@ from typing import Annotated
 
 import typer
 
-from blockfactory.cli import caching, evaluating, releasing
+from blockfactory.cli import caching, evaluating, ranking, releasing
 from blockfactory.cli.options import (
     Backend,
     Device,
@@ -266,6 +266,7 @@ def schema(
 
 for command in (caching.cache, releasing.publish, releasing.release, releasing.releases):
     app.command()(command)
+app.command()(ranking.leaderboard)
 app.command(name="eval")(evaluating.evaluate)
 
 

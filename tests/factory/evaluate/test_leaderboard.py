@@ -1,0 +1,130 @@
+import json
+import re
+
+import pytest
+from scipy.stats import binomtest
+
+from blockfactory import InputError
+from blockfactory.evaluate.leaderboard import MOST_FILES, Leaderboard
+from blockfactory.evaluate.leaderboard_page import write_leaderboard
+from blockfactory.evaluate.results import EpisodeResult, Results
+from support.program import run
+
+MEASURES = ("seconds", "path_length", "jerk", "peak_force", "mean_force", "bystanders_disturbed")
+
+
+def episodes(outcomes, first=0, stress="none"):
+    return [
+        EpisodeResult(
+            **dict.fromkeys(("split", "entry", "region", "instruction"), "all"),
+            **dict.fromkeys(MEASURES, 1),
+            **dict.fromkeys(("success", "goal_met", "progress"), mark == "1"),
+            index=index,
+            skill=("stack", "move")[index % 2],
+            stress=stress,
+            problem=f"{stress}{index}",
+            block_starts=[],
+            goal_blocks=[],
+        )
+        for index, mark in enumerate(outcomes, first)
+    ]
+
+
+@pytest.fixture
+def saved(tmp_path):
+    def save(policy, played, **changes):
+        usual = {"recipe": "r", "recipe_yaml": "fps: 20\n", "backend": "mujoco", "planned": len(played)}
+        path = tmp_path / f"{len(list(tmp_path.iterdir()))}.json"
+        Results(policy=policy, blockfactory="1", episodes=played, **usual | changes).save(path)
+        return None, path
+
+    return save
+
+
+def names(leaderboard):
+    return [[entrant.name for entrant in board.entrants] for board in leaderboard.boards]
+
+
+def test_ranks_are_shared_by_ties_and_differences_are_tested_in_pairs(saved):
+    marks = {
+        "low": "1" * 8 + "0" * 12,
+        "best": "1" * 18 + "00",
+        "near": "000" + "1" * 17,
+        "tie": "00" + "1" * 18,
+    }
+    files = [saved(name, episodes(text)[:: -1 if name == "near" else 1]) for name, text in marks.items()]
+    leaderboard = Leaderboard.of(files)
+    (board,) = leaderboard.boards
+    assert names(leaderboard) == [["best", "tie", "near", "low"]]
+    assert [board.rank(each) for each in board.entrants] == [1, 1, 3, 4]
+    expected = [1, 1, binomtest(2, 5).pvalue, binomtest(0, 10).pvalue]
+    assert [board.chance(each) for each in board.entrants] == pytest.approx(expected)
+    assert [board.is_behind(each) for each in board.entrants] == [False, False, False, True]
+    assert leaderboard.warning is None and board.warnings == []
+
+
+def test_the_paired_test_holds_for_many_problems(saved):
+    files = [saved("a", episodes("1" * 700 + "0" * 620)), saved("b", episodes("0" * 700 + "1" * 620))]
+    (board,) = Leaderboard.of(files).boards
+    assert board.chance(board.entrants[1]) == pytest.approx(binomtest(620, 1320).pvalue)
+
+
+@pytest.mark.parametrize(
+    ("first", "changes", "cause"),
+    [
+        (2, {}, "same problems.*--shared ranks them on the 2"),
+        (9, {}, "same problems.*one recipe"),
+        (0, {"max_seconds": 3}, "time limit"),
+        (0, {"backend": "isaaclab"}, "back end"),
+    ],
+)
+def test_results_measured_otherwise_are_never_ranked_together(saved, tmp_path, first, changes, cause):
+    files = [saved("odd", episodes("1111", first), **changes), *(saved(n, episodes("1000")) for n in "ab")]
+    leaderboard = Leaderboard.of(files)
+    assert names(leaderboard) == [["a", "b"], ["odd"]]
+    write_leaderboard(leaderboard, tmp_path / "page.html")
+    assert re.search(
+        f'"warning">These results were not measured.*{cause}', (tmp_path / "page.html").read_text()
+    )
+
+
+def test_shared_counts_only_the_problems_that_all_have(saved):
+    files = [saved("long", episodes("001111")), saved("short", episodes("10"))]
+    (board,) = Leaderboard.of(files, shared=True).boards
+    assert [(each.name, each.summary.success.mean) for each in board.entrants] == [
+        ("short", 0.5),
+        ("long", 0),
+    ]
+    assert board.warnings == []
+    with pytest.raises(InputError, match="no problem is in all"):
+        Leaderboard.of([*files, saved("apart", episodes("1", 50))], shared=True)
+
+
+def test_other_doubts_are_named(saved):
+    stopped = saved("a", episodes("11") + episodes("1", stress="delay"), planned=4, error="it hung")
+    other = saved("a", episodes("10") + episodes("11", stress="delay"), recipe_yaml="fps: 10\nepisodes: 3\n")
+    (board,) = Leaderboard.of([stopped, other]).boards
+    assert len({entrant.name for entrant in board.entrants}) == 2
+    patterns = "after 3 of 4.*it hung", r"differ in: fps\.$", "same problems: delay"
+    assert all(re.search(pattern, text) for pattern, text in zip(patterns, board.warnings, strict=True))
+
+
+def test_bad_input_is_refused(saved, tmp_path):
+    good = saved("a", episodes("1"))
+    with pytest.raises(InputError, match="no finished episode"):
+        Leaderboard.of([good, saved("b", [], planned=1)])
+    with pytest.raises(InputError, match=f"1 to {MOST_FILES}"):
+        Leaderboard.of([good] * (MOST_FILES + 1))
+    with pytest.raises(InputError, match=r"ends in \.html"):
+        write_leaderboard(Leaderboard.of([good]), good[1])
+    assert Results.load(good[1]).policy == "a"
+
+
+def test_the_command_writes_a_page_that_needs_nothing_else(saved, tmp_path):
+    (_, first), (_, second) = saved("<script>alert(1)</script>", episodes("11")), saved("b", episodes("100"))
+    done = run("leaderboard", first, f"mine={second}", "--out", tmp_path / "new" / "page.html", "--json")
+    data, page = json.loads(done.stdout), (tmp_path / "new" / "page.html").read_text()
+    assert not data["comparable"] and "not measured on the same problems" in done.stderr
+    assert data["groups"][1]["ranking"][0]["name"] == "mine"
+    assert "&lt;script&gt;" in page and "33.3%" in page and "Success by skill" in page
+    assert not re.search(r"<script|https?://|src=", page)
