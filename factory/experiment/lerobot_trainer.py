@@ -2,12 +2,13 @@
 
 import io
 import json
+import logging
 import re
 import shutil
 import subprocess
 import sys
 from collections import deque
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import redirect_stderr, suppress
 from dataclasses import dataclass
 from functools import cached_property
@@ -132,7 +133,7 @@ class LeRobotTrainer:
         return options
 
 
-def _flags(options: "dict[str, str] | dict[str, object]") -> list[str]:
+def _flags(options: Mapping[str, object]) -> list[str]:
     return [f"--{key}={value}" for key, value in options.items()]
 
 
@@ -160,6 +161,7 @@ def _parse(policy: str | Checkpoint, options: dict[str, str]) -> None:
                 raise InputError(
                     f"lerobot-train has no {shown(f'--{prefix}{name}')}; {suggestion(name, valid)}"
                 )
+    logging.disable(logging.WARNING)  # the training itself logs these
     try:
         with redirect_stderr(said):
             draccus.parse(TrainPipelineConfig, args=_flags(rest | {"dataset.repo_id": "local/blockfactory"}))
@@ -169,6 +171,8 @@ def _parse(policy: str | Checkpoint, options: dict[str, str]) -> None:
                 PreTrainedConfig.from_pretrained(policy.folder, cli_overrides=_flags(own))
     except SystemExit:  # argparse's way, after pages of usage
         raise ValueError(said.getvalue().rpartition("error: ")[2]) from None
+    finally:
+        logging.disable(logging.NOTSET)
 
 
 def _steps_done(step_folder: Path) -> int:

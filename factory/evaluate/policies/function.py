@@ -4,8 +4,7 @@ import importlib
 import importlib.util
 import inspect
 import sys
-import traceback
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator
 from contextlib import ExitStack, contextmanager, redirect_stdout
 from functools import reduce
 from pathlib import Path
@@ -16,6 +15,7 @@ import numpy as np
 
 from blockfactory.errors import BlockfactoryError, InputError
 from blockfactory.evaluate.arrays import to_jax, to_torch
+from blockfactory.evaluate.guard import PolicyError, guarded
 from blockfactory.evaluate.policy import TASK, Observation, Setting
 from blockfactory.fingerprint import digest
 from blockfactory.recipe.text import printable
@@ -32,7 +32,7 @@ class FunctionPolicy:
 
     def __init__(self, source: str | Any, setting: Setting) -> None:
         self._name = printable(source if isinstance(source, str) else _name_of(source))
-        with _blamed(f"the policy {self._name} cannot be loaded", InputError):
+        with _users_code(f"loading {self._name}", InputError):
             target: Any = _find(source) if isinstance(source, str) else source
             if isinstance(target, type):
                 target = target(setting=setting) if _takes(target, "setting") else target()
@@ -40,9 +40,7 @@ class FunctionPolicy:
         if not callable(self._call):
             raise InputError(f"the policy {self._name} is {type(target).__name__}: it cannot be called")
         inputs = getattr(target, "inputs", setting.cameras)
-        if not isinstance(inputs, Mapping | list | tuple | set | frozenset) or not all(
-            isinstance(column, str) for column in inputs
-        ):
+        if isinstance(inputs, str) or not isinstance(inputs, Collection):
             raise InputError(f"`inputs` of the policy {self._name} must be a list of column names")
         self.inputs = tuple(inputs)
         self.fps, self.action_space = getattr(target, "fps", None), getattr(target, "action_space", None)
@@ -61,11 +59,11 @@ class FunctionPolicy:
 
     def reset(self, rows: int) -> None:
         if reset := getattr(self._target, "reset", None):
-            with _blamed(f"the policy {self._name} failed to reset"):
+            with _users_code(f"`reset` of {self._name}"):
                 reset(rows) if inspect.signature(reset).parameters else reset()
 
     def act(self, observation: Observation) -> Any:
-        with _blamed(f"the policy {self._name} failed"), ExitStack() as stack:
+        with _users_code(self._name), ExitStack() as stack:
             given = {column: self._converted(value) for column, value in observation.items()}
             if self._is_jitted:
                 given.pop(TASK, None)  # a compiled function takes no text
@@ -81,7 +79,7 @@ class FunctionPolicy:
 
     def close(self) -> None:
         if close := getattr(self._target, "close", None):
-            with _blamed(f"the policy {self._name} failed to close"):
+            with _users_code(f"`close` of {self._name}"):
                 close()
 
     def _converted(self, value: Any) -> Any:
@@ -148,28 +146,14 @@ def _search_also(folder: Path) -> None:
 
 
 @contextmanager
-def _blamed(what: str, kind: type[BlockfactoryError] = BlockfactoryError) -> Iterator[None]:
-    """For the user's code. Its errors name its line, and what it prints stays out of `--json`."""
+def _users_code(who: str, kind: type[BlockfactoryError] = PolicyError) -> Iterator[None]:
+    """Its errors name its line, and what it prints stays out of `--json`."""
     try:
-        with redirect_stdout(sys.stderr):
+        with guarded(who, None), redirect_stdout(sys.stderr):
             yield
-    except BlockfactoryError:
-        raise
-    except (Exception, SystemExit) as error:
-        if isinstance(error, SystemExit) and isinstance(error.code, int) and error.code > 128:
-            raise  # the program was told to stop
-        cause = printable(" ".join(f"{type(error).__name__}: {error}".split())[:500])
-        if isinstance(error, KeyError) and str(error)[1:].startswith(("observation.", "privileged.")):
-            cause += "; list the columns that it reads in its `inputs`"
-        raise kind(f"{what}{_line_of(error)}: {cause}") from error
-
-
-def _line_of(error: BaseException) -> str:
-    """The innermost line that is not in a library, or else the innermost of all."""
-    frames = [
-        frame
-        for frame in traceback.extract_tb(error.__traceback__)
-        if frame.filename != __file__ and not frame.filename.startswith(("<", sys.base_prefix + "/lib/"))
-    ]
-    frames = [frame for frame in frames if "site-packages" not in frame.filename] or frames
-    return f" at {printable(frames[-1].filename)}:{frames[-1].lineno}" if frames else ""
+    except PolicyError as error:
+        cause = error.__cause__
+        lacks_column = isinstance(cause, KeyError) and str(cause)[1:].startswith(
+            ("observation.", "privileged.")
+        )
+        raise kind(f"{error}{'; list the columns that it reads in its `inputs`' * lacks_column}") from cause

@@ -90,5 +90,6 @@ def lerobot_errors(what: str, kind: type[BlockfactoryError] = BlockfactoryError)
     except BlockfactoryError:
         raise
     except Exception as error:
-        cause = " ".join(f"{type(error).__name__}: {error}".split())
+        hidden = error.__cause__ if error.__cause__ and str(error.__cause__) not in str(error) else ""
+        cause = " ".join(f"{type(error).__name__}: {error} {hidden}".split())
         raise kind(f"{what}: {printable(cause[:600])}") from error
