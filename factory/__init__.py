@@ -1,5 +1,6 @@
 """A build system for robot demonstration datasets."""
 
+import sys
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
@@ -28,6 +29,10 @@ _LATE = {
     "load_recipe": ("recipe.load", "load_recipe"),
     "verify_dataset": ("dataset.verify", "verify_files"),
 }
+
+# LeRobot's worker processes look for a Gymnasium id by importing its namespace, and nothing else.
+if hasattr(sys.modules.get("gymnasium"), "register"):
+    import_module(f"{__name__}.envs")
 
 
 def __getattr__(name: str) -> Any:

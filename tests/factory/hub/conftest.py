@@ -1,48 +1,7 @@
-import time
-from types import SimpleNamespace
-
-import huggingface_hub
 import pytest
-from huggingface_hub import constants
-from huggingface_hub.utils import _http
 
-from blockfactory.build import pipeline, samples, workers
-from blockfactory.hub import calls
-from support.hub.routes import WRITER
-from support.hub.server import Hub
-from support.offline import offline_variables
+from support.hub.fixture import hub as hub
 from support.releases import small
-
-
-@pytest.fixture
-def hub(tmp_path, monkeypatch):
-    """The stand-in, with the client of this process and of its children pointed at it."""
-    hub, home = Hub(), tmp_path / "hf"
-    variables = {
-        "HF_ENDPOINT": hub.url,
-        "HF_TOKEN": WRITER,
-        "HF_HUB_OFFLINE": "0",
-        "HF_DATASETS_OFFLINE": "0",
-    }
-    for name, value in (offline_variables(home) | variables | {"NO_PROXY": "127.0.0.1,localhost"}).items():
-        monkeypatch.setenv(name, value)
-    template = constants.HUGGINGFACE_CO_URL_TEMPLATE.replace(constants.ENDPOINT, hub.url)
-    monkeypatch.setattr(constants, "HUGGINGFACE_CO_URL_TEMPLATE", template)
-    monkeypatch.setattr(constants, "ENDPOINT", hub.url)
-    monkeypatch.setattr(constants, "HF_HUB_CACHE", str(home / "hub"))
-    monkeypatch.setattr(constants, "HF_HUB_OFFLINE", False)
-    hub.waits = []
-    for module in (calls, _http):
-        monkeypatch.setattr(module, "time", SimpleNamespace(**vars(time) | {"sleep": hub.waits.append}))
-    # Starting a worker takes longer than these builds, and it would not run the code that a test changes.
-    for module in (pipeline, samples):
-        monkeypatch.setattr(module, "make_all", lambda todo, cache, _: workers.make_all(todo, cache, 0))
-    monkeypatch.chdir(tmp_path)
-    yield hub
-    huggingface_hub.close_session()
-    hub.close()
-    assert not hub.crashes, hub.crashes[0]
-    assert not hub.unknown
 
 
 @pytest.fixture(scope="session")
