@@ -104,6 +104,9 @@ def evaluate(
         if stopped.results.episodes:
             terminal.show(eval_reports.evaluated(stopped.results, out), as_json)
         raise
+    except (KeyboardInterrupt, SystemExit):
+        terminal.say(f"Stopped. Any episodes that had finished are in {out}.")
+        raise
     shortfalls = _shortfalls(results, min_success or 0)
     verdict = terminal.Result({} if min_success is None else {"passed": not shortfalls}, [])
     terminal.show(eval_reports.evaluated(results, out) + verdict, as_json)

@@ -23,6 +23,8 @@ from blockfactory.recipe.model import Recipe
 from blockfactory.sim.backend import Backend, make_backend
 from blockfactory.sim.engines import Engine, explained
 
+_LOADING_SECONDS = 1200  # it may download a model
+
 
 @dataclass(frozen=True)
 class Batch:
@@ -44,7 +46,7 @@ class Bench:
         """`device` is the renderer's."""
         self._recipe, self._options, self._engine = recipe, options, engine
         self._is_ours = isinstance(policy, str)
-        with guarded("loading the policy", None):
+        with guarded("loading the policy", max(_LOADING_SECONDS, options.timeout)):
             self._policy = load_levels(policy, options.high_level, options.high_interval, setting_of(recipe))
         # The planner always ends, and its first answer may wait for kernels to compile.
         is_planner = policy == ORACLE and options.high_level in (None, ORACLE)

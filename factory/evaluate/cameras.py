@@ -2,7 +2,6 @@
 
 import pickle
 from collections.abc import Sequence
-from itertools import groupby
 from typing import Any, Literal
 
 from blockfactory.build.making import renderer_for
@@ -11,13 +10,12 @@ from blockfactory.build.supervised import Line, Lost, Worker
 from blockfactory.build.watchdog import patience
 from blockfactory.errors import BlockfactoryError
 from blockfactory.recipe.model import Recipe
-from blockfactory.render.renderer import RENDERERS, Renderer, Shot, make_renderer
+from blockfactory.render.renderer import RENDERERS, Shot
 from blockfactory.sim.engines import Engine, engines_for, explained
 
 type Method = Literal["render", "survey"]
 
 SLOW_START = 15  # times the usual patience: Warp compiles for minutes without a sign
-_MOST_RENDERERS = 32
 
 
 class Cameras:
@@ -25,20 +23,14 @@ class Cameras:
 
     def __init__(self, recipe: Recipe, device: str | None = None) -> None:
         self._name, self._device = recipe.renderer, device
-        self._renderers: dict[int, Renderer] = {}
         self._worker: Worker | None = None
 
-    def take(self, method: Method, shots: Sequence[tuple[int, Shot]]) -> list[Any]:
-        """Each shot comes with the number of its world, and those of one world are neighbours."""
-        if shots and RENDERERS[self._name].worlds:
-            return self._take_elsewhere(method, [shot for _, shot in shots])
-        pictures = []
-        for world, its in groupby(shots, key=lambda each: each[0] % _MOST_RENDERERS):
-            # One for each world, since the embedded renderer keeps what stands still in its last scene.
-            if world not in self._renderers:
-                self._renderers[world] = make_renderer(self._name)
-            pictures += getattr(self._renderers[world], method)([shot for _, shot in its])
-        return pictures
+    def take(self, method: Method, shots: list[Shot]) -> Sequence[Any]:
+        if not shots:
+            return []
+        if RENDERERS[self._name].worlds:
+            return self._take_elsewhere(method, shots)
+        return getattr(renderer_for(self._name), method)(shots)
 
     def close(self) -> None:
         if self._worker:

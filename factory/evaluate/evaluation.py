@@ -159,11 +159,9 @@ def _engines(policy: Any, recipe: Recipe, options: Options, episodes: int, stres
         usual = len(engines) or (available_cores() if all(map(is_light, levels)) else 1)
         workers = min(options.workers or usual, episodes * stresses)
     engines = engines or [Engine(recipe.backend, worlds=options.envs or _WAVE)]
-    # Equal waves, and a multiple of the workers of them, so that all end together.
-    waves = math.ceil(episodes / engines[0].worlds)
-    worlds = math.ceil(
-        episodes / (math.ceil(waves / workers) * workers if stresses < workers or stresses == 1 else waves)
-    )
+    # Equal waves, and over all stresses about a multiple of the workers of them, so that all end together.
+    rounds = math.ceil(math.ceil(episodes / engines[0].worlds) * stresses / workers)
+    worlds = math.ceil(episodes / (rounds * workers // stresses))
     workers = min(workers, math.ceil(episodes / worlds) * stresses)
     return [Engine(recipe.backend, engines[each % len(engines)].device, worlds) for each in range(workers)]
 

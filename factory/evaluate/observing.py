@@ -205,7 +205,7 @@ class Observer:
         for is_color in (True, False):
             tasks = [task for task in missing if (task[2].kind == "color") == is_color]
             places = dict.fromkeys((row, each.camera) for row, _, each in tasks)
-            shots = [(row, eyes[row].shot(camera, eyes[row].score.frame)) for row, camera in places]
+            shots = [eyes[row].shot(camera, eyes[row].score.frame) for row, camera in places]
             made = dict(
                 zip(places, self._cameras.take("render" if is_color else "survey", shots), strict=True)
             )

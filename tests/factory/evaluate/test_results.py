@@ -1,0 +1,42 @@
+import json
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy import stats
+
+from blockfactory.errors import InputError
+from blockfactory.evaluate.evaluation import evaluate
+from blockfactory.evaluate.intervals import average, proportion
+from blockfactory.evaluate.options import Options
+from blockfactory.evaluate.results import Results
+from support.trials import recipe_of
+
+
+@given(st.integers(1, 500), st.floats(0, 1))
+def test_a_share_has_wilsons_interval(count, share):
+    hits = round(share * count)
+    found, wanted = proportion(hits, count), stats.binomtest(hits, count).proportion_ci(method="wilson")
+    assert (found.low, found.high) == pytest.approx(tuple(wanted), abs=1e-9)
+
+
+@pytest.mark.parametrize("count", [2, 3, 5, 6, 7, 30, 1000])
+def test_a_mean_has_students_interval(count):
+    values = [number**0.5 for number in range(count)]
+    found, wanted = average(values), stats.ttest_1samp(values, 0).confidence_interval()
+    assert found.high - found.mean == pytest.approx((wanted.high - wanted.low) / 2, rel=1e-3)
+
+
+def test_results_come_back_from_their_file_and_a_damaged_one_is_refused(tmp_path):
+    out = tmp_path / "r.json"
+    options = Options(episodes=2, stress=["delay"], max_seconds=0.2, workers=1, out=out)
+    results = evaluate("random", recipe_of(), options)
+    assert Results.load(out) == results and list(tmp_path.iterdir()) == [out]
+    data = json.loads(out.read_text())
+    assert data["complete"] and list(data["by_stress"]) == ["none", "delay"]
+    assert data["summary"]["episodes"] == data["by_skill"]["stack"]["episodes"] == 2
+
+    for change, cause in (({"format_version": 2}, "upgrade"), ({"episodes": [{}]}, "episodes.0.index")):
+        out.write_text(json.dumps(data | change))
+        with pytest.raises(InputError, match=cause):
+            Results.load(out)

@@ -1,0 +1,37 @@
+"""Single episodes of an evaluation, with all that the policy saw."""
+
+from blockfactory.evaluate.observing import Observer, setting_of
+from blockfactory.evaluate.policies.builtin import OraclePolicy
+from blockfactory.evaluate.problems import draw_trial, eval_orders
+from blockfactory.evaluate.stress import Stress
+from blockfactory.evaluate.wave import Wave
+from blockfactory.recipe.load import parse_recipe
+from blockfactory.sim.backend import make_backend
+
+SMALL = "cameras: {front: {width: 48, height: 32}, wrist: {width: 32, height: 32}}\n"
+STACK = "skills: {stack: {levels: 2}}\n"
+
+
+def recipe_of(text=STACK):
+    return parse_recipe(SMALL + text, "r.yaml")
+
+
+def trial_of(recipe, part="none", rank=0, **options):
+    *_, order = eval_orders(recipe, "train", rank + 1)
+    return draw_trial(order, rank, Stress(part), **options)
+
+
+class Spy(OraclePolicy):
+    def __init__(self, recipe, columns=()):
+        super().__init__(setting_of(recipe))
+        self.inputs, self.seen = (*self.inputs, *columns), []
+
+    def act(self, observation):
+        self.seen.append(observation)
+        return super().act(observation)
+
+
+def played(recipe, trial, policy):
+    backend = make_backend("mujoco", trial.stress.robot(), recipe.fps)
+    [score] = Wave([trial], backend, policy, Observer(recipe, policy.inputs), None).play()
+    return score
