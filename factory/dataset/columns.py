@@ -1,7 +1,7 @@
 """The values of an episode's frames, for the columns that features.py declares."""
 
 from collections.abc import Mapping
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pyarrow as pa
@@ -20,6 +20,9 @@ from blockfactory.planner.robot import panda
 from blockfactory.planner.scene import MAX_BLOCKS
 from blockfactory.recipe.model import Recipe
 from blockfactory.sim.actions import ee_poses
+
+if TYPE_CHECKING:
+    from blockfactory.dataset.reader import StoredEpisode
 
 COUNTERS = ("episode_index", "index", "task_index")  # the columns that depend on earlier episodes
 
@@ -53,11 +56,11 @@ def frame_columns(episode: Episode, recipe: Recipe) -> dict[str, Array]:
         labels = episode.clips[camera].labels
         columns |= {prefix + camera: labels[name] for name, prefix in CAMERA_LABELS.items()}
     if "goal_vector" in recipe.include:
-        columns[GOAL_VECTOR] = _goal_vectors(trajectory)
+        columns[GOAL_VECTOR] = goal_vectors(trajectory)
     return columns
 
 
-def _goal_vectors(trajectory: Trajectory) -> Array:
+def goal_vectors(trajectory: "Trajectory | StoredEpisode") -> Array:
     """Each frame has that of its goal, from where the blocks lay when that goal was set."""
     # Late, since they load the planner.
     from blockfactory.planner.arrangement import Arrangement

@@ -1,6 +1,6 @@
 """Importing this registers the world with Gymnasium."""
 
-from blockfactory.evaluate.extras import require_extra
+from blockfactory.extras import require_extra
 
 require_extra("gym", "the Gymnasium environment")
 

@@ -17,9 +17,9 @@ from pathlib import Path
 from blockfactory.build.processes import available_cores
 from blockfactory.dataset.features import GOAL_VECTOR
 from blockfactory.errors import BlockfactoryError, InputError
-from blockfactory.evaluate.extras import require_extra
 from blockfactory.evaluate.policies.checkpoint import MODEL_FOLDER, Checkpoint, last_step
 from blockfactory.evaluate.policies.lerobot import lerobot_errors
+from blockfactory.extras import require_extra
 from blockfactory.recipe.model import Recipe
 from blockfactory.recipe.text import printable
 from blockfactory.skills.ranges import shown, suggestion

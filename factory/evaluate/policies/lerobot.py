@@ -9,9 +9,9 @@ from typing import Any
 import numpy as np
 
 from blockfactory.errors import BlockfactoryError, InputError
-from blockfactory.evaluate.extras import require_extra
 from blockfactory.evaluate.policies.checkpoint import Checkpoint
 from blockfactory.evaluate.policy import STATE, TASK, Observation, Setting
+from blockfactory.extras import require_extra
 from blockfactory.planner.geometry import Array
 from blockfactory.recipe.text import printable
 

@@ -9,8 +9,8 @@ import numpy as np
 
 from blockfactory.dataset.features import CAMERA_PREFIX, GOAL_VECTOR
 from blockfactory.errors import InputError
-from blockfactory.evaluate.extras import require_extra
 from blockfactory.evaluate.policy import DONE, STATE, TASK, Observation, Setting
+from blockfactory.extras import require_extra
 from blockfactory.planner.geometry import Array
 from blockfactory.planner.robot import panda
 from blockfactory.recipe.execution import ActionSpace

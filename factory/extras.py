@@ -4,7 +4,12 @@ from importlib.util import find_spec
 
 from blockfactory.errors import InputError
 
-_MODULES = {"gym": ("gymnasium",), "lerobot": ("lerobot", "torch"), "openpi": ("msgpack", "websockets")}
+_MODULES = {
+    "gym": ("gymnasium",),
+    "learn": ("safetensors", "torch"),
+    "lerobot": ("lerobot", "torch"),
+    "openpi": ("msgpack", "websockets"),
+}
 
 
 def require_extra(extra: str, purpose: str) -> None:
