@@ -10,14 +10,18 @@ from blockfactory.errors import BlockfactoryError, InputError
 if TYPE_CHECKING:
     from blockfactory.build.pipeline import build as build_dataset
     from blockfactory.dataset.verify import verify_files as verify_dataset
+    from blockfactory.evaluate.evaluation import evaluate as evaluate_policy
+    from blockfactory.evaluate.options import Options as EvalOptions
     from blockfactory.hub.frames import CameraFrames
     from blockfactory.recipe.load import load_recipe
 
 __all__ = [
     "BlockfactoryError",
     "CameraFrames",
+    "EvalOptions",
     "InputError",
     "build_dataset",
+    "evaluate_policy",
     "load_recipe",
     "verify_dataset",
 ]
@@ -25,7 +29,9 @@ __all__ = [
 # Imported on first use, so that `blockfactory --help` loads no numeric library.
 _LATE = {
     "CameraFrames": ("hub.frames", "CameraFrames"),
+    "EvalOptions": ("evaluate.options", "Options"),
     "build_dataset": ("build.pipeline", "build"),
+    "evaluate_policy": ("evaluate.evaluation", "evaluate"),
     "load_recipe": ("recipe.load", "load_recipe"),
     "verify_dataset": ("dataset.verify", "verify_files"),
 }

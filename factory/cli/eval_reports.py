@@ -59,8 +59,6 @@ def _row(summary: Summary) -> list[str]:
 def _figures(estimate: Estimate | None, is_share: bool) -> tuple[str, str]:
     if estimate is None:
         return "-", "-"
-    form = ".0%" if is_share else ".2f" if estimate.mean < 10 else ".1f"
-    if is_share and 0 < min(estimate.mean, 1 - estimate.mean) < 0.01:
-        form = ".2%"  # or a rare failure would round to none
+    form = ".1%" if is_share else ".2f" if estimate.mean < 10 else ".1f"
     interval = "-" if estimate.low is None else f"{estimate.low:{form}} to {estimate.high:{form}}"
     return f"{estimate.mean:{form}}", interval

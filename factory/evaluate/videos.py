@@ -93,7 +93,8 @@ def _pictures(result: EpisodeResult, take: Take) -> Iterator[Array]:
         frame: " > ".join(texts[max(f for f in texts if f <= frame)] for texts in (goals, said) if texts)
         for frame in (*goals, *said)
     }
-    captions = PreviewEpisode(f"{result.entry}: {result.failure}", result.instruction, 0, {}, words)
+    under = f", {result.stress}" * (result.stress != NO_STRESS)
+    captions = PreviewEpisode(f"{result.entry}{under}: {result.failure}", result.instruction, 0, {}, words)
     for frame in range(len(score.states)):
         pictures = renderer.render([eye.shot(name, frame) for name in cameras])
         seen = [

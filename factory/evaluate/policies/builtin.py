@@ -50,7 +50,7 @@ class OraclePolicy(Scripted):
     """The demonstrator that makes the datasets."""
 
     def script(self, score: Score) -> Iterator[Array]:
-        plan = score.trial.plan
+        plan, pause = score.trial.plan, _RETRY_SECONDS
         command = np.append(score.states[-1].joints[: panda().arm_joints], 0.0)
         while True:
             number, goal = score.goal_number, score.task.goal
@@ -59,7 +59,8 @@ class OraclePolicy(Scripted):
                 assert action is not WAIT  # it plans in this thread
                 yield (command := action)
             plan, score.excuse = (), demonstrator.failure and f"the planner gave up: {demonstrator.failure}"
-            for _ in range(round(_RETRY_SECONDS * score.fps)):
+            pause *= 2 if demonstrator.failure else 1  # a search that fails is the slowest
+            for _ in range(round(pause * score.fps)):
                 if score.goal_number != number:
                     break
                 yield command

@@ -49,9 +49,13 @@ class Narrator:
 def _story(score: Score) -> Iterator[str]:
     """For one goal. A sentence stands until a block is taken, let go or moved."""
     names, knowledge = plain_names(score.trial.problem.scene), Knowledge(score.task.goal)
+    stuck: tuple[Goal, World] | None = None  # a search that fails is the slowest, so it is not repeated
     while True:
         aim = knowledge.aim(world := _observed(score))
-        plan = score.trial.plan if score.frame == 0 else _planned(world, aim)
+        plan: Plan = ()
+        if not stuck or stuck[0] != aim or world.held is not None or _has_changed(stuck[1], world, score):
+            plan = score.trial.plan if score.frame == 0 else _planned(world, aim)
+            stuck = None if plan else (aim, world)
         while plan:
             before, sentence = world, sentence_of(plan[0], names)
             while not _has_changed(before, world, score):

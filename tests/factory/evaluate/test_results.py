@@ -5,10 +5,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
 
+from blockfactory import EvalOptions, evaluate_policy
 from blockfactory.errors import InputError
-from blockfactory.evaluate.evaluation import evaluate
 from blockfactory.evaluate.intervals import average, proportion
-from blockfactory.evaluate.options import Options
 from blockfactory.evaluate.results import Results
 from support.trials import recipe_of
 
@@ -29,8 +28,8 @@ def test_a_mean_has_students_interval(count):
 
 def test_results_come_back_from_their_file_and_a_damaged_one_is_refused(tmp_path):
     out = tmp_path / "r.json"
-    options = Options(episodes=2, stress=["delay"], max_seconds=0.2, workers=1, out=out)
-    results = evaluate("random", recipe_of(), options)
+    options = EvalOptions(episodes=2, stress=["delay"], max_seconds=0.2, workers=1, out=out)
+    results = evaluate_policy("random", recipe_of(), options)
     assert Results.load(out) == results and list(tmp_path.iterdir()) == [out]
     data = json.loads(out.read_text())
     assert data["complete"] and list(data["by_stress"]) == ["none", "delay"]
