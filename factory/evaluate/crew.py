@@ -4,6 +4,7 @@ import os
 import pickle
 import threading
 from collections.abc import Iterator, Sequence
+from multiprocessing import resource_tracker
 from queue import SimpleQueue
 from typing import Any
 
@@ -52,6 +53,7 @@ def outcomes(
             worker.close()
             worker.release()
 
+    resource_tracker.ensure_running()  # now, since it undoes the mask that keeps Ctrl-C from a child
     workers = [Worker(SPAWN, _serve, first_patience) for _ in benches]
     talks = [
         threading.Thread(target=converse, args=each, daemon=True)

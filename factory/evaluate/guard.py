@@ -36,6 +36,8 @@ def guarded(who: str, timeout: float | None) -> Iterator[None]:
         with _alarm(timeout if threading.current_thread() is threading.main_thread() else None):
             yield
     except _Late as late:
+        if timeout is None:  # the alarm is an outer guard's
+            raise
         cause = f"{who} gave no answer in {timeout:g} s{_place(late, skip=1)}"
         raise PolicyError(f"{cause}. If it is only slow, raise --timeout.") from None
     except BlockfactoryError:

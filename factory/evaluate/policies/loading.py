@@ -2,7 +2,6 @@
 
 import os
 import re
-from importlib import import_module
 from pathlib import Path
 from typing import Any
 
@@ -32,7 +31,9 @@ def load_policy(spec: str, setting: Setting) -> Policy:
         return OpenPiPolicy(spec, setting)
     folder = os.path.expanduser(spec)  # noqa: PTH111 (pathlib's raises on an unknown user)
     if _is_learned(spec):
-        return import_module("blockfactory.learn.loading").load_learned(Path(folder))
+        from blockfactory.learn.loading import load_learned
+
+        return load_learned(Path(folder))
     is_folder = os.path.isdir(folder)  # noqa: PTH112 (takes any text)
     if not is_folder and re.fullmatch(_FUNCTION, spec):
         return _function(spec, setting)

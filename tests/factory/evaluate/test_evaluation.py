@@ -1,4 +1,6 @@
 import json
+import os
+import signal
 from pathlib import Path
 
 import pytest
@@ -10,7 +12,7 @@ from blockfactory.evaluate.policies.loading import name_of
 from blockfactory.evaluate.results import Results
 from blockfactory.render.encode import decode_clip
 from support import policies
-from support.program import run
+from support.program import is_gone, run, started, wait_until
 from support.trials import SMALL, STACK, recipe_of
 
 FAULTY = Path(policies.__file__)
@@ -94,6 +96,19 @@ def test_bad_input_is_refused_and_nothing_is_lost(policy, options, cause, recipe
     with pytest.raises(InputError, match=cause):
         evaluate(policy, recipe_of(TWO), Options(**{"workers": 1} | options))
     assert list(Path().iterdir()) == [Path(recipe_file)] and Path(recipe_file).read_text() == SMALL + TWO
+
+
+def test_ctrl_c_ends_every_process_quietly_and_keeps_what_finished(recipe_file):
+    out = Path("out/eval/r-oracle.json")
+    with started("eval", "oracle", recipe_file, "--episodes", "5000", "--workers", "1") as process:
+        wait_until(lambda: out.exists() or process.poll() is not None)
+        os.killpg(process.pid, signal.SIGINT)
+        said = process.communicate()[1].splitlines()
+    wait_until(lambda: is_gone(process.pid))
+    assert [line.split()[0] for line in said if "Evaluating" not in line and "kernels" not in line] == [
+        "Stopped."
+    ]
+    assert Results.load(out).episodes and "KeyboardInterrupt" in Results.load(out).error
 
 
 def test_a_policy_for_another_frame_rate_is_refused():
