@@ -10,6 +10,7 @@ from statistics import fmean
 from blockfactory.build.cache import Cache
 from blockfactory.build.making import Effort, cached_episode, make_episode, make_trajectory
 from blockfactory.build.order import Order
+from blockfactory.build.processes import available_cores
 from blockfactory.dataset.writer import write_dataset
 from blockfactory.episode import Episode, Trajectory
 from blockfactory.recipe.model import Recipe
@@ -26,6 +27,11 @@ class Costs:
     simulate: float
     film: float
     assemble: float
+
+    def seconds(self, to_simulate: int, to_render: int, renders: int, workers: int) -> float:
+        """On the clock, for a build. One process assembles, however many workers there are."""
+        work, assemble = to_simulate * self.simulate + to_render * self.film, renders * self.assemble
+        return max(assemble, (work + assemble) / min(workers, available_cores()))
 
 
 def measure_costs(recipe: Recipe, samples: list[Order], cache: Cache, simulates: bool, films: bool) -> Costs:

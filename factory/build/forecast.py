@@ -10,7 +10,6 @@ from blockfactory.build.batches import Crew
 from blockfactory.build.cache import Cache
 from blockfactory.build.costs import measure_costs
 from blockfactory.build.order import Order, first_orders, orders
-from blockfactory.build.processes import available_cores
 from blockfactory.build.schedule import counts
 from blockfactory.build.unchanged import Receipt
 from blockfactory.dataset.manifest import read_build
@@ -59,8 +58,7 @@ def forecast(recipe: Recipe, workers: int | None = None, out: Path | None = None
     cost = measure_costs(
         recipe, list(islice(orders(recipe), _SAMPLES)), cache, to_simulate > 0, to_render > 0
     )
-    work, assemble = to_simulate * cost.simulate + to_render * cost.film, renders * cost.assemble
-    seconds = max(assemble, (work + assemble) / min(crew.workers, available_cores()))
+    seconds = cost.seconds(to_simulate, to_render, renders, crew.workers)
     frames, size = round(renders * cost.frames), round(renders * cost.bytes)
     size += sum(path.stat().st_size for path in recipe_assets(recipe).values())
     return Forecast(

@@ -1,0 +1,67 @@
+"""What a built dataset really holds, read from its table of episodes alone."""
+
+import json
+from array import array
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from blockfactory.dataset.catalog import read_rows
+from blockfactory.dataset.faults import DAMAGE
+from blockfactory.dataset.manifest import Build
+from blockfactory.dataset.summary import Summary
+from blockfactory.errors import InputError
+from blockfactory.planner.geometry import Array
+
+_OF_EPISODES = ("frames", "blocks", "table_height")
+_OF_BLOCKS = ("x", "y", "block_size", "mass", "friction")
+
+
+class Stored(NamedTuple):
+    """A trajectory, and its first render."""
+
+    entry: str
+    region: str
+    key: str  # the same for one problem, simulated by the same software
+    digest: str  # the same for the same frames and videos, whatever made them
+
+
+@dataclass(frozen=True)
+class Contents:
+    build: Build
+    bytes: int
+    trajectories: list[Stored]
+    values: dict[str, Array]  # one for each trajectory, or for each of their blocks
+
+    @property
+    def summary(self) -> Summary:
+        return Summary(self.build.yields)
+
+
+def read_contents(folder: Path, catalog: Sequence[str], build: Build, size: int) -> Contents:
+    trajectories, values = [], {name: array("d") for name in (*_OF_EPISODES, *_OF_BLOCKS)}
+    try:
+        for row in read_rows(folder, catalog):
+            if row["render"]:
+                continue
+            trajectories.append(Stored(row["entry"], row["region"], row["episode_key"], row["digest"]))
+            scene = json.loads(row["scene"])
+            drawn = row["length"], len(scene["blocks"]), scene["table_height"]
+            for name, value in zip(_OF_EPISODES, drawn, strict=True):
+                values[name].append(value)
+            for block in scene["blocks"]:
+                its = *block["pose"][:2], block["size"][1], block["mass"], block["friction"]
+                for name, value in zip(_OF_BLOCKS, its, strict=True):
+                    values[name].append(value)
+        if not trajectories or len(trajectories) != Summary(build.yields).episodes:
+            raise ValueError(f"it lists {len(trajectories)} of {Summary(build.yields).episodes} episodes")
+        if not all(len(each) and np.isfinite(each).all() for each in values.values()):
+            raise ValueError("its scenes lack blocks, or have numbers that are not finite")
+    except DAMAGE as error:
+        raise InputError(
+            f"meta/episodes cannot be read: {error}; `blockfactory verify` lists what is damaged"
+        ) from error
+    return Contents(build, size, trajectories, {name: np.array(each) for name, each in values.items()})
