@@ -21,9 +21,12 @@ BUILDING = $(call option,EPISODES,--episodes) $(call option,BACKEND,--backend) $
 	$(call option,OUT,--out) $(call option,RAY,--ray) $(call switch,NO_CACHE,--no-cache) $(SPLITTING)
 PUBLISHING = $(call option,REPO,--repo) $(call option,VERSION,--version) $(call switch,PRIVATE,--private) \
 	$(call switch,DRY_RUN,--dry-run) $(call switch,ADOPT,--adopt)
+EXPERIMENTING = --seeds 3 --steps 10000 --episodes "$${EPISODES:-600}" $(call option,WORKERS,--workers) \
+	$(call option,OUT,--out)
 SIMULATORS = .venv/.runtime $(if $(filter isaaclab,$(BACKEND) $(RENDERER)),.venv/.isaac) $(if $(RAY),.venv/.ray)
 
 .PHONY: dataset publish release hub-check test test-isaac lint wheel-test lock moved
+.PHONY: experiment-mixture experiment-left-right
 .PHONY: bench bench-yield bench-plan bench-scale bench-kills bench-learn bench-host bench-gpu
 
 dataset: $(SIMULATORS)
@@ -35,6 +38,12 @@ publish: .venv/.runtime
 release: $(SIMULATORS)
 	@$(BIN)/blockfactory release "$$RECIPE" $(BUILDING) $(PUBLISHING) $(call option,GROW,--grow) \
 		$(call switch,MAJOR,--major) $(call switch,ALLOW_SHRINK,--allow-shrink)
+
+experiment-mixture: .venv/.learn
+	@$(BIN)/blockfactory experiment balanced stack_heavy $(EXPERIMENTING) --problems 120
+
+experiment-left-right: .venv/.learn
+	@$(BIN)/blockfactory experiment whole_table left_to_right $(EXPERIMENTING) --holdout right --problems 200
 
 hub-check: .venv/.dev
 	@$(BIN)/python scripts/hub_check.py "$$REPO"
@@ -99,6 +108,10 @@ lock: .venv/.runtime
 	@scripts/setup.sh --editable ".[ray]"
 	@touch .venv/.runtime $@
 
+.venv/.learn: $(SETUP)
+	@scripts/setup.sh --editable ".[learn]"
+	@touch .venv/.runtime $@
+
 .venv/.dev: $(SETUP)
 	@scripts/setup.sh --editable ".[gym,learn,lerobot,openpi,ray]" --group dev
-	@touch .venv/.runtime .venv/.ray $@
+	@touch .venv/.runtime .venv/.learn .venv/.ray $@

@@ -11,7 +11,7 @@ from typing import Annotated
 
 import typer
 
-from blockfactory.cli import caching, evaluating, ranking, releasing
+from blockfactory.cli import caching, diffing, evaluating, experimenting, ranking, releasing
 from blockfactory.cli.options import (
     Backend,
     Device,
@@ -268,6 +268,8 @@ for command in (caching.cache, releasing.publish, releasing.release, releasing.r
     app.command()(command)
 app.command()(ranking.leaderboard)
 app.command(name="eval")(evaluating.evaluate)
+app.command()(diffing.diff)
+app.command()(experimenting.experiment)
 
 
 def main() -> None:

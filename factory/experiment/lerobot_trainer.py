@@ -44,14 +44,14 @@ class LeRobotTrainer:
         options = self._options
         require_extra("lerobot", "training a LeRobot policy")
         with lerobot_errors("lerobot-train cannot take these arguments", InputError):
-            _parse(self._base or self.policy, options)
+            _parse(self.base or self.policy, options)
 
     def goal_warning(self, recipe: Recipe) -> str | None:
-        kind = self._base.config["type"] if self._base else self.policy
+        kind = self.base.config["type"] if self.base else self.policy
         if kind not in _WITHOUT_LANGUAGE:
             return None
         inputs = self._options.get(
-            "policy.input_features", self._base and self._base.config.get("input_features")
+            "policy.input_features", self.base and self.base.config.get("input_features")
         )
         if not _WITHOUT_LANGUAGE[kind]:
             advice = "It cannot read the goal vector either; `act` and `diffusion` can."
@@ -84,8 +84,8 @@ class LeRobotTrainer:
                 start = {"config_path": last / MODEL_FOLDER / "train_config.json", "resume": "true"}
             else:
                 start = (
-                    {"policy.path": self._base.folder.absolute()}
-                    if self._base
+                    {"policy.path": self.base.folder.absolute()}
+                    if self.base
                     else {"policy.type": self.policy}
                 )
                 shutil.rmtree(run, ignore_errors=True)  # stopped before its first checkpoint
@@ -113,7 +113,7 @@ class LeRobotTrainer:
         return last / MODEL_FOLDER
 
     @cached_property
-    def _base(self) -> Checkpoint | None:
+    def base(self) -> Checkpoint | None:
         is_type = re.fullmatch(r"[\w-]*", self.policy) and not Path(self.policy, "config.json").is_file()
         return None if is_type else Checkpoint.find(self.policy)
 

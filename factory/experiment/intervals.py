@@ -1,0 +1,52 @@
+"""95% intervals for a mean over seeds and problems, where every seed met the same problems.
+
+Both are samples, and there are few seeds. So each source of variance is weighted by Student's t for its own
+degrees of freedom (Banerjee's rule); a bootstrap over three seeds, or pooled degrees, would be too narrow.
+"""
+
+import math
+from statistics import NormalDist
+
+import numpy as np
+
+from blockfactory.evaluate.intervals import Estimate, t_quantile
+from blockfactory.planner.geometry import Array
+
+_Z_SQUARED = NormalDist().inv_cdf(0.975) ** 2
+
+
+def crossed_mean(values: Array, least: float = -math.inf, most: float = math.inf) -> Estimate | None:
+    """`values` is [seeds, problems], with NaN where there is none. For a paired difference, subtract first.
+
+    There is no interval from one seed or one problem. `least` and `most` are what a value can be.
+    """
+    present = ~np.isnan(values)
+    if not present.any():
+        return None
+    mean, count = float(values[present].mean()), int(present.sum())
+    seeds, problems = int(present.any(axis=1).sum()), int(present.any(axis=0).sum())
+    if seeds < 2 or problems < 2:
+        return Estimate(mean=mean, low=None, high=None, count=count)
+    # Each value's pull on the mean, which is nothing for a missing one.
+    pulls = np.where(present, values - mean, 0)[present.any(axis=1)][:, present.any(axis=0)]
+    half = _half_width(pulls * pulls.size / count)
+    low, high = mean - half, mean + half
+    if math.isfinite(most - least):
+        # What happens on few problems may have happened on none of these: Wilson's bound for no hits.
+        unseen = _Z_SQUARED / (problems + _Z_SQUARED)
+        low, high = min(low, mean - unseen * (mean - least)), max(high, mean + unseen * (most - mean))
+    return Estimate(mean=mean, low=max(least, low), high=min(most, high), count=count)
+
+
+def _half_width(pulls: Array) -> float:
+    """From the mean squares of a two-way analysis of variance. The pulls have a mean of zero."""
+    seeds, problems = pulls.shape
+    by_seed, by_problem = pulls.mean(axis=1, keepdims=True), pulls.mean(axis=0, keepdims=True)
+    freedoms = (seeds - 1) * (problems - 1)
+    of_seeds = problems * np.sum(by_seed**2) / (seeds - 1)
+    of_problems = seeds * np.sum(by_problem**2) / (problems - 1)
+    rest = np.sum((pulls - by_seed - by_problem) ** 2) / freedoms
+    # The seeds' square contains the rest, so seeds that agree by luck cannot hide it.
+    spread = max(t_quantile(seeds - 1) ** 2 * of_seeds, t_quantile(freedoms) ** 2 * rest)
+    spread += t_quantile(problems - 1) ** 2 * max(0, of_problems - rest)
+    return math.sqrt(spread / pulls.size)
