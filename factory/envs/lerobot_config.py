@@ -11,6 +11,7 @@ from blockfactory.envs import FOR_LEROBOT
 from blockfactory.envs.blocks import recipe_for
 from blockfactory.errors import InputError
 from blockfactory.evaluate.observing import setting_of
+from blockfactory.evaluate.policies.lerobot import DEPTH_UNITS
 from blockfactory.evaluate.problems import splits_of
 from blockfactory.planner.robot import panda
 from blockfactory.sim.actions import action_names
@@ -29,7 +30,7 @@ class BlockfactoryEnvConfig(EnvConfig):
 
     def sim_settings(self) -> dict[str, Any]:
         try:
-            if self.task or self.depth_unit not in ("mm", "m"):
+            if self.task or self.depth_unit not in DEPTH_UNITS:
                 raise InputError(
                     "--env.depth_unit is mm or m, and --env.recipe takes the place of --env.task"
                 )

@@ -8,6 +8,7 @@ from gymnasium import spaces
 from blockfactory.dataset.features import CAMERA_PREFIX
 from blockfactory.envs.blocks import BlocksEnv
 from blockfactory.evaluate.options import MOST_SECONDS
+from blockfactory.evaluate.policies.lerobot import DEPTH_UNITS
 
 
 class LeRobotKeys(gymnasium.ObservationWrapper[Any, Any, Any]):
@@ -46,4 +47,4 @@ class LeRobotKeys(gymnasium.ObservationWrapper[Any, Any, Any]):
 
 
 def make(depth_unit: str = "mm", **options: Any) -> LeRobotKeys:
-    return LeRobotKeys(BlocksEnv(**options), {"mm": 1000, "m": 1}[depth_unit])
+    return LeRobotKeys(BlocksEnv(**options), DEPTH_UNITS[depth_unit])

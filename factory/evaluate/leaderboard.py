@@ -4,7 +4,7 @@ import math
 import re
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -109,10 +109,10 @@ class Leaderboard:
                 raise InputError(f"{path} has no finished episode to rank")
         kept = _in_common(loaded) if shared else loaded
         groups = defaultdict(list)
-        for name, (_, path), results, whole in zip(_names(files, loaded), files, kept, loaded, strict=True):
+        for (name, path), results, whole in zip(files, kept, loaded, strict=True):
             rules = results.problems, results.backend, results.max_seconds
-            groups[rules].append(Entrant(name, str(path), results, whole))
-        boards = [Board(sorted(group, key=_merit)) for group in groups.values()]
+            groups[rules].append(Entrant(name or _name_of(whole), str(path), results, whole))
+        boards = [Board(sorted(_told_apart(group), key=_merit)) for group in groups.values()]
         return cls(sorted(boards, key=lambda board: -len(board.entrants)))
 
     @property
@@ -164,14 +164,14 @@ def _merit(entrant: Entrant) -> tuple[float, float, float, str]:
     return -summary.success.mean, -summary.progress.mean, time, entrant.name
 
 
-def _names(files: Sequence[tuple[str | None, Path]], loaded: Sequence[Results]) -> list[str]:
-    names = [
-        name or (f"{each.policy} under {each.high_level}" if each.high_level else each.policy)
-        for (name, _), each in zip(files, loaded, strict=True)
-    ]
+def _name_of(results: Results) -> str:
+    return f"{results.policy} under {results.high_level}" if results.high_level else results.policy
+
+
+def _told_apart(group: Sequence[Entrant]) -> list[Entrant]:
+    counts = Counter(each.name for each in group)
     return [
-        name if names.count(name) == 1 else f"{name} ({path})"
-        for name, (_, path) in zip(names, files, strict=True)
+        each if counts[each.name] == 1 else replace(each, name=f"{each.name} ({each.file})") for each in group
     ]
 
 

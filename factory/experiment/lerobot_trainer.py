@@ -50,14 +50,16 @@ class LeRobotTrainer:
         kind = self.base.config["type"] if self.base else self.policy
         if kind not in _WITHOUT_LANGUAGE:
             return None
-        inputs = self._options.get(
-            "policy.input_features", self.base and self.base.config.get("input_features")
-        )
+        chosen = self._options.get("policy.input_features", "").strip()
+        inherited = self.base.config.get("input_features") if self.base and chosen != "null" else None
+        inputs = [*(inherited or ()), *re.findall(r"observation\.[\w.]+", chosen)]  # if none, the dataset's
         if not _WITHOUT_LANGUAGE[kind]:
-            advice = "It cannot read the goal vector either; `act` and `diffusion` can."
+            advice = (
+                "It cannot read the goal vector, and fails on a dataset with one; `act` and `diffusion` can."
+            )
         elif "goal_vector" not in recipe.include:
             advice = "Add `include: [goal_vector]` to the recipe."
-        elif inputs and inputs not in ("null", "{}") and GOAL_VECTOR not in inputs:
+        elif inputs and GOAL_VECTOR not in inputs:
             advice = f"Add {GOAL_VECTOR} to --policy.input_features."
         else:
             return None

@@ -1,7 +1,7 @@
 """A LeRobot checkpoint as a policy, run with its own processors as `lerobot-eval` runs it."""
 
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, redirect_stdout
 from pathlib import Path
 from typing import Any
@@ -15,6 +15,8 @@ from blockfactory.extras import require_extra
 from blockfactory.planner.geometry import Array
 from blockfactory.recipe.text import printable
 
+DEPTH_UNITS = {"mm": 1000, "m": 1}  # in a metre
+
 
 class LeRobotPolicy:
     def __init__(self, source: str | Path, setting: Setting) -> None:
@@ -25,8 +27,7 @@ class LeRobotPolicy:
             self.inputs = tuple(column for column in checkpoint.columns(setting) if column != STATE)
             self.fps = checkpoint.dataset.fps if checkpoint.dataset else None
             self.action_space = checkpoint.action_space
-            in_metres = checkpoint.training.get("dataset", {}).get("depth_output_unit") == "m"
-            self._depth_scale = 1 if in_metres else 1000
+            self._depth_unit = checkpoint.training.get("dataset", {}).get("depth_output_unit", "mm")
             self._load(checkpoint)
 
     def _load(self, checkpoint: Checkpoint) -> None:
@@ -62,15 +63,10 @@ class LeRobotPolicy:
 
     def act(self, observation: Observation) -> Array:
         import torch
-        from lerobot.envs import prepare_canonical_observation
         from lerobot.processor import policy_output_to_transition, transition_to_policy_action
 
         with lerobot_errors(f"the checkpoint {self._name} failed"), torch.inference_mode(), self._precision():
-            given = prepare_canonical_observation({key: observation[key] for key in (STATE, *self.inputs)})
-            for key in self.inputs:
-                if observation[key].shape[3:] == (1,):  # depth, which LeRobot takes for a vector
-                    given[key] = given[key].permute(0, 3, 1, 2) * self._depth_scale
-            batch = self._before({**given, TASK: list(observation[TASK])})
+            batch = self._before(as_loaded(observation, (STATE, *self.inputs), self._depth_unit))
             actions = []
             for _ in range(self._steps):
                 output = policy_output_to_transition(self._policy.select_action(batch))
@@ -79,6 +75,17 @@ class LeRobotPolicy:
 
     def close(self) -> None:
         pass
+
+
+def as_loaded(observation: Observation, columns: Iterable[str], depth_unit: str) -> dict[str, Any]:
+    """A batch as LeRobot's loader gives it in training."""
+    from lerobot.envs import prepare_canonical_observation
+
+    batch = prepare_canonical_observation({column: observation[column] for column in columns})
+    for column, tensor in batch.items():
+        if observation[column].shape[3:] == (1,):  # depth, which LeRobot takes for a vector
+            batch[column] = tensor.permute(0, 3, 1, 2) * DEPTH_UNITS[depth_unit]
+    return {**batch, TASK: list(observation[TASK])}
 
 
 @contextmanager

@@ -18,11 +18,14 @@ from blockfactory.evaluate.evaluation import evaluate
 from blockfactory.evaluate.guard import PolicyError
 from blockfactory.evaluate.observing import columns_of
 from blockfactory.evaluate.options import Options
+from blockfactory.evaluate.policies.lerobot import as_loaded
 from blockfactory.evaluate.policy import BLOCK_POSE, DONE, STATE, TASK
 from blockfactory.render.encode import ClipEncoder
 from blockfactory.render.packing import unpacked
+from support.offline import offline_libraries
 
 FRONT, GOAL = "observation.images.front", "observation.environment_state"
+DEPTH = f"{FRONT}_depth"
 SMALL = ["cameras.front={width: 48, height: 32}", "cameras.wrist={width: 32, height: 48}"]
 
 
@@ -43,7 +46,7 @@ def test_a_datasets_actions_give_its_observations_and_succeed(tmp_path, monkeypa
         "episodes=1",
         "skills=move",
         "cameras.wrist=null",
-        "include=[goal_vector]",
+        "include=[goal_vector, depth]",
         "action_space=ee_delta",
     ]
     recipe, pictures, add = load_recipe("smoke", [SMALL[0], *changes]), [], ClipEncoder.add_packed
@@ -59,7 +62,15 @@ def test_a_datasets_actions_give_its_observations_and_succeed(tmp_path, monkeypa
     env = BlocksEnv(recipe)
     monkeypatch.setattr(env, "_order", lambda _: next(orders(recipe)))
     observation, info = env.reset(seed=0)
-    assert set(observation) == {STATE, FRONT, GOAL} and info["task"] == episode.instruction
+    assert set(observation) == {STATE, FRONT, DEPTH, GOAL} and info["task"] == episode.instruction
+    rows = {column: value[None] for column, value in observation.items()} | {TASK: [info["task"]]}
+    with offline_libraries(tmp_path):
+        from lerobot.datasets import LeRobotDataset
+
+        loaded = LeRobotDataset("local/test", tmp_path / "out", video_backend="pyav")[0]
+    for column, error in ((STATE, 1e-9), (GOAL, 1e-9), (FRONT, 0.05), (DEPTH, 2)):  # what the codecs lose
+        (given,) = as_loaded(rows, observation, "mm")[column]
+        assert given.shape == loaded[column].shape and (given - loaded[column]).abs().mean() < error
     for frame, picture in zip(frames, pictures, strict=True):
         assert (observation[FRONT] == unpacked(picture, 48, 32)).all()
         assert [observation[key].tolist() for key in (STATE, GOAL)] == [frame[STATE], frame[GOAL]]
