@@ -1,5 +1,6 @@
 """The base of every part of a recipe."""
 
+from collections.abc import Generator
 from typing import Any
 
 from pydantic import BaseModel, ConfigDict, ValidationInfo, field_validator, model_validator
@@ -18,6 +19,10 @@ class Settings(BaseModel):
         # A default then has the same form, and so the same hash, as that value typed out.
         validate_default=True,
     )
+
+    def __iter__(self) -> Generator[tuple[str, Any]]:
+        """The fields alone. Pydantic's own also gives what a `cached_property` has kept."""
+        return ((name, getattr(self, name)) for name in type(self).model_fields)
 
     @model_validator(mode="before")
     @classmethod
