@@ -40,7 +40,7 @@ def changes_table(changes: Sequence[Change], before: str, after: str) -> Rendera
 
 
 def shares_table(by: str, rows: Sequence[ShareRow], names: Sequence[str]) -> RenderableType:
-    units = ["episodes" if side.of_frames is None else "episodes, frames" for side in rows[0].sides]
+    units = ["asked (episodes)" + ", of frames" * (side.of_frames is not None) for side in rows[0].sides]
     headings = [f"{name}\n{unit}" for name, unit in zip(names, units, strict=True)]
     return table([by], headings, ([row.name, *map(_share, row.sides)] for row in rows))
 
@@ -48,8 +48,8 @@ def shares_table(by: str, rows: Sequence[ShareRow], names: Sequence[str]) -> Ren
 def _share(share: Share) -> str:
     if not share.asked:
         return MISSING
-    frames = "" if share.of_frames is None else f", {percent(share.of_frames, 1):>6}"
-    return f"{share.episodes:,} = {percent(share.asked, 1):>6}{frames}"
+    frames = "" if share.of_frames is None else f"{percent(share.of_frames, 1):>11}"
+    return f"{percent(share.asked, 1)} {f'({share.episodes:,})':>7}{frames}"
 
 
 def _heat_maps(found: Comparison) -> list[str]:

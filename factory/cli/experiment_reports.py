@@ -31,9 +31,7 @@ def reported(report: Report, out: Path) -> terminal.Result:
     parts: list[RenderableType] = [shares_table("skill", report.shares["skill"], names)]
     for place, arm in enumerate(report.arms[1:], 1):
         rows = [_row(words.label(key), key, measures, place) for key, measures in overall.metrics.items()]
-        rows += [
-            _row(f"success: {g.name} ({g.problems})", "success", g.metrics["success"], place) for g in groups
-        ]
+        rows += [_row(f"success: {words.group(g)}", "success", g.metrics["success"], place) for g in groups]
         figures = names[0], arm.name, "difference", "95% interval", ""
         parts += [
             "",

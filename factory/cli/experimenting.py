@@ -54,7 +54,7 @@ def experiment(
     envs: Envs = None,
     as_json: Json = False,
 ) -> None:
-    """Train a policy on each recipe, and compare them on the same problems."""
+    """Train a policy on each recipe, and compare them."""
     from blockfactory.build.processes import available_cores
     from blockfactory.cli import experiment_reports, terminal
     from blockfactory.evaluate.options import Options

@@ -75,7 +75,7 @@ def _facts(arm: Arm, first: Arm, outcomes: list[Outcome], out: Path) -> ArmFacts
         arm.value,
         arm.recipe.episodes,
         round(sum(cell.frames for each in outcomes for cell in each.record.cells) / len(outcomes)),
-        changes(first.recipe, arm.recipe),
+        [change for change in changes(first.recipe, arm.recipe) if change.effect != "no episode"],
         recipe_overlap(first.recipe, arm.recipe).shared,
         [str(each.run.folder.relative_to(out) / each.record.policy) for each in outcomes],
         [[str(file.relative_to(out)) for file in each.files] for each in outcomes],

@@ -131,7 +131,7 @@ def _exams(recipes: dict[str, Recipe], splits: Sequence[str]) -> list[Exam]:
         while any(exam.recipe.seed == recipe.seed for exam in exams):
             recipe = _reseeded(recipe, 1)
         for split in splits_of(recipe, asked or None) if asked or not splits else ():
-            exam = Exam(name if split == TRAIN else f"{name}, holdout {split}", recipe, split)
+            exam = Exam(name if split == TRAIN else f"{name}/{split}", recipe, split)
             if (mixture := [(_problems(cell), cell.share) for cell in exam.cells]) not in seen:
                 seen.append(mixture)
                 exams.append(exam)

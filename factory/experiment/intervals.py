@@ -13,6 +13,7 @@ from blockfactory.evaluate.intervals import Estimate, t_quantile
 from blockfactory.planner.geometry import Array
 
 _Z_SQUARED = NormalDist().inv_cdf(0.975) ** 2
+_MOST_LOG_ODDS = 2  # the linear approximation behind them holds no further
 
 
 def crossed_mean(values: Array, least: float = -math.inf, most: float = math.inf) -> Estimate | None:
@@ -35,6 +36,10 @@ def crossed_mean(values: Array, least: float = -math.inf, most: float = math.inf
         # What happens on few problems may have happened on none of these: Wilson's bound for no hits.
         unseen = _Z_SQUARED / (problems + _Z_SQUARED)
         low, high = min(low, mean - unseen * (mean - least)), max(high, mean + unseen * (most - mean))
+    if (least, most) == (0, 1) and 0 < mean < 1:
+        # Near 0 and 1 the seeds' rates are skewed, which an interval on the log-odds allows for.
+        odds, factor = mean / (1 - mean), math.exp(min(half / (mean * (1 - mean)), _MOST_LOG_ODDS))
+        low, high = min(low, odds / (odds + factor)), max(high, odds * factor / (1 + odds * factor))
     return Estimate(mean=mean, low=max(least, low), high=min(most, high), count=count)
 
 

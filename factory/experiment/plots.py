@@ -9,9 +9,10 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import PercentFormatter
 
 from blockfactory.evaluate.intervals import Estimate
+from blockfactory.experiment import words
 from blockfactory.experiment.findings import Group
 from blockfactory.experiment.report import Report
-from blockfactory.pages.figures import INK, LINE, MUTED, color, drawing, shortened, svg
+from blockfactory.pages.figures import INK, LINE, color, drawing, shortened, svg
 from blockfactory.pages.table_map import color_bar, map_sheet, paint, table_maps
 from blockfactory.planner.geometry import Array
 
@@ -52,7 +53,7 @@ def _success(report: Report) -> Markup:
                 )
             for axes in (rates, differences) if row and group.by != groups[row - 1].by else ():
                 axes.axhline(row - 0.5, color=LINE, lw=0.8)
-        rates.set_yticks(range(len(groups)), [f"{shortened(g.name, 32)} ({g.problems})" for g in groups])
+        rates.set_yticks(range(len(groups)), [words.group(each, 32) for each in groups])
         rates.set(xlim=(-0.02, 1.02), ylim=(len(groups) - 0.5, -0.5), xlabel="success")
         rates.xaxis.set_major_formatter(PercentFormatter(1))
         reach = max(0.1, *map(abs, differences.get_xlim()))
@@ -102,9 +103,7 @@ def _curves(report: Report, groups: list[Group]) -> Markup:
                 axes.set_xscale("log")
                 axes.minorticks_off()
             axes.set_xticks(x, [shortened(value, 12) for value in sweep.values])
-            axes.set(
-                ylim=(0, 1), xlabel=shortened(sweep.key), title=f"{shortened(group.name)} ({group.problems})"
-            )
+            axes.set(ylim=(0, 1), xlabel=shortened(sweep.key), title=words.group(group, 22))
             axes.set_ylabel("" if place % across else "success")
             axes.yaxis.set_major_formatter(PercentFormatter(1))
             axes.grid(axis="y")
@@ -143,4 +142,4 @@ def _label_squares(axes: Axes, report: Report, values: Array, signed: bool) -> N
             "ha": "center",
             "size": size - 1,
         }
-        axes.annotate(f"({count})", at, color="white" if is_dark else MUTED, **below)
+        axes.annotate(f"({count})", at, color="white" if is_dark else INK, **below)

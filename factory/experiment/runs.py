@@ -2,6 +2,7 @@
 
 import json
 import re
+import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
@@ -19,7 +20,7 @@ from blockfactory.dataset.staging import check_outside_datasets
 from blockfactory.dataset.summary import CellSummary
 from blockfactory.errors import BlockfactoryError, InputError
 from blockfactory.evaluate.results import Results
-from blockfactory.experiment.trainers import Trained
+from blockfactory.experiment.trainers import POLICY, Trained
 from blockfactory.fingerprint import digest, fingerprint
 from blockfactory.pages.files import write_file
 from blockfactory.recipe.model import Recipe
@@ -88,6 +89,8 @@ class Run:
 
     def begin(self) -> None:
         """Scores are of the policy that is about to be replaced."""
+        if (self.folder / _RECORD).exists():  # so it is damaged, and a trainer must not resume from it
+            shutil.rmtree(self.folder / POLICY, ignore_errors=True)
         for path in (self.folder / _RECORD, *self.folder.glob(_SCORES)):
             path.unlink(missing_ok=True)
         write_file(self.folder / "recipe.yaml", self.recipe.to_yaml().encode())

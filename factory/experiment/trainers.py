@@ -28,6 +28,7 @@ from blockfactory.recipe.model import Recipe
 from blockfactory.sim.engines import Engine
 
 BUILT_IN = "state"
+POLICY = "policy"  # the folder, within a run's, that a trainer writes in
 _TRAINING_SEEDS = 2**32  # numpy's legacy generator, which LeRobot seeds, takes no more
 
 
@@ -119,7 +120,7 @@ class BuiltIn:
                 tally.add(cell | {"length": trajectory.frames, "render": 0, "failures": trajectory.failures})
                 yield trajectory
 
-        policy = folder / "policy"
+        policy = folder / POLICY
         train_state_policy(
             demonstrations(), recipe.fps, policy, self.steps, recipe.seed % _TRAINING_SEEDS, beat
         )
@@ -161,6 +162,8 @@ class ThroughLeRobot:
         crew = Crew.for_recipe(recipe, machine.workers, machine.device, machine.envs)
         with watcher.counting(recipe.episodes) as advance:
             summary = build_with(crew, recipe, dataset, advance).summary
+        seed, log = recipe.seed % _TRAINING_SEEDS, folder / "train.log"
+        watcher.say(f"Starting lerobot-train; its log is {log}")
         with watcher.counting(self.steps) as advance:
 
             def on_step(step: int) -> None:
@@ -169,9 +172,8 @@ class ThroughLeRobot:
                     advance("Training")
                 done = max(done, step)
 
-            seed, log = recipe.seed % _TRAINING_SEEDS, folder / "train.log"
             return Trained(
-                self.lerobot.train(dataset, folder / "policy", self.steps, seed, log, on_step), summary
+                self.lerobot.train(dataset, folder / POLICY, self.steps, seed, log, on_step), summary
             )
 
     @cached_property

@@ -5,14 +5,21 @@ from functools import partial
 
 from blockfactory.evaluate.intervals import Estimate
 from blockfactory.evaluate.results import METRICS
+from blockfactory.experiment.findings import Group
 from blockfactory.experiment.report import Report
 from blockfactory.experiment.trainers import BUILT_IN
+from blockfactory.pages.figures import shortened
 from blockfactory.pages.numbers import MISSING, number, percent, points
 
 
 def label(metric: str) -> str:
     name, unit, *_ = METRICS[metric]
     return f"{name}, {unit}" if unit else name
+
+
+def group(found: Group, limit: int = 80) -> str:
+    """A test is often named as an arm is."""
+    return f"{'test ' * (found.by == 'test')}{shortened(found.name, limit)} ({found.problems:,})"
 
 
 def value(metric: str, estimate: Estimate | None, is_difference: bool = False) -> str:
@@ -42,7 +49,7 @@ def conclusions(report: Report) -> list[str]:
     """A sentence on the success of each arm after the first."""
     (base, *others), sentences = report.groups[0].metrics["success"], []
     for arm, measure in zip(report.arms[1:], others, strict=True):
-        rates = f"{value('success', measure.estimate)} of the problems, and {report.arms[0].name}"
+        rates = f"{value('success', measure.estimate)}, against {value('success', base.estimate)}"
         difference = f"{value('success', measure.difference, True)} points"
         if spread := interval("success", measure.difference, True):
             verdict = "within noise" if measure.verdict == "within noise" else "beyond noise"
@@ -50,7 +57,7 @@ def conclusions(report: Report) -> list[str]:
         else:
             difference += ", may be chance"
         sentences.append(
-            f"{arm.name} solves {rates} {value('success', base.estimate)}. The difference, {difference}."
+            f"{arm.name} solves {rates} for {report.arms[0].name}. The difference, {difference}."
         )
     return sentences
 
@@ -60,10 +67,10 @@ def method(report: Report) -> str:
     policy = (
         "the built-in policy on true state" if report.trainer == BUILT_IN else f"LeRobot's {report.trainer}"
     )
-    tests = "; ".join(exam.name for exam in design.exams)
-    each = "each of " * (len(design.exams) > 1)
+    *others, last = (exam.name for exam in design.exams)
+    tests = f"each of {', '.join(others)} and {last}" if others else last
     return (
         f"Each arm trained {policy} for {report.steps:,} steps, with {design.seeds}"
         f" seed{'s' * (design.seeds > 1)} for data and training. All were scored on the same"
-        f" {report.problems:,} fresh problems from {each}{tests}."
+        f" {report.problems:,} fresh problems from {tests}."
     )

@@ -54,7 +54,8 @@ def svg(figure: Figure) -> Markup:
     text = io.StringIO()
     with matplotlib.style.context(_STYLE, after_reset=True), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing")  # the browser's fonts draw the text
-        figure.savefig(text, format="svg", metadata=dict.fromkeys(("Creator", "Date", "Format", "Type")))
+        nothing = dict.fromkeys(("Creator", "Date", "Format", "Type"))
+        figure.savefig(text, format="svg", metadata=nothing, bbox_inches="tight", pad_inches=0.08)
     document = text.getvalue()
     return Markup(document[document.index("<svg") :])
 

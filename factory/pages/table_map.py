@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
-_SIDES = (0.025, 0.05, 0.1, 0.15)  # of a square, in metres
+_SIDES = (0.025, 0.05, 0.075, 0.1, 0.15)  # of a square at most, in metres
 _ACROSS = 3  # maps in a row
 _ROUNDING = 1e-9
 
@@ -41,16 +41,17 @@ class Grid:
 
 
 def _edges(low: float, high: float, side: float) -> list[float]:
-    """Centred on the range, so that as little as possible lies outside it."""
-    count = max(1, math.ceil((high - low) / side - _ROUNDING))
-    return [round(float(low + high - count * side) / 2 + step * side, 6) for step in range(count + 1)]
+    """An even number of squares, so that none straddles the middle, where recipes often divide the table."""
+    margin = max(0.0, 2 * _SIDES[0] - (high - low)) / 2  # a workspace may be a line
+    count = 2 * max(1, math.ceil((high - low) / side / 2 - _ROUNDING))
+    return (np.linspace(low - margin, high + margin, count + 1).round(6) + 0.0).tolist()
 
 
 def map_sheet(count: int, grid: Grid) -> tuple[float, float]:
     """The width and height of a figure for so many maps."""
     across = min(count, _ACROSS)
-    side = min(4.2, 9.6 / across)
     shape = min(max((grid.x[-1] - grid.x[0]) / (grid.y[-1] - grid.y[0]), 0.3), 1.2)
+    side = min(4.4, 9.0 / across, 3.0 / shape)
     return across * (side + 0.3) + 0.9, math.ceil(count / across) * (side * shape + 0.6) + 0.1
 
 
