@@ -25,7 +25,7 @@ from blockfactory.planner.scene import MAX_BLOCKS, Rectangle, State
 from blockfactory.recipe.model import Recipe
 from blockfactory.recipe.text import printable
 from blockfactory.render.camera import Pinhole, camera_for
-from blockfactory.render.camera_labels import _quaternions
+from blockfactory.render.camera_labels import smooth_quaternions
 from blockfactory.render.renderer import Shot
 from blockfactory.sim.actions import ee_poses
 from blockfactory.skills.goal_vector import goal_vector
@@ -87,7 +87,7 @@ class Eye:
 
     def camera_pose(self, camera: str) -> Array:
         pose = self.views[camera].pose(link_poses(panda(), self.state.joints[None])[0])
-        [facing] = _quaternions(pose[None, :3, :3])
+        [facing] = smooth_quaternions(pose[None, :3, :3])
         self._facing[camera] = facing * (-1 if facing @ self._facing.get(camera, facing) < 0 else 1)
         return np.concatenate([pose[:3, 3], self._facing[camera]], dtype=np.float32)
 

@@ -18,7 +18,7 @@ from blockfactory.evaluate.scoring import Score
 from blockfactory.planner.geometry import Array
 from blockfactory.planner.scene import State
 from blockfactory.render.encode import encode_clip
-from blockfactory.render.preview import PreviewEpisode, _fitted, _panel
+from blockfactory.render.preview import PreviewEpisode, captioned_panel, fitted_picture
 
 type Place = tuple[int, int, int]  # an episode's, in the results
 
@@ -98,8 +98,8 @@ def _pictures(result: EpisodeResult, take: Take) -> Iterator[Array]:
     for frame in range(len(score.states)):
         pictures = renderer.render([eye.shot(name, frame) for name in cameras])
         seen = [
-            _fitted(eye.sensors.spoiled(picture, "color", name, eye.views[name], frame))
+            fitted_picture(eye.sensors.spoiled(picture, "color", name, eye.views[name], frame))
             for name, picture in zip(cameras, pictures, strict=True)
         ]
-        panel = np.asarray(_panel(seen, captions, frame, lines=2))
+        panel = np.asarray(captioned_panel(seen, captions, frame, lines=2))
         yield np.pad(panel, ((0, len(panel) % 2), (0, panel.shape[1] % 2), (0, 0)), "edge")

@@ -20,7 +20,7 @@ def camera_labels(trajectory: Trajectory, camera: Pinhole) -> dict[str, Array]:
         poses = np.broadcast_to(camera.mount, (frames, 4, 4))
     else:
         poses = link_poses(panda(), trajectory.joints[:frames])[:, camera.link] @ camera.mount
-    pose = np.column_stack([poses[:, :3, 3], _quaternions(poses[:, :3, :3])])
+    pose = np.column_stack([poses[:, :3, 3], smooth_quaternions(poses[:, :3, :3])])
     intrinsics = np.tile(camera.intrinsics[[0, 1, 0, 1], [0, 1, 2, 2]], (frames, 1))
     targets = steps_by_frame(trajectory.plan, frames)["block"]
     pixels = projected(trajectory.block_poses[np.arange(frames), targets, :3], pose, intrinsics)
@@ -41,7 +41,7 @@ def is_inside(pixels: Array, width: int, height: int, margin: float = 0.0) -> Ar
     return ((pixels >= margin) & (pixels < (width - margin, height - margin))).all(axis=1)
 
 
-def _quaternions(rotations: Array) -> Array:
+def smooth_quaternions(rotations: Array) -> Array:
     """x, y, z, w for a run of 3x3 rotations. The first has x >= 0, and then the sign never jumps."""
     trace, turned = np.trace(rotations, axis1=1, axis2=2), rotations.transpose(0, 2, 1)
     products = np.empty((len(rotations), 4, 4))  # of each component with each, times four

@@ -64,7 +64,7 @@ def _sheet(episodes: Sequence[PreviewEpisode]) -> Image.Image:
             pictures = [
                 picture for frames in episode.pictures.values() for picture in _picked(frames(), keys)
             ]
-            rows.append(_panel(pictures, episode, start, lines=1))
+            rows.append(captioned_panel(pictures, episode, start, lines=1))
     sheet = Image.new("RGB", (max(row.width for row in rows), sum(row.height for row in rows)), _PAPER)
     for row, top in zip(rows, itertools.accumulate((row.height for row in rows), initial=0), strict=False):
         sheet.paste(row, (0, top))
@@ -74,14 +74,16 @@ def _sheet(episodes: Sequence[PreviewEpisode]) -> Image.Image:
 def _picked(frames: Iterator[Array], numbers: Sequence[int]) -> list[Image.Image]:
     wanted = set(numbers)
     found = {
-        n: _fitted(frame) for n, frame in enumerate(itertools.islice(frames, max(wanted) + 1)) if n in wanted
+        n: fitted_picture(frame)
+        for n, frame in enumerate(itertools.islice(frames, max(wanted) + 1))
+        if n in wanted
     }
     if len(found) < len(wanted):
         raise InputError("A video has fewer frames than its episode; `blockfactory verify` says more.")
     return [found[number] for number in numbers]
 
 
-def _fitted(frame: Array) -> Image.Image:
+def fitted_picture(frame: Array) -> Image.Image:
     height, width = frame.shape[:2]
     scale = min(_HEIGHT / height, _WIDEST / width)
     size = max(1, round(width * scale)), max(1, round(height * scale))
@@ -93,7 +95,9 @@ def _font() -> ImageFont.FreeTypeFont:
     return ImageFont.truetype(font_files["FredokaOne"], 14, layout_engine=ImageFont.Layout.BASIC)
 
 
-def _panel(pictures: Sequence[Image.Image], episode: PreviewEpisode, frame: int, lines: int) -> Image.Image:
+def captioned_panel(
+    pictures: Sequence[Image.Image], episode: PreviewEpisode, frame: int, lines: int
+) -> Image.Image:
     """Pictures side by side, under the episode's caption and so many lines of the frame's instruction."""
     width = max(_HEIGHT, sum(picture.width + _GAP for picture in pictures) + _GAP)
     left, top = _GAP, (1 + lines) * _LINE + 2 * _GAP
@@ -148,7 +152,7 @@ def animation(episodes: Sequence[PreviewEpisode], fps: int) -> bytes:
             break
         cameras = [_picked(pictures(), numbers[:most]) for pictures in episode.pictures.values()]
         frames += [
-            _panel(pictures, episode, n, lines=2)
+            captioned_panel(pictures, episode, n, lines=2)
             for n, *pictures in zip(numbers[:most], *cameras, strict=True)
         ]
         gif = _gif(frames, step / fps)
