@@ -110,7 +110,9 @@ def _check_address(address: str) -> None:
     except ValueError:
         is_valid = False
     if not is_valid:
-        raise InputError(f"a server's address is ws://HOST:PORT; it cannot be {shown(address)}")
+        raise InputError(
+            f"a server's address is ws://HOST:PORT; it cannot be {shown(address.partition('?')[0])}"
+        )
 
 
 def _options(fragment: str) -> dict[str, str]:

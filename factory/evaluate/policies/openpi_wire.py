@@ -21,7 +21,9 @@ MOST_BYTES = 16 << 20  # of a message from the server
 
 class Connection:
     def __init__(self, url: str) -> None:
-        self._url, self._key = url, os.environ.get(KEY_VARIABLE, "").strip()
+        # Faults go into the results, and a query may hold a key.
+        self._url, _, self._query = url.partition("?")
+        self._key = os.environ.get(KEY_VARIABLE, "").strip()
         if not (self._key.isascii() and self._key.isprintable()):
             raise InputError(f"{KEY_VARIABLE} has characters that a key cannot have")
         is_local = urlsplit(url).hostname in ("localhost", "127.0.0.1", "::1")
@@ -64,7 +66,9 @@ class Connection:
         return BlockfactoryError(self._hidden(f"the policy server at {printable(self._url)} {what}"))
 
     def _hidden(self, text: str) -> str:
-        return text.replace(self._key, "***") if self._key else text
+        for secret in filter(None, (self._query, self._key)):
+            text = text.replace(secret, "***")
+        return text
 
     @contextmanager
     def _explained(self) -> Iterator[None]:

@@ -150,6 +150,13 @@ def test_the_key_is_sent_and_never_shown(server, monkeypatch):
         ask(url)
 
 
+def test_a_key_in_the_address_is_sent_and_never_shown(server):
+    url = server(lambda _, connection: f"refused {connection.request.path}").url
+    with pytest.raises(BlockfactoryError, match=r"refused /\?\*\*\*") as raised:
+        ask(f"{url}/?token=s3cret")
+    assert "s3cret" not in str(raised.value)
+
+
 @pytest.mark.parametrize(
     ("form", "message"),
     [
