@@ -35,7 +35,18 @@ def average(values: Sequence[float], least: float = -math.inf, most: float = mat
     if count == 1:
         return Estimate(mean=mean, low=None, high=None, count=1)
     half = t_quantile(count - 1) * stdev(values) / math.sqrt(count)
-    return Estimate(mean=mean, low=max(least, mean - half), high=min(most, mean + half), count=count)
+    low, high = interval(mean, half, count, least, most)
+    return Estimate(mean=mean, low=low, high=high, count=count)
+
+
+def interval(mean: float, half: float, problems: int, least: float, most: float) -> tuple[float, float]:
+    """`half` to each side, within what a value can be."""
+    low, high = mean - half, mean + half
+    if math.isfinite(most - least):
+        # What happens on few problems may have happened on none of these: Wilson's bound for no hits.
+        unseen = _Z**2 / (problems + _Z**2)
+        low, high = min(low, mean - unseen * (mean - least)), max(high, mean + unseen * (most - mean))
+    return max(least, low), min(most, high)
 
 
 def t_quantile(freedoms: int) -> float:

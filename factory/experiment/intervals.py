@@ -5,14 +5,12 @@ degrees of freedom (Banerjee's rule); a bootstrap over three seeds, or pooled de
 """
 
 import math
-from statistics import NormalDist
 
 import numpy as np
 
-from blockfactory.evaluate.intervals import Estimate, t_quantile
+from blockfactory.evaluate.intervals import Estimate, interval, t_quantile
 from blockfactory.planner.geometry import Array
 
-_Z_SQUARED = NormalDist().inv_cdf(0.975) ** 2
 _MOST_LOG_ODDS = 2  # the linear approximation behind them holds no further
 
 
@@ -30,17 +28,8 @@ def crossed_mean(values: Array, least: float = -math.inf, most: float = math.inf
         return Estimate(mean=mean, low=None, high=None, count=count)
     # Each value's pull on the mean, which is nothing for a missing one.
     pulls = np.where(present, values - mean, 0)[present.any(axis=1)][:, present.any(axis=0)]
-    half = _half_width(pulls * pulls.size / count)
-    low, high = mean - half, mean + half
-    if math.isfinite(most - least):
-        # What happens on few problems may have happened on none of these: Wilson's bound for no hits.
-        unseen = _Z_SQUARED / (problems + _Z_SQUARED)
-        low, high = min(low, mean - unseen * (mean - least)), max(high, mean + unseen * (most - mean))
-    if (least, most) == (0, 1) and 0 < mean < 1:
-        # Near 0 and 1 the seeds' rates are skewed, which an interval on the log-odds allows for.
-        odds, factor = mean / (1 - mean), math.exp(min(half / (mean * (1 - mean)), _MOST_LOG_ODDS))
-        low, high = min(low, odds / (odds + factor)), max(high, odds * factor / (1 + odds * factor))
-    return Estimate(mean=mean, low=max(least, low), high=min(most, high), count=count)
+    low, high = interval(mean, _half_width(pulls * pulls.size / count), problems, least, most)
+    return Estimate(mean=mean, low=low, high=high, count=count)
 
 
 def _half_width(pulls: Array) -> float:

@@ -26,6 +26,11 @@ def test_a_mean_has_students_interval(count):
     assert found.high - found.mean == pytest.approx((wanted.high - wanted.low) / 2, rel=1e-3)
 
 
+def test_full_progress_in_a_few_episodes_is_no_more_certain_than_their_success():
+    assert average([1.0] * 6, 0, 1).low == pytest.approx(proportion(6, 6).low)
+    assert average([0.0] * 6, 0, 1).high == pytest.approx(proportion(0, 6).high)
+
+
 def test_results_come_back_from_their_file_and_a_damaged_one_is_refused(tmp_path):
     out = tmp_path / "r.json"
     options = EvalOptions(episodes=2, stress=["delay"], max_seconds=0.2, workers=1, out=out)
