@@ -43,7 +43,9 @@ def evaluate(
     ] = None,
     stress: Annotated[list[str] | None, typer.Option(metavar="NAME[=STRENGTH]", help=_STRESS)] = None,
     high_level: Annotated[str | None, typer.Option(metavar="POLICY", help=_HIGH)] = None,
-    high_interval: Annotated[float, typer.Option(help="Seconds between questions to the high level.")] = 1.0,
+    high_interval: Annotated[
+        float | None, typer.Option(help="Seconds between questions to the high level.  [default: 1]")
+    ] = None,
     out: Annotated[
         Path | None,
         typer.Option(
@@ -76,6 +78,10 @@ def evaluate(
 
     if min_success is not None and not 0 <= min_success <= 1:
         raise InputError(f"--min-success is a share from 0 to 1, such as 0.8; not {min_success:g}")
+    if high_interval is not None and high_level in (None, "oracle"):
+        raise InputError("--high-interval is for a --high-level of your own; the oracle is asked every frame")
+    if any(change.partition("=")[0].strip() == "episodes" for change in overrides or ()):
+        raise InputError("--set episodes is a dataset's size; for the number of problems, use --episodes")
     origin = released(source) or source
     recipe, name = recipe_of(origin, overrides, backend=backend, renderer=renderer), default_out(origin).name
     out = out or Path(
@@ -86,7 +92,7 @@ def evaluate(
         splits=splits or None,
         stress=stress or (),
         high_level=high_level,
-        high_interval=high_interval,
+        high_interval=Options.high_interval if high_interval is None else high_interval,
         max_seconds=max_seconds,
         timeout=timeout,
         workers=workers,
@@ -116,10 +122,15 @@ def evaluate(
 
 
 def _slug(spec: str) -> str:
-    """Its end, which is what tells checkpoints apart."""
+    """Its end. Where more than punctuation is lost, a hash keeps two policies from sharing a file."""
     from blockfactory.evaluate.policies.loading import name_of
+    from blockfactory.fingerprint import digest
 
-    return re.sub(r"[^A-Za-z0-9_]+", "-", name_of(spec))[-_LONGEST_NAME:].strip("-") or "policy"
+    name, options = name_of(spec), spec.partition("#")[2]
+    slug = re.sub(r"[^A-Za-z0-9_]+", "-", name).strip("-")
+    if options or not name.isascii() or len(slug) > _LONGEST_NAME:
+        slug = f"{slug[-_LONGEST_NAME:]}-{digest(name, options)[:6]}"
+    return slug.strip("-") or "policy"
 
 
 def _shortfalls(results: "Results", least: float) -> list[str]:

@@ -40,7 +40,8 @@ class FunctionPolicy:
         if not callable(self._call):
             raise InputError(f"the policy {self._name} is {type(target).__name__}: it cannot be called")
         inputs = getattr(target, "inputs", setting.cameras)
-        if isinstance(inputs, str) or not isinstance(inputs, Collection):
+        is_list = isinstance(inputs, Collection) and not isinstance(inputs, str)
+        if not is_list or not all(isinstance(column, str) for column in inputs):
             raise InputError(f"`inputs` of the policy {self._name} must be a list of column names")
         self.inputs = tuple(inputs)
         self.fps, self.action_space = getattr(target, "fps", None), getattr(target, "action_space", None)

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pytest
 
+from blockfactory.cli.evaluating import _slug
 from blockfactory.errors import InputError
 from blockfactory.evaluate.evaluation import Stopped, evaluate
 from blockfactory.evaluate.options import Options
@@ -13,6 +14,7 @@ from blockfactory.evaluate.results import Results
 from blockfactory.render.encode import decode_clip
 from support import policies
 from support.program import is_gone, run, started, wait_until
+from support.releases import command
 from support.trials import SMALL, STACK, recipe_of
 
 FAULTY = Path(policies.__file__)
@@ -90,6 +92,7 @@ def test_a_policy_that_dies_or_cannot_be_interrupted_does_not_take_the_command_a
         ("oracle", {"out": Path("r.yaml")}, "would replace something else"),
         ("oracle", {"out": Path("r.yaml/x.json")}, "cannot be written"),
         (print, {"workers": 2}, "give module:name"),
+        (type("Nested", (), {"inputs": [["task"]], "act": print}), {}, "must be a list of column names"),
     ],
 )
 def test_bad_input_is_refused_and_nothing_is_lost(policy, options, cause, recipe_file):
@@ -122,3 +125,18 @@ def test_a_policy_for_another_frame_rate_is_refused():
 
 def test_a_servers_key_stays_out_of_results():
     assert name_of("wss://me:secret@localhost:8000/a?key=secret#key=secret") == "wss://localhost:8000/a"
+
+
+@pytest.mark.parametrize(
+    ("options", "cause"),
+    [("--set episodes=9", "use --episodes"), ("--high-interval 2", "is for a --high-level")],
+)
+def test_an_option_that_would_do_nothing_is_refused(options, cause, recipe_file):
+    with pytest.raises(InputError, match=cause):
+        command("eval", "oracle", recipe_file, *options.split())
+
+
+def test_policies_whose_names_end_alike_do_not_replace_each_others_results():
+    end = "/2026-01-01/12-00-00_diffusion/checkpoints/020000/pretrained_model"
+    specs = f"left{end}", f"whole{end}", "左", "右", "ws://localhost:1#steps=1", "ws://localhost:1#steps=5"
+    assert len(set(map(_slug, specs))) == len(specs)
