@@ -2,11 +2,11 @@
 
 import json
 import re
-import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import cache
+from itertools import count
 from pathlib import Path
 
 import filelock
@@ -83,14 +83,19 @@ class Run:
         """None unless the policy is there as it was trained."""
         with suppress(OSError, ValidationError):
             record = Record.model_validate_json((self.folder / _RECORD).read_bytes())
-            if record.format_version == 1 and record.files == _hashes(self.folder / record.policy):
+            if (
+                record.format_version == 1
+                and record.files.items() <= _hashes(self.folder / record.policy).items()
+            ):
                 return record
         return None
 
     def begin(self) -> None:
         """Scores are of the policy that is about to be replaced."""
-        if (self.folder / _RECORD).exists():  # so it is damaged, and a trainer must not resume from it
-            shutil.rmtree(self.folder / POLICY, ignore_errors=True)
+        if (self.folder / _RECORD).exists() and (self.folder / POLICY).exists():
+            # It was finished, and has changed since. A trainer that resumes would take it for its own.
+            places = (self.folder / f"{POLICY}-changed-{number}" for number in count(1))
+            (self.folder / POLICY).rename(next(place for place in places if not place.exists()))
         for path in (self.folder / _RECORD, *self.folder.glob(_SCORES)):
             path.unlink(missing_ok=True)
         write_file(self.folder / "recipe.yaml", self.recipe.to_yaml().encode())

@@ -2,17 +2,18 @@ import json
 
 import pytest
 
-from blockfactory import BlockfactoryError, verify_dataset
+from blockfactory import BlockfactoryError, load_recipe, verify_dataset
 from blockfactory.build.processes import Inline
 from blockfactory.dataset.reader import read_episodes, read_recipe
+from blockfactory.dataset.summary import Summary
 from blockfactory.evaluate.options import Options
 from blockfactory.evaluate.results import Results
 from blockfactory.experiment import conduct, running
 from blockfactory.experiment.design import design
 from blockfactory.experiment.lerobot_trainer import LeRobotTrainer
-from blockfactory.experiment.runs import claimed
+from blockfactory.experiment.runs import Run, claimed
 from blockfactory.experiment.sweep import Sweep
-from blockfactory.experiment.trainers import Machine, ThroughLeRobot
+from blockfactory.experiment.trainers import POLICY, Machine, ThroughLeRobot, Trained
 from blockfactory.learn.state_training import train_state_policy
 from support.program import run
 from support.releases import command
@@ -77,6 +78,21 @@ def test_lerobot_gets_a_built_dataset_for_each_arm_and_a_warning_about_the_goal(
     assert trainer.key(recipe) != ThroughLeRobot("act", 2, LeRobotTrainer("act", ["batch_size=2"])).key(
         recipe
     )
+
+
+def test_a_checkpoint_that_changed_is_kept_where_no_training_resumes_from_it(tmp_path):
+    run, checkpoint = Run("a", load_recipe("smoke"), tmp_path), tmp_path / POLICY / "last"
+    checkpoint.mkdir(parents=True)
+    (checkpoint / "config.json").write_text("trained")
+    run.begin()  # as after a kill, which leaves it to resume from
+    run.finish(Trained(checkpoint, Summary(())), 1)
+    (checkpoint / "notes.txt").write_text("mine")
+    assert run.record()
+    (checkpoint / "config.json").write_text("edited")
+    assert not run.record()
+    run.begin()
+    assert not checkpoint.exists()
+    assert (tmp_path / "policy-changed-1/last/config.json").read_text() == "edited"
 
 
 def test_two_experiments_cannot_share_a_folder_at_once(tmp_path):
