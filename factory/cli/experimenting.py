@@ -71,9 +71,9 @@ def experiment(
     if sweep and sweep.key in flags:
         raise InputError(f"--{sweep.key} and --vary both set {sweep.key}; choose one")
     scoring = Options(episodes=problems, max_seconds=max_seconds, device=device, envs=envs)
-    changes = [*(overrides or ()), *(f"{key}={value}" for key, value in flags.items())]
+    changes = [*(overrides or ()), *[f"episodes={episodes}"] * bool(episodes)]
     with terminal.working("Checking"):
-        planned = design(sources, changes, sweep, seeds, tests or (), splits or ())
+        planned = design(sources, changes, sweep, seeds, tests or (), splits or (), backend)
         chosen = trainer_named(trainer, steps, arguments or ())
     names = [*dict.fromkeys(arm.source for arm in planned.arms), *([recipe_name(sweep.key)] if sweep else [])]
     out = out or Path("out", "experiments", "-".join(names)[:_LONGEST_NAME])

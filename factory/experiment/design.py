@@ -66,8 +66,14 @@ def design(
     seeds: int = 3,
     tests: Sequence[str] = (),
     splits: Sequence[str] = (),
+    backend: str | None = None,
 ) -> Design:
-    """`overrides` change every arm. `tests` are recipes to draw problems from, in place of the arms' own."""
+    """`overrides` change every arm. `tests` are recipes to draw problems from, in place of the arms' own.
+
+    `backend` is that of the arms and of the tests.
+    """
+    everywhere = [f"backend={backend}"] if backend else []
+    overrides = [*overrides, *everywhere]
     size = len(sources) * (len(sweep.values) if sweep else 1)
     if size < 2:
         raise InputError("an experiment compares two or more recipes; add one, or --vary KEY=a,b,c")
@@ -79,7 +85,7 @@ def design(
     plain = [Arm(name, name, None, load(overrides)) for name, load in loaders.items()]
     arms = list(_swept(loaders, overrides, sweep)) if sweep else plain
     if tests:
-        recipes = [recipe_loader(source)(()) for source in tests]
+        recipes = [recipe_loader(source)(everywhere) for source in tests]
         return Design(arms, _exams(dict(zip(_names(tests), recipes, strict=True)), splits), seeds, sweep)
     return Design(arms, _exams(_covering(plain, arms), splits), seeds, sweep)
 
@@ -108,14 +114,15 @@ def _covering(plain: list[Arm], arms: list[Arm]) -> dict[str, Recipe]:
     """Every recipe as it was given, and those arms of a sweep that train on problems which these lack."""
     recipes = {arm.name: arm.recipe for arm in plain}
     for arm in reversed(arms):
-        covered = [_problems(cell) for recipe in recipes.values() for cell in recipe.cells()]
-        if any(_problems(cell) not in covered for cell in arm.recipe.cells()):
+        covered = [_problems(recipe, cell) for recipe in recipes.values() for cell in recipe.cells()]
+        if any(_problems(arm.recipe, cell) not in covered for cell in arm.recipe.cells()):
             recipes[arm.name] = arm.recipe
     return recipes
 
 
-def _problems(cell: Cell) -> tuple[Any, ...]:
-    return cell.skill.name, cell.skill.model_dump(), cell.domain.model_dump()
+def _problems(recipe: Recipe, cell: Cell) -> tuple[Any, ...]:
+    """The engines count, or only the first arm would be tested in the world that it learned in."""
+    return recipe.backend, recipe.renderer, cell.skill.name, cell.skill.model_dump(), cell.domain.model_dump()
 
 
 def _exams(recipes: dict[str, Recipe], splits: Sequence[str]) -> list[Exam]:
@@ -132,7 +139,7 @@ def _exams(recipes: dict[str, Recipe], splits: Sequence[str]) -> list[Exam]:
             recipe = _reseeded(recipe, 1)
         for split in splits_of(recipe, asked or None) if asked or not splits else ():
             exam = Exam(name if split == TRAIN else f"{name}/{split}", recipe, split)
-            if (mixture := [(_problems(cell), cell.share) for cell in exam.cells]) not in seen:
+            if (mixture := [(_problems(recipe, cell), cell.share) for cell in exam.cells]) not in seen:
                 seen.append(mixture)
                 exams.append(exam)
     return exams

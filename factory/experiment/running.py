@@ -18,6 +18,7 @@ from blockfactory.experiment.trainers import Machine, Trainer
 from blockfactory.experiment.watcher import Watcher
 from blockfactory.heartbeat import beat
 from blockfactory.recipe.model import Recipe
+from blockfactory.sim.backend import BACKENDS
 
 
 @dataclass(frozen=True)
@@ -78,7 +79,9 @@ def carry_out(
             f" and {len(queue.results)} of {len(sittings)} scores."
         )
     trainer.prepare([run.recipe for run in queue.untrained], machine, watcher)
-    (_side_by_side if trainer.on_one_core else _in_turn)(queue, trainer, machine, watcher)
+    # A simulation on a device takes all of it, and the scoring shares its problems among the devices.
+    on_cores = trainer.on_one_core and not any(BACKENDS[exam.recipe.backend].worlds for exam in design.exams)
+    (_side_by_side if on_cores else _in_turn)(queue, trainer, machine, watcher)
     return [[queue.outcome(its) for its in row] for row in table], work
 
 

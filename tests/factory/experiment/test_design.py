@@ -34,6 +34,13 @@ def test_the_default_tests_are_each_mixture_once_and_every_holdout():
     assert exams("smoke", vary="skills.flip=0,1,2") == ["smoke", "skills.flip=2"]
 
 
+def test_every_arm_is_also_tested_on_its_own_back_end_and_the_flag_reaches_the_tests():
+    planned = design(["smoke"], sweep=Sweep.parse("backend=mujoco,isaaclab"))
+    assert [exam.recipe.backend for exam in planned.exams] == ["mujoco", "isaaclab"]
+    planned = design(["smoke", "base"], tests=["stack_two"], backend="isaaclab")
+    assert {each.recipe.backend for each in (*planned.arms, *planned.exams)} == {"isaaclab"}
+
+
 def test_tests_that_share_an_entry_set_different_problems_and_every_arm_gets_the_same():
     planned = design(["whole_table", "left_to_right"], sweep=Sweep.parse("fps=10,20"), splits=["train"])
 
