@@ -1,11 +1,10 @@
 """A comparison as one page."""
 
-import os
 from pathlib import Path
 
 from blockfactory.compare import plots, words
 from blockfactory.compare.comparison import Comparison
-from blockfactory.dataset.layout import BUILD
+from blockfactory.dataset.staging import check_outside_datasets
 from blockfactory.errors import InputError
 from blockfactory.pages.layout import write_page
 
@@ -14,9 +13,7 @@ def check_target(path: Path) -> None:
     """A slip in the arguments must not overwrite a recipe, or add a file to a dataset."""
     if path.suffix.lower() not in (".html", ".htm"):
         raise InputError(f"--html takes a file name that ends in .html, and not {path}")
-    for folder in Path(os.path.realpath(path)).parents:
-        if os.path.isfile(folder / BUILD):  # noqa: PTH113 (pathlib's raises on an unreadable folder)
-            raise InputError(f"{path} lies in the dataset {folder}, which must stay as built")
+    check_outside_datasets(path, path, "--html")
 
 
 def write_comparison(found: Comparison, path: Path) -> None:

@@ -58,11 +58,11 @@ def staged(out: Path) -> Iterator[Path]:
             raise BlockfactoryError(f"cannot move the dataset to {out}: {_cause(error)}") from error
 
 
-def check_outside_datasets(path: Path, out: Path) -> None:
+def check_outside_datasets(path: Path, out: Path, flag: str = "--out") -> None:
     for folder in Path(os.path.realpath(path)).parents:
         if os.path.isfile(folder / BUILD):  # noqa: PTH113 (pathlib's raises on an unreadable folder)
             raise InputError(
-                f"{out} lies in the dataset {folder}, which must stay as built; choose another --out"
+                f"{out} lies in the dataset {folder}, which must stay as built; choose another {flag}"
             )
 
 
