@@ -96,6 +96,8 @@ class _Ledger:
         self._empty, self._out, self._stresses, self._splits = empty, options.out, stresses, splits
         self._episodes: dict[tuple[int, int, int], EpisodeResult] = {}
         self._reel = Reel(options.videos)
+        self._has_saved = False
+        self._set_aside: Path | None = None
         self._due = time.monotonic() + _SAVE_SECONDS
 
     def add(self, outcome: Outcome) -> None:
@@ -113,7 +115,10 @@ class _Ledger:
         episodes = [self._episodes[place] for place in sorted(self._episodes)]
         results = self._empty.model_copy(update={"episodes": episodes, "error": error})
         if self._out and episodes:
+            if error and not self._has_saved:
+                self._set_aside = _set_aside(self._out)
             results.save(self._out)
+            self._has_saved = True
         return results
 
     def finish(self) -> Results:
@@ -122,7 +127,17 @@ class _Ledger:
             for place, video in videos.items():
                 self._episodes[place] = self._episodes[place].model_copy(update={"video": video})
             results = self.save(None)
+        if self._set_aside:
+            self._set_aside.unlink(missing_ok=True)
         return results
+
+
+def _set_aside(out: Path) -> Path | None:
+    """Complete results outlive a later run that may not finish."""
+    with suppress(InputError):
+        if Results.load(out).complete:
+            return out.replace(out.with_name(f"{out.stem}.previous{out.suffix}"))
+    return None
 
 
 def _check_out(out: Path) -> None:

@@ -101,6 +101,15 @@ def test_bad_input_is_refused_and_nothing_is_lost(policy, options, cause, recipe
     assert list(Path().iterdir()) == [Path(recipe_file)] and Path(recipe_file).read_text() == SMALL + TWO
 
 
+def test_complete_results_outlive_a_rerun_that_fails(tmp_path):
+    out = tmp_path / "r.json"
+    complete = evaluate("oracle", recipe_of(), Options(episodes=1, workers=1, out=out))
+    for _ in range(2):
+        with pytest.raises(Stopped):
+            evaluate(policies.Nan, recipe_of(), Options(episodes=3, envs=1, out=out))
+        assert Results.load(tmp_path / "r.previous.json") == complete != Results.load(out)
+
+
 def test_ctrl_c_ends_every_process_quietly_and_keeps_what_finished(recipe_file):
     out = Path("out/eval/r-oracle.json")
     with started("eval", "oracle", recipe_file, "--episodes", "5000", "--workers", "1") as process:
