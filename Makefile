@@ -21,13 +21,13 @@ BUILDING = $(call option,EPISODES,--episodes) $(call option,BACKEND,--backend) $
 	$(call option,OUT,--out) $(call option,RAY,--ray) $(call switch,NO_CACHE,--no-cache) $(SPLITTING)
 PUBLISHING = $(call option,REPO,--repo) $(call option,VERSION,--version) $(call switch,PRIVATE,--private) \
 	$(call switch,DRY_RUN,--dry-run) $(call switch,ADOPT,--adopt)
-EXPERIMENTING = --seeds 3 --steps 10000 --episodes "$${EPISODES:-600}" $(call option,WORKERS,--workers) \
+EXPERIMENTING = --seeds 3 --steps 5000 --episodes "$${EPISODES:-360}" $(call option,WORKERS,--workers) \
 	$(call option,OUT,--out)
 SIMULATORS = .venv/.runtime $(if $(filter isaaclab,$(BACKEND) $(RENDERER)),.venv/.isaac) $(if $(RAY),.venv/.ray)
 
 .PHONY: dataset publish release hub-check test test-isaac lint wheel-test lock moved
 .PHONY: experiment-mixture experiment-left-right
-.PHONY: bench bench-yield bench-plan bench-scale bench-kills bench-learn bench-host bench-gpu
+.PHONY: bench bench-yield bench-plan bench-scale bench-kills bench-learn bench-vision bench-host bench-gpu
 
 dataset: $(SIMULATORS)
 	@$(BIN)/blockfactory build "$$RECIPE" $(BUILDING)
@@ -81,8 +81,11 @@ bench-scale: .venv/.runtime
 bench-kills: .venv/.runtime
 	$(BIN)/python benchmarks/random_kills.py
 
-bench-learn: .venv/.dev
+bench-learn: .venv/.learn
 	$(BIN)/python benchmarks/learnability.py
+
+bench-vision: .venv/.learn
+	$(BIN)/python benchmarks/vision/main.py
 
 bench-host: .venv/.isaac
 	$(BIN)/python benchmarks/host_cost.py

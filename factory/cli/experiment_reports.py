@@ -39,6 +39,7 @@ def reported(report: Report, out: Path) -> terminal.Result:
             "",
             terminal.table(["metric"], figures, rows),
         ]
+    parts.append("The difference in time to success counts the problems that both policies solved.")
     parts += ["", words.method(report), *words.conclusions(report), f"The report is {out / PAGE}."]
     return terminal.Result({"out": str(out)} | report.to_json(), parts)
 
