@@ -28,7 +28,12 @@ def crossed_mean(values: Array, least: float = -math.inf, most: float = math.inf
         return Estimate(mean=mean, low=None, high=None, count=count)
     # Each value's pull on the mean, which is nothing for a missing one.
     pulls = np.where(present, values - mean, 0)[present.any(axis=1)][:, present.any(axis=0)]
-    low, high = interval(mean, _half_width(pulls * pulls.size / count), problems, least, most)
+    half = _half_width(pulls * pulls.size / count)
+    low, high = interval(mean, half, problems, least, most)
+    if (least, most) == (0, 1) and 0 < mean < 1:
+        # Near 0 and 1 the seeds' rates are skewed, which an interval on the log-odds allows for.
+        odds, factor = mean / (1 - mean), math.exp(min(half / (mean * (1 - mean)), _MOST_LOG_ODDS))
+        low, high = min(low, odds / (odds + factor)), max(high, odds * factor / (1 + odds * factor))
     return Estimate(mean=mean, low=low, high=high, count=count)
 
 
