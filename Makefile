@@ -115,6 +115,10 @@ lock: .venv/.runtime
 	@scripts/setup.sh --editable ".[learn]"
 	@touch .venv/.runtime $@
 
+.venv/.rl: $(SETUP)
+	@scripts/setup.sh --editable ".[rl]"
+	@touch .venv/.runtime $@
+
 .venv/.dev: $(SETUP)
-	@scripts/setup.sh --editable ".[gym,learn,lerobot,openpi,ray]" --group dev
-	@touch .venv/.runtime .venv/.learn .venv/.ray $@
+	@scripts/setup.sh --editable ".[gym,learn,lerobot,openpi,ray,rl]" --group dev
+	@touch .venv/.runtime .venv/.learn .venv/.ray .venv/.rl $@

@@ -6,9 +6,10 @@ from blockfactory.errors import InputError
 
 _MODULES = {
     "gym": ("gymnasium",),
-    "learn": ("safetensors", "torch"),
+    "learn": ("torch",),
     "lerobot": ("lerobot", "torch"),
     "openpi": ("msgpack", "websockets"),
+    "rl": ("rsl_rl", "torch"),
 }
 
 

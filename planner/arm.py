@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterator, Mapping
 from enum import Enum
-from typing import Final
+from typing import TYPE_CHECKING, Final
 
 import numpy as np
 
@@ -12,6 +12,9 @@ from blockfactory.planner.kinematics import Grip, grip_of, solve
 from blockfactory.planner.robot import Robot
 from blockfactory.planner.scene import State
 from blockfactory.planner.timing import Motion, risen
+
+if TYPE_CHECKING:
+    from blockfactory.planner.network import Batch
 
 OPEN, CLOSED = 0.0, 1.0
 _RELEASE_GAP = 0.003
@@ -34,7 +37,8 @@ class Abandoned(Exception):
 class Arm:
     """Whoever consumes the actions sets `state` before asking for the next."""
 
-    def __init__(self, robot: Robot, fps: int, state: State) -> None:
+    def __init__(self, robot: Robot, fps: int, state: State, batch: "Batch | None" = None) -> None:
+        self.batch = batch  # shared with the other worlds, if the consumer can be told to WAIT
         self.robot = robot
         self.fps = fps
         self.state = state

@@ -12,6 +12,7 @@ from blockfactory.planner.exploring import Knowledge
 from blockfactory.planner.geometry import Array
 from blockfactory.planner.kinematics import Grip
 from blockfactory.planner.motion import plan_rise
+from blockfactory.planner.network import Batch
 from blockfactory.planner.predicates import Goal
 from blockfactory.planner.primitive import Plan, Primitive, Step
 from blockfactory.planner.robot import Robot
@@ -35,6 +36,7 @@ class Executed:
     end_frame: int  # the first frame after it
     worked: bool
     sentence: str  # `{0}` stands for block 0
+    weights: str | None = None  # the hash of a learned controller's
 
 
 def plan_or_reason(world: World, goal: Goal, primitives: Sequence[Primitive]) -> Plan | str:
@@ -63,16 +65,18 @@ class Demonstrator:
         plan: Plan | None = None,
         replan: Callable[[World, Goal, Sequence[Primitive]], Future[Plan | str]] | None = None,
         later: Sequence[Goal] = (),
+        batch: Batch | None = None,
     ) -> None:
         """`plan` is `first_plan`'s. `replan` runs `plan_or_reason` elsewhere, while `act` answers WAIT.
 
-        Each of the `later` goals is set when the one before it has been met.
+        Each of the `later` goals is set when the one before it has been met. With a `batch`, a learned
+        controller answers WAIT once in each frame, so that its network runs for all worlds together.
         """
         self.executed: list[Executed] = []
         self.step: Step | None = None  # the one that is running
         self.later_frames: list[int] = []  # at which each later goal was set
         self.failure: str | None = None
-        self._robot, self._scene = robot, scene
+        self._robot, self._scene, self._batch = robot, scene, batch
         self._primitives, self._fps, self._replan = primitives, fps, replan
         self._actions = self._solve_all(goal, plan, later)
         self._frame = 0
@@ -80,7 +84,7 @@ class Demonstrator:
     def act(self, state: State) -> Array | Wait | None:
         """The next action, or None when there is nothing more to do."""
         if self._frame == 0:
-            self._arm = Arm(self._robot, self._fps, state)
+            self._arm = Arm(self._robot, self._fps, state, self._batch)
         if state is not self._arm.state or self._frame == 0:
             self._earlier, self._arm.state = self._arm.state, state
         action = next(self._actions, None)
@@ -122,7 +126,7 @@ class Demonstrator:
             yield WAIT
         return future.result()
 
-    def _carry_out(self, plan: Plan, goal: Goal) -> Iterator[Array]:
+    def _carry_out(self, plan: Plan, goal: Goal) -> Iterator[Array | Wait]:
         """Returns early, with the hand still and the blocks at rest, when a new plan is needed."""
         for planned in plan:
             yield from self._let_blocks_rest()
@@ -133,8 +137,8 @@ class Demonstrator:
                 yield from self._control(step)
                 worked, finished = step.primitive.check(step, self._observe()), True
             name, block, self.step = step.primitive.name, step.subgoal.block, None
-            sentence = step.primitive.describe(step)
-            self.executed.append(Executed(name, block, step.grip, start, self._frame, worked, sentence))
+            labels = step.primitive.describe(step), step.primitive.weights_hash
+            self.executed.append(Executed(name, block, step.grip, start, self._frame, worked, *labels))
             if not worked:
                 if finished or self._observe().held is None:
                     yield from self._withdraw()
@@ -142,7 +146,7 @@ class Demonstrator:
                 return
         yield from self._withdraw()
 
-    def _control(self, step: Step) -> Iterator[Array]:
+    def _control(self, step: Step) -> Iterator[Array | Wait]:
         world, subgoal = step.before, step.subgoal
         references = [block for predicate in subgoal.predicates for block in predicate.references]
         heading_for = [subgoal.block] if world.held is None else references

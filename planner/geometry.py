@@ -83,6 +83,14 @@ def rotated(pose: Pose, axis: Sequence[float], angle: float) -> Pose:
     return (*pose[:3], *turned, d * w - a * x - b * y - c * z)
 
 
+def between(first: Pose, second: Pose, share: float) -> Pose:
+    """A pose that share of the way from one to the other, turning the shorter way."""
+    sign = math.copysign(1, sum(a * b for a, b in zip(first[3:], second[3:], strict=True)))
+    ends = zip(first, (*second[:3], *(sign * part for part in second[3:])), strict=True)
+    mixed = [a + share * (b - a) for a, b in ends]
+    return (*mixed[:3], *(part / math.hypot(*mixed[3:]) for part in mixed[3:]))
+
+
 def angle_between(first: Pose, second: Pose) -> float:
     """The size of the rotation from one orientation to the other."""
     return 2 * math.acos(min(1.0, abs(sum(a * b for a, b in zip(first[3:], second[3:], strict=True)))))

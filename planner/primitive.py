@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import ClassVar, NamedTuple
 
-from blockfactory.planner.arm import Arm
+from blockfactory.planner.arm import Arm, Wait
 from blockfactory.planner.geometry import Array, Pose
 from blockfactory.planner.kinematics import Grip
 from blockfactory.planner.motion import Obstruction
@@ -46,6 +46,11 @@ class Step:
 class Primitive(ABC):
     name: ClassVar[str]
 
+    @property
+    def weights_hash(self) -> str | None:
+        """Names the network of a learned controller."""
+        return None
+
     @abstractmethod
     def sample(self, world: World, subgoal: Subgoal, run: Plan) -> Iterator[Choice]:
         """Ways to do it after the subgoal's steps `run`, best first; none where its preconditions fail."""
@@ -55,7 +60,7 @@ class Primitive(ABC):
         """Plans the motion and predicts the effects."""
 
     @abstractmethod
-    def control(self, step: Step, arm: Arm) -> Iterator[Array]:
+    def control(self, step: Step, arm: Arm) -> Iterator[Array | Wait]:
         """The actions that carry it out."""
 
     @abstractmethod

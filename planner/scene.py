@@ -77,10 +77,14 @@ class Scene:
     blocks: tuple[Block, ...]
     table_height: float  # z of the table top
     workspace: Rectangle  # where the centres of blocks start and are put
-    arm_start: tuple[float, ...]  # joint angles; the gripper starts open
+    arm_start: tuple[float, ...]  # joint angles; the gripper starts open, unless its command follows them
     # What the table's height was drawn from; the front camera covers it.
     table_range: tuple[float, float] = (0.0, 0.0)
     boxes: tuple[Rectangle, ...] = ()  # the parts of a workspace that has several; `workspace` bounds them
+
+    def first_command(self, joints: int) -> tuple[float, ...]:
+        """The targets of an arm with so many joints, and of its gripper, as an episode starts."""
+        return (*self.arm_start, 0.0)[: joints + 1]
 
     @property
     def workspace_boxes(self) -> tuple[Rectangle, ...]:

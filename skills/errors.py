@@ -1,5 +1,9 @@
-"""Apart from the registry, so that the command line can catch it without loading any skill."""
+"""Apart from the registry, so that the command line can catch them without loading any skill."""
 
 
 class BadPlugin(Exception):
-    """Another package's skill cannot be used."""
+    """Another package's skill or primitive cannot be used."""
+
+
+class BadWeights(BadPlugin):
+    """A learned controller's file cannot be used."""

@@ -18,16 +18,17 @@ from blockfactory.fingerprint import digest
 from blockfactory.heartbeat import beat
 from blockfactory.planner.demonstrator import Demonstrator, Executed, first_plan, plan_or_reason
 from blockfactory.planner.geometry import Array
+from blockfactory.planner.network import Batch
 from blockfactory.planner.predicates import goal_to_json
 from blockfactory.planner.primitive import Plan
 from blockfactory.planner.robot import panda
 from blockfactory.planner.scene import State
+from blockfactory.recipe.primitives import primitives_of
 from blockfactory.sim.backend import Backend
 from blockfactory.sim.knocks import all_recovered, knocked_blocks
 from blockfactory.sim.performance import Performance
 from blockfactory.sim.runner import Job, Rollout, run
 from blockfactory.skills.naming import plain_names
-from blockfactory.skills.primitives import PRIMITIVES
 from blockfactory.skills.skill import NoProblem, Problem, Streams
 from blockfactory.skills.success import judge_episode
 
@@ -92,6 +93,7 @@ class _Line:
         self._orders, self._pool, self._worlds = orders, pool, worlds
         self._results: SimpleQueue[tuple[_Attempt, Future[Any]]] = SimpleQueue()
         self._in_pool = 0
+        self._batch = Batch() if worlds > 1 else None
         self._ready: deque[tuple[_Attempt, _Planned]] = deque()
         self._running: dict[Job[Performance], tuple[_Attempt, Problem]] = {}
         self._finished: list[tuple[Order, Trajectory]] = []
@@ -122,8 +124,11 @@ class _Line:
         attempt, planned = self._ready.popleft()
         scene, goal, fps = planned.problem.scene, planned.problem.goal, attempt.order.fps
         later = [task.goal for task in planned.problem.then]
-        demonstrator = Demonstrator(panda(), scene, goal, PRIMITIVES, fps, planned.plan, self._replan, later)
         execution, streams = attempt.order.execution, _streams(attempt)
+        primitives = primitives_of(execution.controller)
+        demonstrator = Demonstrator(
+            panda(), scene, goal, primitives, fps, planned.plan, self._replan, later, self._batch
+        )
         goals = 1 + len(later)
         performance = Performance(panda(), scene, fps, demonstrator, planned.plan, goals, execution, streams)
         job = Job(scene, performance, _MAX_SECONDS * goals * fps, execution.action_space, performance)
@@ -177,7 +182,8 @@ def _plan(attempt: _Attempt) -> _Planned | str:
         problem = attempt.order.problem(len(attempt.failures))
     except NoProblem as reason:
         return f"no scene: {reason}"
-    plan = first_plan(panda(), problem.scene, problem.goal, PRIMITIVES)
+    primitives = primitives_of(attempt.order.execution.controller)
+    plan = first_plan(panda(), problem.scene, problem.goal, primitives)
     if isinstance(plan, str):
         return plan
     return _Planned(problem, plan) if plan else "solved from the start"
@@ -197,6 +203,7 @@ def _judged(
         return "a knock needed no recovery"
     names = plain_names(problem.scene)
     plan = [asdict(step) | {"sentence": step.sentence.format(*names)} for step in executed]
+    plan = [{key: value for key, value in step.items() if value is not None} for step in plan]
     later = dict(zip(later_frames, problem.then, strict=True))
     goals = {0: problem.goal} | {frame: task.goal for frame, task in later.items()}
     states, knocked = list(map(State, joints, poses)), knocked_blocks(rows.knocks)

@@ -11,6 +11,7 @@ from blockfactory.episode import Footage, all_footage
 from blockfactory.fingerprint import digest
 from blockfactory.recipe.execution import Execution
 from blockfactory.recipe.model import Camera, Recipe
+from blockfactory.recipe.primitives import weights_hashes
 from blockfactory.render.look import Look, draw_look
 from blockfactory.skills.domain import Domain
 from blockfactory.skills.skill import Problem, Skill, Streams
@@ -54,13 +55,14 @@ class Order:
         """Names the trajectories of the order's cell, at every rank."""
         axes = self.domain.model_dump(mode="json", exclude={"look"})
         settings = self.skill.name, self.skill.model_dump(mode="json"), axes
+        controllers = self.execution.controller
         return "trajectories/" + digest(
             self._place[:-1],
             settings,
             self.fps,
             self.backend,
-            self.execution.model_dump(mode="json"),
-            simulation_fingerprint(self.skill, self.backend),
+            self.execution.model_dump(mode="json") | {"controller": weights_hashes(controllers)},
+            simulation_fingerprint(self.skill, self.backend, controllers),
         )
 
     @property
@@ -105,7 +107,7 @@ def orders(recipe: Recipe) -> Iterator[Order]:
 
 def first_orders(recipe: Recipe) -> dict[tuple[str, str], Order]:
     """By entry and region. A cell's other orders differ in their rank alone."""
-    footage, execution = tuple(all_footage(recipe.cameras, recipe.include)), recipe.execution
+    footage = tuple(all_footage(recipe.cameras, recipe.include))
     return {
         (cell.entry, cell.region): Order(
             seed=recipe.seed,
@@ -120,7 +122,7 @@ def first_orders(recipe: Recipe) -> dict[tuple[str, str], Order]:
             cameras=recipe.cameras,
             codec=recipe.video.codec,
             split=recipe.split,
-            execution=execution,
+            execution=recipe.execution_of(cell),
             footage=footage,
             renders=recipe.renders_per_episode,
         )

@@ -27,8 +27,9 @@ class _Task:
 class Pool(Executor):
     """Tasks must be safe to run again. A process starts only when there is work for it."""
 
-    def __init__(self, workers: int) -> None:
-        self._most, self._patience = workers, patience()
+    def __init__(self, workers: int, slower: int = 1) -> None:
+        """`slower` stretches the time after which a silent process counts as hung."""
+        self._most, self._patience = workers, patience() * slower
         self._tasks: SimpleQueue[_Task | None] = SimpleQueue()
         self._free = threading.Semaphore(0)
         self._crew: list[tuple[Worker, threading.Thread]] = []

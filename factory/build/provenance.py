@@ -2,7 +2,7 @@
 
 import inspect
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -13,10 +13,13 @@ from blockfactory.build.ffmpeg import ffmpeg_versions
 from blockfactory.build.imports import modules_in, reached
 from blockfactory.build.sources import watch
 from blockfactory.fingerprint import digest, fingerprint, platform_name, version
+from blockfactory.planner.primitive import Primitive
 from blockfactory.recipe.model import Recipe
+from blockfactory.recipe.primitives import learned_kinds, weights_hashes
 from blockfactory.render.renderer import RENDERERS
 from blockfactory.sim.backend import BACKENDS
 from blockfactory.sim.engines import Kind
+from blockfactory.skills.learned.registry import learned_primitives
 from blockfactory.skills.registry import skills
 from blockfactory.skills.skill import Skill
 
@@ -28,14 +31,14 @@ _NOT_PHYSICS = (_SKILLS / "look.py", _SKILLS / "goal_vector.py")
 _SHOWN = ("compiled", "front_view", "geometry", "glyphs", "kinematics", "orientations", "robot", "scene")
 # Outside a stage's own folders. Seeds are drawn in the first group, and a test follows imports for the rest.
 _BOTH_USE = ("build/making", "build/order", "episode", "fingerprint")
-_PHYSICS_USES = (*_BOTH_USE, "build/attempts", "recipe/execution")
+_PHYSICS_USES = (*_BOTH_USE, "build/attempts", "recipe/execution", "recipe/primitives")
 _FILMING_USES = (*_BOTH_USE, "recipe/assets", "recipe/image_files", "recipe/outputs")
 _LOOKS_USE = ("look", "ranges", "settings", "skill")
 
 
-def simulation_fingerprint(skill: Skill, backend: str) -> str:
+def simulation_fingerprint(skill: Skill, backend: str, controllers: Mapping[str, str] | None = None) -> str:
     """Covers what all skills share and the skill's own source, but only those other skills that it uses."""
-    return _simulation_fingerprint(frozenset(_kinds(skill)), backend)
+    return _simulation_fingerprint(learned_kinds(controllers or {}).union(_kinds(skill)), backend)
 
 
 def _kinds(skill: Skill) -> set[type[Skill]]:
@@ -43,13 +46,20 @@ def _kinds(skill: Skill) -> set[type[Skill]]:
 
 
 @cache
-def _simulation_fingerprint(kinds: frozenset[type[Skill]], backend: str) -> str:
-    bases = [base for kind in kinds for base in kind.__mro__ if issubclass(base, Skill)]
+def _simulation_fingerprint(kinds: frozenset[type], backend: str) -> str:
+    bases = [base for kind in kinds for base in kind.__mro__ if issubclass(base, Skill | Primitive)]
     modules = modules_in(_SKILLS, blockfactory.skills.__name__)
-    shared = modules.keys() - {other.__module__ for other in skills().values()}
+    # A skill or a learned primitive counts only where it is used.
+    shared = modules.keys() - {
+        other.__module__ for other in (*skills().values(), *learned_primitives().values())
+    }
     for kind in bases:
         modules |= _beside(kind.__module__, Path(inspect.getfile(kind)))
-    modules |= {kind.__module__: Path(inspect.getfile(kind)) for kind in (*skills().values(), *bases)}
+    modules |= {
+        kind.__module__: Path(inspect.getfile(kind))
+        for kind in (*skills().values(), *bases)
+        if kind is not Primitive
+    }
     used = sorted(shared | reached((base.__module__ for base in bases), modules))
     sources = [
         *sorted(_PLANNER.rglob("*.py")),
@@ -101,8 +111,18 @@ def provenance(recipe: Recipe) -> dict[str, Any]:
             "simulate": _by_skill(recipe),
             "film": filming_fingerprint(recipe.renderer),
             "record": recording_fingerprint(),
+            **({"weights": weights} if (weights := weights_used(recipe)) else {}),
         },
     }
+
+
+def weights_used(recipe: Recipe) -> dict[str, list[str]]:
+    """The hashes of each learned primitive's weights. It has several if entries choose their own."""
+    found = defaultdict(set)
+    for cell in recipe.cells():
+        for name, each in weights_hashes(recipe.execution_of(cell).controller).items():
+            found[name].add(each)
+    return {name: sorted(found[name]) for name in sorted(found)}
 
 
 def continued(ours: dict[str, Any], before: dict[str, Any], episodes: int) -> dict[str, Any]:
@@ -133,7 +153,8 @@ def same_physics(recorded: dict[str, Any], recipe: Recipe) -> bool:
 def _by_skill(recipe: Recipe) -> dict[str, str]:
     found = defaultdict(set)
     for cell in recipe.cells():
-        found[cell.skill.name].add(simulation_fingerprint(cell.skill, recipe.backend))
+        controllers = recipe.execution_of(cell).controller
+        found[cell.skill.name].add(simulation_fingerprint(cell.skill, recipe.backend, controllers))
     # Two entries of one skill have several only if their parts differ.
     return {name: "+".join(sorted(found[name])) for name in sorted(found)}
 

@@ -6,6 +6,7 @@ from typing import Any
 
 from blockfactory.cli.terminal import Result, table
 from blockfactory.recipe.load import peek_recipe, shipped_recipes
+from blockfactory.skills.learned.registry import learned_primitives
 from blockfactory.skills.registry import skills
 from blockfactory.skills.settings import Settings
 from blockfactory.skills.skill import Skill
@@ -33,12 +34,15 @@ def listed() -> Result:
         [name, str(about["episodes"]), ", ".join(about["holdouts"]), about["description"]]
         for name, about in recipes.items()
     ]
+    primitives = {name: {"has_weights": bool(kind.shipped())} for name, kind in learned_primitives().items()}
     return Result(
-        {"skills": described, "recipes": recipes},
+        {"skills": described, "recipes": recipes, "learned_primitives": primitives},
         [
             table(("skill", "parameter", ""), (), rows),
             "",
             table(("recipe", "episodes", "holdouts", ""), (), recipe_rows),
+            "",
+            f"Primitives that `train-primitive` can train: {', '.join(primitives)}",
         ],
     )
 

@@ -74,6 +74,34 @@ def progress(total: int) -> Iterator[Callable[[str], None]]:
 
 
 @contextmanager
+def steps(total: int, what: str, then: str) -> Iterator[Callable[[int, str], None]]:
+    """Gives a function to call with how many steps are done, and a note. A log gets some twenty lines."""
+    console = _console(stderr=True)
+    columns = (
+        "{task.description}",
+        BarColumn(),
+        MofNCompleteColumn(),
+        TimeRemainingColumn(),
+        "{task.fields[note]}",
+    )
+    with (
+        Progress(*columns, console=console, refresh_per_second=4, disable=not console.is_terminal) as bars,
+        _slow_note(console) as slow,
+    ):
+        task = bars.add_task("Starting", total=total, note="", start=False)
+
+        def show(done: int, note: str) -> None:
+            slow.cancel()
+            if not bars.tasks[0].started:  # a resumed run's first steps took no time
+                bars.reset(task, completed=done)
+            bars.update(task, completed=done, note=note, description=what if done < total else then)
+            if not console.is_terminal and done * 20 // total > (done - 1) * 20 // total:
+                console.print(f"{what} {done}/{total}: {note}" + f"\n{then}" * (done == total))
+
+        yield show
+
+
+@contextmanager
 def working(what: str, compiles: bool = True) -> Iterator[None]:
     """A spinner, for work that is not counted in episodes."""
     console = _console(stderr=True)

@@ -16,6 +16,7 @@ _EFFECTS: dict[str, Effect] = {
     "seed": "problems",
     "split": "problems",
     **dict.fromkeys(("backend", "fps", "action_space", "action_noise", "disturbances"), "physics"),
+    "controller": "physics",
     **dict.fromkeys(("renderer", "cameras", "renders_per_episode", "video"), "pictures"),
     "include": "columns",
     **dict.fromkeys(("holdout", "description", "publish"), "no episode"),
@@ -91,6 +92,9 @@ def _entries(before: Sequence[Cell], after: Sequence[Cell]) -> Iterator[Change]:
         if _share(was) != _share(now):
             shares = [float(_share(cells)) if cells else None for cells in (was, now)]
             yield Change(f"skills.{name}", shares[0], shares[1], "mixture", is_share=True)
+        if was and now:
+            controllers = dict(was[0].controller), dict(now[0].controller)
+            yield from _differences(f"skills.{name}.controller", *controllers, "physics")
         if was and now and was[0].skill.name == now[0].skill.name:
             yield from _differences(f"skills.{name}", _task(was), _task(now), "problems")
         elif was and now:

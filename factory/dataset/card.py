@@ -11,7 +11,8 @@ from blockfactory.dataset.features import CAMERA_LABELS, CAMERA_PREFIX, Feature,
 from blockfactory.dataset.layout import ASSETS, BUILD, RECIPE
 from blockfactory.dataset.markdown import fenced, part, plain, table
 from blockfactory.dataset.summary import Summary
-from blockfactory.recipe.assets import asset_names
+from blockfactory.recipe.assets import assets_of
+from blockfactory.recipe.controllers import SCRIPTED, WeightsFile
 from blockfactory.recipe.model import Recipe
 
 USAGE = "usage"  # the part that publishing replaces
@@ -72,6 +73,7 @@ def dataset_card(recipe: Recipe, info: Info, summary: Summary) -> str:
         f"blockfactory ran each one in contact physics ({recipe.backend}), and kept it only if it met its "
         "goal. Transfer to real robots is unmeasured.",
         *_about_episodes(recipe, info),
+        *_about_controllers(recipe),
         part(
             USAGE,
             "## Loading",
@@ -105,7 +107,7 @@ def dataset_card(recipe: Recipe, info: Info, summary: Summary) -> str:
         " pictures from Font Awesome Free by Fonticons, Inc., both under the SIL Open Font License.",
         *(
             [f"The textures in `{ASSETS}` came with the recipe, and not with blockfactory."]
-            if asset_names(recipe)
+            if any(not isinstance(asset, WeightsFile) for asset in assets_of(recipe))
             else []
         ),
     ]
@@ -127,6 +129,16 @@ def _about_episodes(recipe: Recipe, info: Info) -> list[str]:
         " share a `label.episode_key`. The tables below count demonstrations, and all their frames."
     )
     return [split, renders] if recipe.renders_per_episode > 1 else [split]
+
+
+def _about_controllers(recipe: Recipe) -> list[str]:
+    chosen = (recipe.execution_of(cell).controller for cell in recipe.cells())
+    learned = sorted({name for each in chosen for name, choice in each.items() if choice != SCRIPTED})
+    words = (
+        f"Controllers trained by reinforcement learning do the contact in: {', '.join(map(plain, learned))}."
+        f" The weights' hashes are in `{BUILD}`, and with each step of an episode's `plan`."
+    )
+    return [words] if learned else []
 
 
 _HOLDOUTS = (

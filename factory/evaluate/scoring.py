@@ -11,6 +11,7 @@ from blockfactory.planner.geometry import Array
 from blockfactory.planner.robot import panda
 from blockfactory.planner.scene import Scene, State
 from blockfactory.sim.actions import ee_poses
+from blockfactory.sim.measures import forces_of, jerks_of
 from blockfactory.skills.skill import Task
 from blockfactory.skills.success import Judge
 
@@ -87,8 +88,7 @@ class Score:
         trial, order, seconds = self.trial, self.trial.order, self.frame / self.fps
         start = Arrangement.at_start(trial.problem.scene)
         path = ee_poses(panda(), np.array([state.joints for state in self.states]))[:, :3]
-        jerks = np.linalg.norm(np.diff(path, 3, axis=0), axis=1) * self.fps**3
-        forces = np.linalg.norm(np.reshape(self.touches, (len(path), -1, 3)), axis=2).sum(axis=1)
+        jerks, forces = jerks_of(path, self.fps), forces_of(self.touches)
         return EpisodeResult(
             index=trial.index,
             split=trial.split,

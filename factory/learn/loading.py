@@ -10,7 +10,6 @@ from pydantic import BaseModel
 from blockfactory.build.partials import sweep, write_whole
 from blockfactory.dataset.manifest import read_json
 from blockfactory.errors import InputError, room_for
-from blockfactory.extras import require_extra
 from blockfactory.learn.features import BLOCK_FEATURES, HAND_FEATURES
 from blockfactory.learn.network import layer_shapes
 from blockfactory.learn.state_policy import StatePolicy
@@ -41,7 +40,6 @@ def save_learned(folder: Path, weights: Mapping[str, Array], **facts: int) -> No
 
 
 def load_learned(folder: Path) -> StatePolicy:
-    require_extra("learn", "the built-in policy")
     from safetensors import SafetensorError
     from safetensors.numpy import load_file
 

@@ -8,6 +8,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from blockfactory.errors import InputError
+from blockfactory.recipe.controllers import WeightsFile, with_weights
 from blockfactory.recipe.image_files import (
     MAX_TOTAL_BYTES,
     asset_of,
@@ -16,7 +17,7 @@ from blockfactory.recipe.image_files import (
     images_at,
     size_of,
 )
-from blockfactory.recipe.layers import holds_axes
+from blockfactory.recipe.layers import holds_axes, holds_controllers
 from blockfactory.recipe.model import Recipe
 from blockfactory.recipe.node import Keys, Node
 from blockfactory.recipe.text import printable
@@ -28,7 +29,7 @@ _BUILT_IN = {"table": TABLES, "backdrop": BACKDROPS}
 
 def recipe_assets(recipe: Recipe) -> dict[str, Path]:
     """Where each is read from, by its path under a dataset's meta/. Refuses files that have changed."""
-    assets = dict.fromkeys(_assets(recipe))
+    assets = assets_of(recipe)
     for asset in assets:
         asset_content(asset)
     return {str(asset): _source(asset) for asset in assets}
@@ -36,12 +37,14 @@ def recipe_assets(recipe: Recipe) -> dict[str, Path]:
 
 def asset_names(recipe: Recipe) -> list[str]:
     """Their paths under meta/, which even a recipe that was read without its files knows."""
-    return sorted({str(asset) for asset in _assets(recipe)})
+    return [str(asset) for asset in assets_of(recipe)]
 
 
 def asset_content(asset: Asset) -> bytes:
     """Refuses a file that has changed since the recipe was read, since keys already hold its name."""
     source = _source(asset)
+    if isinstance(asset, WeightsFile) and asset.content:  # a training may have written newer ones meanwhile
+        return asset.content
     try:
         content = content_of(source)
     except InputError as error:
@@ -57,13 +60,17 @@ def _source(asset: Asset) -> Path:
     return asset.source
 
 
-def _assets(recipe: Recipe) -> list[Asset]:
+def assets_of(recipe: Recipe) -> list[Asset]:
     looks = [axes.look for axes in (recipe.domain, *recipe.regions.values(), *recipe.holdout.values())]
-    return sorted(name for look in looks for name in (*look.table, *look.backdrop) if isinstance(name, Asset))
+    mixtures = (recipe.skills, *(holdout.skills or {} for holdout in recipe.holdout.values()))
+    controllers = [recipe.controller, *(entry.controller for each in mixtures for entry in each.values())]
+    names = [name for look in looks for name in (*look.table, *look.backdrop)]
+    names += [choice for each in controllers for choice in each.values()]
+    return sorted({name for name in names if isinstance(name, Asset)})
 
 
 def with_assets(root: Node, folders: Mapping[str, Path], stored: str | None = None) -> Node:
-    """Replaces each path among the textures with its images. `folders` has where each source's paths start.
+    """Replaces each path of textures or weights with assets. `folders` has where each source's paths start.
 
     The source `stored` came with a dataset, so it may name that dataset's assets and no other file.
     """
@@ -77,6 +84,8 @@ class _Finder:
         self._bytes = 0
 
     def within(self, node: Node, keys: tuple[str, ...]) -> Node:
+        if holds_controllers(keys):
+            return with_weights(node, keys, self._folders, self._stored)
         if keys[-2:-1] == ("look",) and holds_axes(keys[:-2]) and keys[-1] in _BUILT_IN:
             if not isinstance(node.value, str | list):
                 return node

@@ -4,6 +4,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BeforeValidator
 
+from blockfactory.recipe.controllers import Controllers
 from blockfactory.skills.ranges import Chance, Fault, lengths, numbers, shown
 from blockfactory.skills.settings import Settings
 
@@ -38,3 +39,5 @@ class Execution(Settings):
         Disturbances, BeforeValidator(_chance_or_map, json_schema_input_type=Chance | Disturbances)
     ] = Disturbances(chance=0)
     """The chance that a block is knocked in an episode, or a map with more control."""
+    controller: Controllers = {}
+    """What controls pushes and flips: `scripted`, `learned`, a path to weights, or a map by primitive."""

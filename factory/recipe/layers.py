@@ -3,6 +3,7 @@
 from dataclasses import replace
 from typing import Any
 
+from blockfactory.recipe import controllers
 from blockfactory.recipe.document import MAX_DEPTH, read_document
 from blockfactory.recipe.node import Node, Place
 from blockfactory.recipe.outputs import CAMERAS
@@ -22,6 +23,10 @@ def _holds_names(keys: Keys) -> bool:
 
 def holds_axes(keys: Keys) -> bool:
     return keys == ("domain",) or (len(keys) == 2 and keys[0] in ("regions", "holdout"))
+
+
+def holds_controllers(keys: Keys) -> bool:
+    return keys[-1:] == ("controller",) and (len(keys) == 1 or _holds_entries(keys[:-2]))
 
 
 def _as_typed(value: Any, place: Place) -> Node:
@@ -74,6 +79,8 @@ def _spelled_out(node: Node, keys: Keys) -> Node:
         return Node(dict.fromkeys(CAMERAS, Node(None, node.place)) | kept, node.place, whole=True)
     if listed and (_holds_entries(keys[:-1]) or keys[:-1] == ("regions",)):
         return Node({"weight": node}, node.place)
+    if holds_controllers(keys):
+        return controllers.spelled_out(node)
     if keys == ("disturbances",) and isinstance(node.value, str):
         return Node({"chance": node}, node.place)
     return node

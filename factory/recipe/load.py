@@ -104,6 +104,7 @@ def _buildable(
         cause = "every render would be the same; let the look vary, as with `domain: {look: varied}`"
         raise root.error(["renders_per_episode"], cause)
     if not (known and known(recipe)):
+        _check_controllers(recipe, root)
         _check_feasible(recipe, root)
     return recipe
 
@@ -225,6 +226,20 @@ def _check_takes_effect(root: Node, typed_here: list[str]) -> None:
         fix = f"change it in those ({', '.join(names)}), or drop them with `regions: null`"
         cause = f"has no effect, since every region sets its own; {fix}"
         raise changes[idle[0]].place.error(["domain", *idle[0]], cause)
+
+
+def _check_controllers(recipe: Recipe, root: Node) -> None:
+    from blockfactory.recipe.primitives import check_controllers  # it imports numba
+
+    mixtures = {("skills",): recipe.skills} | {
+        ("holdout", name, "skills"): holdout.skills or {} for name, holdout in recipe.holdout.items()
+    }
+    owners = {(*keys, name): entry.controller for keys in mixtures for name, entry in mixtures[keys].items()}
+    for keys, controllers in ({(): recipe.controller} | owners).items():
+        try:
+            check_controllers(controllers)
+        except Fault as fault:
+            raise root.error([*keys, "controller", *fault.path], str(fault)) from None
 
 
 def _check_feasible(recipe: Recipe, root: Node) -> None:

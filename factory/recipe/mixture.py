@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from fractions import Fraction
 from typing import Annotated, Any
 
@@ -10,6 +10,7 @@ from pydantic import AfterValidator, BeforeValidator, PlainSerializer, PlainVali
 
 from blockfactory.errors import BlockfactoryError
 from blockfactory.recipe.axes import Axes
+from blockfactory.recipe.controllers import SomeControllers
 from blockfactory.recipe.faults import within
 from blockfactory.skills.domain import Domain
 from blockfactory.skills.ranges import Fault, numbers, one_or_more, read_choice, shown, suggestion
@@ -59,6 +60,8 @@ class Placement(Settings):
     """Its share of the episodes, on any scale."""
     regions: Annotated[tuple[str, ...], one_or_more()] | None = None
     """The regions in which it runs; all of them by default."""
+    controller: SomeControllers = {}
+    """In place of the recipe's `controller`, for the primitives that it names."""
 
 
 class Entry(Placement):
@@ -68,6 +71,7 @@ class Entry(Placement):
 
     def as_typed(self, with_defaults: bool = True) -> dict[str, Any]:
         own = {"skill": self.skill.name, "weight": self.weight, "regions": self.regions}
+        own |= {"controller": self.controller} if self.controller else {}
         return own | self.skill.model_dump(mode="json", exclude_unset=not with_defaults)
 
 
@@ -151,6 +155,7 @@ class Cell:
     skill: Skill  # with the entry's parameters
     domain: Domain  # with the region's axes
     share: Fraction  # of all episodes
+    controller: Mapping[str, str] = field(default_factory=dict)  # the entry's own
 
 
 def _shares(parts: Mapping[str, Entry | Region]) -> dict[str, Fraction]:
@@ -166,7 +171,7 @@ def cells_of(entries: Mapping[str, Entry], regions: Mapping[str, Region], domain
         with within("regions", name):
             domains[name] = region.over(domain)
     return [
-        Cell(entry, region, entries[entry].skill, domains[region], share * part)
+        Cell(entry, region, entries[entry].skill, domains[region], share * part, entries[entry].controller)
         for entry, share in _shares(entries).items()
         for region, part in _shares(
             {name: regions[name] for name in entries[entry].regions or regions}

@@ -70,6 +70,10 @@ class Recipe(Execution):
     def execution(self) -> Execution:
         return Execution(**{key: getattr(self, key) for key in Execution.model_fields})
 
+    def execution_of(self, cell: Cell) -> Execution:
+        """With the entry's own controllers."""
+        return self.execution.model_copy(update={"controller": self.controller | dict(cell.controller)})
+
     @property
     def held_out(self) -> str | None:
         """The holdout whose episodes the dataset holds, if it is one."""

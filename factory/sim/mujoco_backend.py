@@ -33,7 +33,8 @@ class MujocoBackend:
         for world, scene in scenes.items():
             model = build_model(self.robot, scene, self._timestep)
             data = mujoco.MjData(model)
-            data.qpos[: model.nu] = data.ctrl[:] = self.robot.joint_targets(np.array([*scene.arm_start, 0.0]))
+            command = np.array(scene.first_command(self.robot.arm_joints))
+            data.qpos[: model.nu] = data.ctrl[:] = self.robot.joint_targets(command)
             self._filled[world], self._warnings[world] = (model, data), data.warning.number
 
     def step(self, actions: Array, active: Array, forces: Array | None = None) -> None:

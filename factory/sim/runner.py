@@ -74,8 +74,11 @@ def run[C: Controller](backend: Backend, next_job: Callable[[], Job[C] | None]) 
         actions = np.zeros((backend.worlds, backend.action_size), np.float32)
         active = np.zeros(backend.worlds, bool)
         knocks: dict[int, Array] = {}
-        for world, rollout in list(running.items()):
-            action = _advance(rollout, readings, world)
+        answers = {world: _advance(rollout, readings, world) for world, rollout in running.items()}
+        for world, action in answers.items():
+            rollout = running[world]
+            if action is WAIT:  # perhaps only until the others had asked, so that a network runs for all
+                action = _advance(rollout, readings, world)
             if action is None:
                 yield running.pop(world)
             elif action is not WAIT:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from blockfactory.planner.arm import CLOSED, Abandoned, Arm
+from blockfactory.planner.arm import CLOSED, Abandoned, Arm, Wait
 from blockfactory.planner.arrangement import Arrangement
 from blockfactory.planner.geometry import QUARTER_TURN, Array, Pose, tilt
 from blockfactory.planner.kinematics import Grip
@@ -25,7 +25,7 @@ from blockfactory.skills.primitives.fingertips import BELOW_GRIP, HALF_THICKNESS
 # friction than this the block slides instead of tipping.
 LEVER = 0.3
 LEAST_FRICTION = 0.35
-_HOVER = 0.005
+HOVER = 0.005
 _DEPTH = 0.001  # how far into the block the tips are sent; the servos make about 12 N of it
 _HEAVY = 0.4  # kg; a cube that weighs more is pressed deeper, in proportion
 _PAST_BALANCE = math.radians(20)  # they lead it this far beyond the point at which it would fall by itself
@@ -33,11 +33,11 @@ _PRESS_SECONDS, _ARC_SECONDS, _LEAVE_SECONDS = 0.2, 0.9, 0.45
 _CLEARANCE = 0.012  # beyond the fallen block, which rocks forward as it lands
 _FOLLOWING = 0.3  # the share of the edge's slide that the tips make up in a frame
 _FADING = 3  # the press fades over the last third of the way to the balance
-_LOST = 0.015  # how far the edge may slide
+LOST = 0.015  # how far the edge may slide
 
 
 @dataclass(frozen=True)
-class _Tipping:
+class Tipping:
     """A flip, seen from the side. `ahead` is measured from the edge that it turns about."""
 
     start: Pose
@@ -47,7 +47,7 @@ class _Tipping:
     height: float
 
     @classmethod
-    def of(cls, arrangement: Arrangement, block: int, face: int) -> "_Tipping":
+    def of(cls, arrangement: Arrangement, block: int, face: int) -> "Tipping":
         pose, length, height = (
             arrangement.poses[block],
             arrangement.size(block)[face // 2],
@@ -63,6 +63,11 @@ class _Tipping:
     @property
     def last_angle(self) -> float:
         return min(self.balance + _PAST_BALANCE, 0.95 * QUARTER_TURN)
+
+    def edge_at(self, pose: Pose, face: int) -> Array:
+        """Where the edge is when the block has that pose."""
+        looks = normals(pose)
+        return pose[:3] + looks[face] * self.length / 2 - looks[up_face(self.start)] * self.height / 2
 
     def grip(self, ahead: float, up: float, yaw: float) -> Grip:
         """With the rear edge of the tips there."""
@@ -93,15 +98,15 @@ class Flip(Primitive):
             return
         for face, landing in subgoal.flips(arrangement):
             if arrangement.scene.outside_workspace(*landing[:2]) <= STRAY:
-                tipping = _Tipping.of(arrangement, block, face)
+                tipping = Tipping.of(arrangement, block, face)
                 for yaw in pad_yaws(world, bearing(tipping.start, face)):
-                    yield Choice(tipping.grip(*tipping.touch(0, -_HOVER), yaw), face, landing)
+                    yield Choice(tipping.grip(*tipping.touch(0, -HOVER), yaw), face, landing)
 
     def attempt(self, world: World, subgoal: Subgoal, choice: Choice) -> Step | Obstruction:
         arrangement, block, yaw = world.arrangement, subgoal.block, choice.grip.yaw
         if covering := arrangement.covering(block):
             return Obstruction(tuple(covering))
-        tipping = _Tipping.of(arrangement, block, choice.face)
+        tipping = Tipping.of(arrangement, block, choice.face)
         end = tipping.grip(*tipping.clear, yaw)
         grips = [tipping.grip(*tipping.touch(a, 0), yaw) for a in np.linspace(0, tipping.last_angle, 5)]
         poses = [
@@ -110,25 +115,19 @@ class Flip(Primitive):
         ]
         return contact_step(self, world, subgoal, choice, np.array([*grips, end]), poses)
 
-    def control(self, step: Step, arm: Arm) -> Iterator[Array]:
+    def control(self, step: Step, arm: Arm) -> Iterator[Array | Wait]:
         """The arc is about the block's edge, wherever that has slid to."""
         yield from arm.follow(step.motion, CLOSED)
         arm.expected = {}
         block, face, yaw = step.subgoal.block, step.choice.face, step.grip.yaw
-        tipping, slid = _Tipping.of(step.before.arrangement, block, face), 0.0
+        tipping, slid = Tipping.of(step.before.arrangement, block, face), 0.0
         mass = step.before.arrangement.scene.blocks[block].mass
         depth = _DEPTH * max(1, mass / _HEAVY * tipping.length / tipping.height)
         for share in _shares(_PRESS_SECONDS, arm.fps):
-            yield arm.reach(tipping.grip(*tipping.touch(0, share * (depth + _HOVER) - _HOVER), yaw))
+            yield arm.reach(tipping.grip(*tipping.touch(0, share * (depth + HOVER) - HOVER), yaw))
         for share in _shares(_ARC_SECONDS, arm.fps):
-            pose, angle = arm.block_pose(block), share * tipping.last_angle
-            looks = normals(pose)
-            edge = (
-                pose[:3]
-                + looks[face] * tipping.length / 2
-                - looks[up_face(tipping.start)] * tipping.height / 2
-            )
-            if np.linalg.norm(edge - tipping.edge) > _LOST:
+            edge, angle = tipping.edge_at(arm.block_pose(block), face), share * tipping.last_angle
+            if np.linalg.norm(edge - tipping.edge) > LOST:
                 raise Abandoned
             slid += (float((edge - tipping.edge) @ tipping.way) - slid) * _FOLLOWING
             # Past its balance the block leans on the tips, and pressing would shoot it out backwards.

@@ -2,12 +2,12 @@
 
 import math
 from collections.abc import Iterator
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from itertools import islice
 
 import numpy as np
 
-from blockfactory.planner.arm import CLOSED, Abandoned, Arm
+from blockfactory.planner.arm import CLOSED, Abandoned, Arm, Wait
 from blockfactory.planner.arrangement import Arrangement, same_pose
 from blockfactory.planner.geometry import Array, angle_between, flat_distance, tilt, wrap
 from blockfactory.planner.kinematics import Grip
@@ -39,7 +39,40 @@ _STRAIN_AGAIN = 1.25  # a planned push goes ahead with less safety than a new on
 # Metres of travel: to follow the block's slip, to make up for it, and for each radian of steering.
 _FOLLOWING, _LOOKAHEAD, _TIGHTEST = 0.02, 0.035, 0.07
 _MOST_STEER, _LAST_STEER = math.radians(15), math.radians(4)
-_LOST, _LOST_ANGLE = 0.03, math.radians(25)  # from where the block should be
+LOST, LOST_ANGLE = 0.03, math.radians(25)  # from where the block should be
+
+
+@dataclass(frozen=True)
+class Sliding:
+    """A chosen push, as the hand does it if the block goes where it should."""
+
+    side: Side
+    slide: Slide
+    first: Grip
+
+    @classmethod
+    def of(cls, arrangement: Arrangement, block: int, choice: Choice) -> "Sliding":
+        return cls(*_as_chosen(arrangement, block, choice), choice.grip)
+
+    def shares(self, rate: float) -> Array:
+        """How much of the slide is done, `rate` times a second. It is negative during the run-up."""
+        run_up = _run_up(self.side, self.slide)
+        seconds = max(self.slide.length / _SPEED, abs(self.slide.turn) / _TURN_SPEED) * (1 + run_up)
+        return cruise(seconds, _RAMP_SECONDS, rate) * (1 + run_up) - run_up
+
+    def grips(self, shares: Array) -> Array:
+        """[n, 4]: the hand at those shares of the slide."""
+        slide, first, run_up = self.slide, self.first, _run_up(self.side, self.slide)
+        dx, dy = np.subtract(first[:2], slide.centres(np.array([-run_up]))[0])
+        sine, cosine = math.sin(run_up * slide.turn), math.cos(run_up * slide.turn)
+        path = slide.carried(np.array([cosine * dx - sine * dy, sine * dx + cosine * dy]), shares)
+        yaws = first.yaw + (shares + run_up) * slide.turn
+        return np.column_stack([path, np.full(len(shares), first.z), yaws])
+
+    @property
+    def backing_off(self) -> tuple[float, float, float, float]:
+        direction = self.side.direction + self.slide.turn
+        return -_GAP * math.cos(direction), -_GAP * math.sin(direction), 0.0, 0.0
 
 
 class Push(Primitive):
@@ -81,27 +114,26 @@ class Push(Primitive):
         arrangement, block = world.arrangement, subgoal.block
         if covering := arrangement.covering(block):
             return Obstruction(tuple(covering))
-        side, slide = _as_chosen(arrangement, block, choice)
+        sliding = Sliding.of(arrangement, block, choice)
+        slide = sliding.slide
         shares = np.linspace(0, 1, math.ceil(slide.length / 0.01 + abs(slide.turn) / 0.1) + 1)
-        grips = _grips(slide, choice.grip, shares, _run_up(side, slide))
-        path = np.array([choice.grip, *grips, grips[-1] + _backing_off(side, slide)])
+        grips = sliding.grips(shares)
+        path = np.array([choice.grip, *grips, grips[-1] + sliding.backing_off])
         return contact_step(self, world, subgoal, choice, path, slide.poses(shares))
 
-    def control(self, step: Step, arm: Arm) -> Iterator[Array]:
+    def control(self, step: Step, arm: Arm) -> Iterator[Array | Wait]:
         """The pad follows the block where it slips off the planned path, and steers it back like a cart."""
         yield from arm.follow(step.motion, CLOSED)
         block = step.subgoal.block
-        side, slide = _as_chosen(step.before.arrangement, block, step.choice)
-        run_up = _run_up(side, slide)
-        seconds = max(slide.length / _SPEED, abs(slide.turn) / _TURN_SPEED) * (1 + run_up)
-        shares = cruise(seconds, _RAMP_SECONDS, arm.fps) * (1 + run_up) - run_up
-        grips, due = _grips(slide, step.grip, shares, run_up), slide.poses(np.maximum(shares, 0))
+        sliding = Sliding.of(step.before.arrangement, block, step.choice)
+        side, slide, shares = sliding.side, sliding.slide, sliding.shares(arm.fps)
+        grips, due = sliding.grips(shares), slide.poses(np.maximum(shares, 0))
         slip = steer = 0.0
         for index in range(1, len(grips)):
             pose = arm.block_pose(block)
             recent = due[max(0, index - 2 - arm.fps // 5) : index]  # the hand trails its command
             nearest = min(recent, key=lambda place: flat_distance(pose, place))
-            if flat_distance(pose, nearest) > _LOST or angle_between(pose, nearest) > _LOST_ANGLE:
+            if flat_distance(pose, nearest) > LOST or angle_between(pose, nearest) > LOST_ANGLE:
                 break
             direction = side.direction + shares[index] * slide.turn
             left = np.array([-math.sin(direction), math.cos(direction)])
@@ -120,9 +152,7 @@ class Push(Primitive):
             yield arm.reach(Grip(x, y, step.grip.z, float(grips[index, 3]) + steer))
         else:
             arm.expected = {}
-            yield from arm.follow(
-                Motion(arm.aim, (Stroke(_backing_off(side, slide), 0.0, stroke_time(_GAP)),))
-            )
+            yield from arm.follow(Motion(arm.aim, (Stroke(sliding.backing_off, 0.0, stroke_time(_GAP)),)))
             return
         raise Abandoned
 
@@ -190,17 +220,3 @@ def _run_up(side: Side, slide: Slide) -> float:
     """The share of the slide by which the pad starts early, so that it meets the block flush."""
     way = np.array([math.cos(side.direction + slide.turn / 2), math.sin(side.direction + slide.turn / 2)])
     return _GAP / max(float(slide.shift @ way), 1e-3)
-
-
-def _grips(slide: Slide, first: Grip, shares: Array, run_up: float) -> Array:
-    """[n, 4]: the hand at those shares of the slide, if it is at `first` when its run-up begins."""
-    early = slide.centres(np.array([-run_up]))[0]
-    dx, dy = np.subtract(first[:2], early)
-    sine, cosine = math.sin(run_up * slide.turn), math.cos(run_up * slide.turn)
-    path = slide.carried(np.array([cosine * dx - sine * dy, sine * dx + cosine * dy]), shares)
-    return np.column_stack([path, np.full(len(shares), first.z), first.yaw + (shares + run_up) * slide.turn])
-
-
-def _backing_off(side: Side, slide: Slide) -> tuple[float, float, float, float]:
-    direction = side.direction + slide.turn
-    return -_GAP * math.cos(direction), -_GAP * math.sin(direction), 0.0, 0.0

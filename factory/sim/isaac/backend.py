@@ -53,9 +53,8 @@ class IsaacBackend:
         chosen = torch.tensor(list(scenes), device=self.device)
         self._slots.fill(chosen, list(scenes.values()))
         self._counts[list(scenes)] = [len(scene.blocks) for scene in scenes.values()]
-        joints = self._tensor(
-            self.robot.joint_targets(np.array([[*s.arm_start, 0] for s in scenes.values()]))
-        )
+        commands = np.array([scene.first_command(self.robot.arm_joints) for scene in scenes.values()])
+        joints = self._tensor(self.robot.joint_targets(commands))
         self._arm.write_joint_state_to_sim_index(position=joints, velocity=joints * 0, env_ids=chosen)
         self._targets[chosen], self._overflows[chosen] = joints, 0
         self._is_fresh[list(scenes)] = True

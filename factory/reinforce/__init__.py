@@ -1,0 +1,1 @@
+"""Trains the controller of a primitive by reinforcement learning."""

@@ -1,0 +1,140 @@
+"""Trains a primitive: plays problems in worker processes, learns from them, and at last tests the result."""
+
+import inspect
+from collections.abc import Callable, Sequence
+from concurrent.futures import Executor
+from dataclasses import dataclass, replace
+from itertools import batched, cycle
+from pathlib import Path
+
+from blockfactory.build.pool import Pool
+from blockfactory.build.sources import watch
+from blockfactory.errors import BlockfactoryError, InputError
+from blockfactory.fingerprint import fingerprint, platform_name, version
+from blockfactory.planner.network import Layers
+from blockfactory.reinforce.checkpoint import (
+    CHECKPOINT,
+    Checkpoint,
+    claimed,
+    read_checkpoint,
+    write_checkpoint,
+    write_results,
+)
+from blockfactory.reinforce.config import Config
+from blockfactory.reinforce.learner import Learner
+from blockfactory.reinforce.practice import Lesson, Record, play
+from blockfactory.reinforce.progress import Scores, learning_curve
+from blockfactory.sim.backend import BACKENDS
+from blockfactory.sim.engines import Engine, engines_for
+from blockfactory.skills.learned.registry import learned_primitives
+from blockfactory.skills.learned.weights import read_weights, weights_file
+
+_HANDFUL = 8  # problems in one task of a MuJoCo worker
+_RESULTS_EVERY = 20  # iterations; a plot takes longer than a checkpoint
+_ENGINE_PATIENCE = 15  # Warp compiles for minutes without a sign
+
+
+@dataclass(frozen=True)
+class Machine:
+    workers: int = 1
+    device: str | None = None
+    envs: int | None = None
+
+
+@dataclass(frozen=True)
+class Trained:
+    history: list[Scores]
+    resumed: int  # the iterations that an earlier run had done
+    digest: str
+    guide: Scores  # these two on the same unseen problems, without noise
+    learned: Scores
+
+
+def train(
+    config: Config,
+    exam: Config,
+    iterations: int,
+    problems: int,
+    out: Path,
+    machine: Machine,
+    report: Callable[[int, Scores], None],
+) -> Trained:
+    """Goes on from a checkpoint in `out`. The test has so many `problems`, from the regions of `exam`."""
+    source = fingerprint(watch([Path(inspect.getfile(learned_primitives()[config.primitive]))]), ())
+    with claimed(out), _Worlds(config, machine) as worlds:
+        before = read_checkpoint(out, config, source)
+        history = before.history if before else []
+        if (resumed := len(history)) > iterations:
+            raise InputError(
+                f"{out} has had {resumed} iterations already; ask for more, or choose another --out"
+            )
+        learner = Learner(config, _contacts(worlds.play(config, "scale", range(config.problems))))
+        if before:
+            try:
+                learner.restore(before.tensors)
+            except (KeyError, RuntimeError, ValueError):
+                raise InputError(
+                    f"{out / CHECKPOINT} does not fit the network; choose another --out"
+                ) from None
+        for iteration in range(resumed, iterations):
+            numbers = range(iteration * config.problems, (iteration + 1) * config.problems)
+            played = worlds.play(config, "training", numbers, learner.layers, config.noise(iteration))
+            learner.learn(_contacts(played), iteration)
+            history.append(Scores.of(played))
+            write_checkpoint(out, Checkpoint(config, source, history, learner.tensors()))
+            if iteration % _RESULTS_EVERY == 0:
+                _write_results(out, config, learner.layers, history)
+            report(len(history), history[-1])
+        digest = _write_results(out, config, learner.layers, history)
+        tests = [worlds.play(exam, "test", range(problems), layers) for layers in (None, learner.layers)]
+    return Trained(history, resumed, digest, *map(Scores.of, tests))
+
+
+def _contacts(problems: Sequence[Sequence[Record]]) -> list[Record]:
+    contacts = [record for records in problems for record in records]
+    if sum(len(record.rewards) for record in contacts) < 8:
+        raise BlockfactoryError("the contacts ended as they began, so there is nothing to learn from")
+    return contacts
+
+
+def _write_results(out: Path, config: Config, layers: Layers, history: list[Scores]) -> str:
+    libraries = ("blockfactory", "rsl-rl-lib", "torch", *BACKENDS[config.backend].libraries)
+    training = {
+        "config": config.model_dump(mode="json", exclude={"regions"})
+        | {"regions": config.model_dump(mode="json", exclude_defaults=True)["regions"]},
+        "iterations": len(history),
+        "frames": sum(each.frames for each in history),
+        "platform": platform_name(),
+        "versions": {name: version(name) for name in sorted(libraries)},
+    }
+    content = weights_file(config.primitive, layers, training)
+    write_results(out, content, learning_curve(config.primitive, history))
+    return read_weights(content).digest
+
+
+class _Worlds:
+    """MuJoCo in each of some workers, or Isaac Lab in one process for each device."""
+
+    def __init__(self, config: Config, machine: Machine) -> None:
+        engines = engines_for(config.backend, BACKENDS[config.backend], machine.device, machine.envs)
+        self._is_light = not engines
+        self._crew: list[tuple[Engine, Executor]] = [(each, Pool(1, _ENGINE_PATIENCE)) for each in engines]
+        self._crew = self._crew or [(Engine(config.backend, worlds=_HANDFUL), Pool(machine.workers))]
+
+    def __enter__(self) -> "_Worlds":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        for _engine, pool in self._crew:
+            pool.shutdown()
+
+    def play(
+        self, config: Config, purpose: str, numbers: range, layers: Layers | None = None, noise: float = 0.0
+    ) -> list[list[Record]]:
+        lesson = Lesson(config, self._crew[0][0], purpose, (), layers, noise)
+        size = _HANDFUL if self._is_light else -(-len(numbers) // len(self._crew))
+        futures = [
+            pool.submit(play, replace(lesson, engine=engine, numbers=share))
+            for share, (engine, pool) in zip(batched(numbers, size), cycle(self._crew))
+        ]
+        return [records for future in futures for records in future.result()]

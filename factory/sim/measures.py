@@ -1,0 +1,17 @@
+"""How hard and how smoothly the hand works, frame by frame."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from blockfactory.planner.geometry import Array
+
+
+def forces_of(touches: Sequence[Array]) -> Array:
+    """Newtons on the whole robot, from rows of `Readings.touch`."""
+    return np.linalg.norm(np.reshape(touches, (len(touches), -1, 3)), axis=2).sum(axis=1)
+
+
+def jerks_of(path: Array, fps: int) -> Array:
+    """In m/s^3, for [n, 3] positions; there are three fewer."""
+    return np.linalg.norm(np.diff(path, 3, axis=0), axis=1) * fps**3
