@@ -34,7 +34,7 @@ from blockfactory.cli.options import (
     typed_path,
 )
 from blockfactory.errors import BlockfactoryError, InputError
-from blockfactory.skills.errors import BadPlugin
+from blockfactory.skills.errors import BadPlugin, BadWeights
 
 app = typer.Typer(
     help="Builds robot demonstration datasets from YAML recipes.",
@@ -286,6 +286,6 @@ def main() -> None:
         app()
     except (BlockfactoryError, BadPlugin, OSError) as error:
         print(f"error: {error}", file=sys.stderr)
-        sys.exit(2 if isinstance(error, InputError) else 1)
+        sys.exit(2 if isinstance(error, InputError | BadWeights) else 1)
     finally:
         gc.freeze()  # or Python searches all its objects for cycles on the way out

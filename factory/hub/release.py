@@ -1,6 +1,6 @@
 """Builds a recipe and releases it, doing no more than what the Hub lacks. It keeps no state of its own."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from contextlib import ExitStack, closing
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -123,7 +123,9 @@ def _can_keep(job: Job, last: Release, recipe: Recipe, say: Callable[[str], None
         objection = (
             f"{last.name} has format version {last.build.format_version}, with other columns than today's"
         )
-    elif published is None or recipe.episodes < last.trajectories or not _starts_with(recipe, published):
+    elif (
+        published is None or recipe.episodes < last.trajectories or not _starts_with(recipe, published, last)
+    ):
         objection = f"the recipe now asks for other episodes than {last.name} holds"
     elif _same_generator(last, published):
         return True
@@ -147,10 +149,16 @@ def _can_keep(job: Job, last: Release, recipe: Recipe, say: Callable[[str], None
     return False
 
 
-def _starts_with(recipe: Recipe, published: Recipe) -> bool:
-    return recipe.include == published.include and all(
-        old == new for old, new in zip(orders(published), orders(recipe), strict=False)
-    )
+def _starts_with(recipe: Recipe, published: Recipe, last: Release) -> bool:
+    """Another generator may have other default controllers. The probes show whether that matters."""
+    pairs: Iterable[tuple[Order, Order]] = zip(orders(published), orders(recipe), strict=False)
+    if not _same_generator(last, published):
+        pairs = ((_uncontrolled(old), _uncontrolled(new)) for old, new in pairs)
+    return recipe.include == published.include and all(old == new for old, new in pairs)
+
+
+def _uncontrolled(order: Order) -> Order:
+    return replace(order, execution=order.execution.model_copy(update={"controller": {}}))
 
 
 def _probes(published: Recipe) -> dict[int, Order]:

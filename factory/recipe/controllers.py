@@ -20,6 +20,15 @@ SCRIPTED, LEARNED = WORDS = "scripted", "learned"
 DEFAULTS = {"flip": SCRIPTED, "push": SCRIPTED}
 _MOST = 16  # primitives in one map
 
+_ALWAYS_STORED = (
+    *([key] for key in ("version", "description", "seed", "episodes", "regions", "skills", "holdout")),
+    *([key] for key in ("backend", "renderer", "fps", "cameras", "video", "publish")),
+    *(
+        ["domain", key]
+        for key in ("workspace", "block_size", "table_height", "friction", "colors", "letters")
+    ),
+)
+
 
 class WeightsFile(Asset):
     """It carries its content, which is small, so a worker on another machine needs no file."""
@@ -74,6 +83,17 @@ def spelled_out(node: Node) -> Node:
     if isinstance(node.value, str) and node.value.strip().casefold() in WORDS:
         return Node(dict.fromkeys(DEFAULTS, node), node.place)
     return node
+
+
+def as_it_was_built(root: Node) -> Node:
+    """A dataset's recipe spells out every key. One without `controller` is from when all were scripted."""
+    if (
+        isinstance(root.value, dict)
+        and "controller" not in root.value
+        and all(map(root.find, _ALWAYS_STORED))
+    ):
+        return replace(root, value=root.value | {"controller": Node(SCRIPTED, root.place)})
+    return root
 
 
 def with_weights(node: Node, keys: Keys, folders: Mapping[str, Path], stored: str | None) -> Node:

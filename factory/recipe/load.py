@@ -10,6 +10,7 @@ from blockfactory import recipes
 from blockfactory.errors import InputError
 from blockfactory.recipe.assets import with_assets
 from blockfactory.recipe.axes import Axis, every_axis
+from blockfactory.recipe.controllers import as_it_was_built
 from blockfactory.recipe.document import read_document
 from blockfactory.recipe.faults import within
 from blockfactory.recipe.layers import merge, override, override_place
@@ -152,7 +153,9 @@ def _layer(text: str, name: str) -> tuple[Node, Node | None]:
             raise version.place.error(["version"], str(fault)) from None
     keys = dict(root.value)
     parent = keys.pop("extends", None)
-    return replace(root, value=keys), parent if parent and parent.value is not None else None
+    if parent and parent.value is not None:
+        return replace(root, value=keys), parent
+    return as_it_was_built(replace(root, value=keys)), None
 
 
 def _chain(source: str | Path) -> list[Node]:

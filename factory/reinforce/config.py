@@ -31,10 +31,10 @@ class Config(BaseModel):
     halving: int = 60  # iterations after which the learning rate has halved; the exploration falls with it
     # These are rsl-rl's, for PPO.
     learning_rate: float = 1e-3
-    gamma: float = 0.995
-    lam: float = 0.92
-    num_learning_epochs: int = 8
-    num_mini_batches: int = 4
+    gamma: float = 1.0  # contacts end by themselves, and time has its own cost
+    lam: float = 0.85
+    num_learning_epochs: int = 6
+    num_mini_batches: int = 8
 
     def decay(self, iteration: int) -> float:
         return 1 / (1 + iteration / self.halving)

@@ -18,7 +18,7 @@ from blockfactory.skills.primitives.push import LOST, LOST_ANGLE, Push, Sliding
 from blockfactory.skills.skill import Problem, Streams
 
 _BACKING_SECONDS = 0.25
-_ON_PATH, _ON_TARGET = (0.006, 0.15), (0.004, 0.06)  # metres and radians at which a reward has halved
+_ON_PATH, _ON_TARGET = (0.004, 0.2), (0.005, 0.08)  # metres and radians at which a reward has halved
 
 
 class LearnedPush(Push, LearnedPrimitive):
@@ -29,12 +29,11 @@ class LearnedPush(Push, LearnedPrimitive):
             "weight": 3,
             "block_size": [0.02, 0.06],
             "block_aspect": [0.5, 2.2],
-            "friction": [0.1, 1.5],
+            "friction": [0.1, 1.2],
         },
-        "heavy": {"weight": 2, "block_size": [0.03, 0.1], "friction": [0.2, 1.2], "mass": [0.1, 1]},
+        "heavy": {"weight": 2, "block_size": [0.03, 0.1], "friction": [0.2, 1], "mass": [0.1, 1]},
     }
-    force_cost, jerk_cost = 1.5, 1.0
-    iterations = 300
+    force_cost, jerk_cost, time_cost = 2.0, 2.0, 0.3
     control = LearnedPrimitive.control
 
     def problem(self, domain: Domain, streams: Streams) -> Problem:
@@ -72,7 +71,9 @@ class LearnedPush(Push, LearnedPrimitive):
         return np.concatenate([np.multiply(lengths, 100), np.multiply(angles, 10), leaning * 30])
 
     def reward(self, contact: Contact) -> float:
-        reward = contact.gained * _nearness(*_errors(contact), _ON_PATH)
+        # Only sideways, since the block trails the guide as far as the hand trails its command.
+        _, aside = contact.local(np.subtract(contact.pose[:2], contact.planned[4:6]))
+        reward = 4 * contact.gained * _nearness(float(aside), _errors(contact)[1], _ON_PATH)
         if contact.is_over:
             wanted = contact.step.choice.pose
             reward += 4 * _nearness(flat_distance(contact.pose, wanted), angle_between(contact.pose, wanted))

@@ -59,7 +59,7 @@ class _Hand(Demonstrator):
         self._knowledge, self._plan = Knowledge(score.task.goal), score.trial.plan
         self._aim = self._knowledge.aim(World.at_start(panda(), score.scene))
 
-    def _solve_all(self, *_: object) -> Iterator[Array]:
+    def _solve_all(self, *_: object) -> Iterator[Array | Wait]:
         while True:
             sentence, self._score.excuse = self.sentence, None
             # The same words again may be stale, and doing a flip twice is not doing it once.
