@@ -15,11 +15,13 @@ from blockfactory.skills.domain import Domain
 from blockfactory.skills.learned.contact import GUIDE_RATE, Contact
 from blockfactory.skills.learned.primitive import LearnedPrimitive
 from blockfactory.skills.primitives.fingertips import BELOW_GRIP, HALF_THICKNESS
-from blockfactory.skills.primitives.flip import HOVER, LOST, Flip, Tipping
+from blockfactory.skills.primitives.flip import HOVER, LEVER, LOST, Flip, Tipping
 from blockfactory.skills.skill import Problem, Streams
 
 # When each part of the guide begins, and how long it takes. They overlap, so the hand never stops.
 _DESCENT, _ARC, _LEAVING = (0.0, 0.3), (0.15, 0.95), (0.85, 0.7)
+
+_SLID = 0.005  # a slide of the edge that costs as much as any longer one
 
 
 class LearnedFlip(Flip, LearnedPrimitive):
@@ -32,10 +34,10 @@ class LearnedFlip(Flip, LearnedPrimitive):
             "block_aspect": [0.5, 2.2],
             "friction": [0.35, 2],
         },
-        "slippery": {"weight": 2, "block_size": [0.02, 0.08], "friction": [0.35, 0.5]},
-        "heavy": {"weight": 2, "block_size": [0.03, 0.12], "friction": [0.35, 1.2], "mass": [0.1, 1]},
+        "slippery": {"weight": 2, "block_size": [0.02, 0.08], "friction": [0.35, 0.42]},
+        "heavy": {"weight": 2, "block_size": [0.03, 0.12], "friction": [0.35, 1.2], "mass": [0.2, 1]},
     }
-    force_cost, jerk_cost = 2.0, 3.0
+    force_cost, jerk_cost = 1.5, 2.0
     control = LearnedPrimitive.control
 
     def problem(self, domain: Domain, streams: Streams) -> Problem:
@@ -64,12 +66,16 @@ class LearnedFlip(Flip, LearnedPrimitive):
         )
         due = float(contact.planned[4])
         angles = (angle, due, angle - tipping.balance, 10 * min(max(angle - due, -0.3), 0.3), 10 * askew[0])
-        return np.concatenate([np.multiply(lengths, 100), angles])
+        # The press that a flip needs grows without bound as the friction nears the lever.
+        friction, mass = 0.1 / max(contact.block.friction - LEVER, 0.05), contact.block.mass
+        return np.concatenate([np.multiply(lengths, 100), angles, (friction, mass, friction * mass)])
 
     def reward(self, contact: Contact) -> float:
-        """For keeping up with the guide, and for landing where the plan expects."""
-        _, angle, _ = _situation(contact)
+        """For keeping up with the guide without a slide, and for landing where the plan expects."""
+        tipping, angle, edge = _situation(contact)
         reward = 2 * contact.gained * min(max(angle - contact.planned[4] + 1, 0), 1)
+        if angle < tipping.last_angle:
+            reward -= 3 * contact.gained * min(math.hypot(*edge) / _SLID, 1)
         if contact.is_over and angle > 0.9 * QUARTER_TURN:
             reward += 2 / (1 + (flat_distance(contact.pose, contact.step.choice.pose) / 0.004) ** 2)
         return float(reward)
