@@ -10,7 +10,7 @@ COMMON_NAMES := WORKERS DEVICE ENVS RAY OUT REPO VERSION ADOPT MAJOR ALLOW_SHRIN
 ignore = $(warning $1 in the environment is ignored; to use it, write it after `make`)$(eval $1 =)
 $(foreach name,$(COMMON_NAMES),$(if $(filter environment,$(origin $(name))),$(call ignore,$(name))))
 # The shell reads them from the environment, so a path with spaces or quotes stays one word.
-export RECIPE EPISODES BACKEND RENDERER GROW HOLDOUT $(COMMON_NAMES)
+export RECIPE PRIMITIVE EPISODES BACKEND RENDERER GROW HOLDOUT $(COMMON_NAMES)
 option = $(if $($1),$2 "$$$1")
 YES := 1 yes Yes YES true True TRUE
 NO := 0 no No NO false False FALSE
@@ -26,8 +26,9 @@ EXPERIMENTING = --seeds 3 --steps 5000 --episodes "$${EPISODES:-360}" $(call opt
 SIMULATORS = .venv/.runtime $(if $(filter isaaclab,$(BACKEND) $(RENDERER)),.venv/.isaac) $(if $(RAY),.venv/.ray)
 
 .PHONY: dataset publish release hub-check test test-isaac lint wheel-test lock moved
-.PHONY: experiment-mixture experiment-left-right
+.PHONY: experiment-mixture experiment-left-right train-primitive
 .PHONY: bench bench-yield bench-plan bench-scale bench-kills bench-learn bench-vision bench-host bench-gpu
+.PHONY: bench-controllers
 
 dataset: $(SIMULATORS)
 	@$(BIN)/blockfactory build "$$RECIPE" $(BUILDING)
@@ -44,6 +45,10 @@ experiment-mixture: .venv/.learn
 
 experiment-left-right: .venv/.learn
 	@$(BIN)/blockfactory experiment whole_table left_to_right $(EXPERIMENTING) --holdout right --problems 200
+
+train-primitive: $(SIMULATORS) .venv/.rl
+	@$(BIN)/blockfactory train-primitive "$$PRIMITIVE" $(call option,OUT,--out) $(call option,BACKEND,--backend) \
+		$(call option,DEVICE,--device) $(call option,ENVS,--envs) $(call option,WORKERS,--workers)
 
 hub-check: .venv/.dev
 	@$(BIN)/python scripts/hub_check.py "$$REPO"
@@ -74,6 +79,9 @@ bench-yield: .venv/.runtime
 
 bench-plan: .venv/.runtime
 	$(BIN)/python benchmarks/planning_speed.py
+
+bench-controllers: $(SIMULATORS)
+	$(BIN)/python benchmarks/controllers.py $(call option,BACKEND,--backend) $(call option,DEVICE,--device)
 
 bench-scale: .venv/.runtime
 	$(BIN)/python benchmarks/scaling.py

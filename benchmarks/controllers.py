@@ -97,7 +97,7 @@ def measure(skill, condition, controller, problems, options):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--skills", nargs="+", default=["flip", "push"], choices=LEAST_FRICTION)
-    parser.add_argument("--conditions", nargs="+", default=list(CONDITIONS), choices=CONDITIONS)
+    parser.add_argument("--conditions", nargs="+", choices=CONDITIONS, help="for Isaac Lab, default alone")
     parser.add_argument("--controllers", nargs="+", default=CONTROLLERS, choices=CONTROLLERS)
     parser.add_argument("--problems", type=int, default=500, help="by default; other conditions get a fifth")
     parser.add_argument("--weights", type=Path, help="a file in place of the shipped weights, for one skill")
@@ -108,7 +108,7 @@ def main():
     cases = [
         (skill, condition, controller, options.problems // (1 if condition == "default" else 5))
         for skill in options.skills
-        for condition in options.conditions
+        for condition in options.conditions or (CONDITIONS if options.backend == "mujoco" else ["default"])
         for controller in options.controllers
         if condition == "default" or controller != "guide"
     ]

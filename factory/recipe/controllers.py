@@ -17,7 +17,7 @@ from blockfactory.skills.look import Asset
 from blockfactory.skills.ranges import Fault, nearest, shown
 
 SCRIPTED, LEARNED = WORDS = "scripted", "learned"
-DEFAULTS = {"flip": SCRIPTED, "push": SCRIPTED}
+DEFAULTS = {"flip": LEARNED, "push": SCRIPTED}  # the better of each pair, as benchmarks/controllers.py finds
 _MOST = 16  # primitives in one map
 
 _ALWAYS_STORED = (

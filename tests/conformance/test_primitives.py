@@ -6,8 +6,10 @@ from dataclasses import replace
 import pytest
 
 from blockfactory.planner.demonstrator import Demonstrator
+from blockfactory.planner.network import Batch
 from blockfactory.planner.predicates import SIDES, Aligned, At, Flipped, Shows, Stays, Turned, Ungrasped
 from blockfactory.planner.robot import panda
+from blockfactory.recipe.primitives import primitives_of
 from blockfactory.sim.backend import make_backend
 from blockfactory.sim.runner import Job, run
 from blockfactory.skills.primitives import PRIMITIVES
@@ -28,12 +30,17 @@ CASES = [
 ]  # fmt: skip
 
 
-@pytest.mark.parametrize("name", ["mujoco", pytest.param("isaaclab", marks=pytest.mark.isaac)])
-def test_every_primitive_succeeds(name):
+@pytest.fixture(scope="module", params=["mujoco", pytest.param("isaaclab", marks=pytest.mark.isaac)])
+def backend(request):
+    return make_backend(request.param, panda(), FPS, worlds=len(CASES), blocks=1, device=DEVICE)
+
+
+@pytest.mark.parametrize("controller", ["scripted", "learned"])
+def test_every_primitive_succeeds(backend, controller):
     assert {step for *_, steps in CASES for step in steps} == {primitive.name for primitive in PRIMITIVES}
-    backend = make_backend(name, panda(), FPS, worlds=len(CASES), blocks=1, device=DEVICE)
+    primitives, batch = primitives_of(dict.fromkeys(("flip", "push"), controller)), Batch()
     jobs = [
-        Job(scene := scene_of(block), Demonstrator(panda(), scene, goal, PRIMITIVES, FPS), 400)
+        Job(scene := scene_of(block), Demonstrator(panda(), scene, goal, primitives, FPS, batch=batch), 400)
         for block, goal, _ in CASES
     ]
     waiting = iter(jobs)
