@@ -21,7 +21,6 @@ from blockfactory.reinforce.checkpoint import (
     write_results,
 )
 from blockfactory.reinforce.config import Config
-from blockfactory.reinforce.learner import Learner
 from blockfactory.reinforce.practice import Lesson, Record, play
 from blockfactory.reinforce.progress import Scores, learning_curve
 from blockfactory.sim.backend import BACKENDS
@@ -68,6 +67,8 @@ def train(
             raise InputError(
                 f"{out} has had {resumed} iterations already; ask for more, or choose another --out"
             )
+        from blockfactory.reinforce.learner import Learner  # now, so that no refusal waits for torch
+
         learner = Learner(config, _contacts(worlds.play(config, "scale", range(config.problems))))
         if before:
             try:

@@ -1,3 +1,5 @@
+from itertools import pairwise
+
 import numpy as np
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -11,7 +13,7 @@ def test_it_is_an_elu_network_whose_rows_do_not_depend_on_the_batch(widths, rows
     random = np.random.default_rng(seed)
     layers = tuple(
         (random.standard_normal((a, b), np.float32) / a**0.5, random.standard_normal(b, np.float32))
-        for a, b in zip(widths, widths[1:], strict=False)
+        for a, b in pairwise(widths)
     )
     seen = expected = random.standard_normal((rows, widths[0]), np.float32)
     for matrix, bias in layers[:-1]:

@@ -107,11 +107,12 @@ def test_a_skill_follows_its_bases_its_parts_and_the_skills_that_it_imports(foll
     ("stage", "no_bearing"),
     [
         # How work is run, and the other stage's part of the files that both use.
-        (physics(skills()["stack"]()), "build. render. recipe.model skills.look sim.isaac."),
+        (physics(skills()["stack"]()), "build. render. recipe.model recipe.node skills.look sim.isaac."),
         (
             filming,
             "build. recipe.model recipe.execution recipe.node recipe.faults recipe.text recipe.axes"
-            " render.isaac. sim. skills.domain planner.predicates planner.arrangement recipe.layers",
+            " render.isaac. sim. skills.domain planner.predicates planner.arrangement recipe.layers"
+            " recipe.controllers recipe.primitives",
         ),
     ],
     ids=["physics", "filming"],

@@ -103,7 +103,7 @@ def test_the_manuals_primitive_trains_and_the_planner_uses_it(monkeypatch, tmp_p
     )
     monkeypatch.setenv("PYTHONPATH", str(tmp_path))
     monkeypatch.chdir(tmp_path)
-    training = "train-primitive", "drag", "--iterations", 8, "--problems", 32, "--tests", 16, "--workers", 1
+    training = "train-primitive", "drag", "--iterations", 14, "--problems", 32, "--tests", 16, "--workers", 1
     test = json.loads(run(*training, "--json").stdout)["test"]
     assert test["learned"]["success"] > test["guide"]["success"] + 0.5
 
