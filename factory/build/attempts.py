@@ -23,6 +23,7 @@ from blockfactory.planner.predicates import goal_to_json
 from blockfactory.planner.primitive import Plan
 from blockfactory.planner.robot import panda
 from blockfactory.planner.scene import State
+from blockfactory.recipe.controllers import WeightsFile
 from blockfactory.recipe.primitives import primitives_of
 from blockfactory.sim.backend import Backend
 from blockfactory.sim.knocks import all_recovered, knocked_blocks
@@ -50,9 +51,13 @@ class _Attempt:
         if len(failures) < MAX_ATTEMPTS:
             return _Attempt(self.order, failures)
         causes = "; ".join(f"{cause} ({count} times)" for cause, count in Counter(failures).most_common())
+        chosen = self.order.execution.controller
+        own = [name for name, choice in chosen.items() if isinstance(choice, WeightsFile)]
         raise BlockfactoryError(
             f"entry {self.order.entry!r} in region {self.order.region!r}: {MAX_ATTEMPTS} attempts in a row"
             f" failed: {causes}. Give it more room, fewer blocks or more friction, or a goal that can stand."
+            + f" Or the fault is with your weights for {', '.join(own)}: train them for longer."
+            * bool(own)
         )
 
 

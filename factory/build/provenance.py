@@ -19,6 +19,7 @@ from blockfactory.recipe.primitives import learned_kinds, weights_hashes
 from blockfactory.render.renderer import RENDERERS
 from blockfactory.sim.backend import BACKENDS
 from blockfactory.sim.engines import Kind
+from blockfactory.skills.learned.primitive import LearnedPrimitive
 from blockfactory.skills.learned.registry import learned_primitives
 from blockfactory.skills.registry import skills
 from blockfactory.skills.skill import Skill
@@ -67,6 +68,9 @@ def _simulation_fingerprint(kinds: frozenset[type], backend: str) -> str:
         *_sources("sim", BACKENDS[backend]),
         *_named(_FACTORY, _PHYSICS_USES),
     ]
+    # Their hashes are in the keys. Watching them shows a change to a running or a repeated command.
+    shipped = (kind.weights_path() for kind in kinds if issubclass(kind, LearnedPrimitive))
+    watch([path for path in shipped if path.is_file()])
     return fingerprint(watch(sources), (*_EVERY_STAGE, *BACKENDS[backend].libraries))
 
 

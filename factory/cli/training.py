@@ -115,6 +115,7 @@ def _reported(name: str, trained: "Trained", out: Path, seconds: float) -> "Resu
                 rows,
             ),
             f"Wrote {out / WEIGHTS_FILE} and {out / CURVE}.",
+            *["It fails too often for a build: ask for more --iterations."] * (trained.learned.success < 0.5),
             "Give the folder as a recipe's `controller`, or build with",
             f"  --set {shlex.quote(f'controller.{name}={_as_yaml(out)}')}",
         ],

@@ -135,8 +135,8 @@ def _about_controllers(recipe: Recipe) -> list[str]:
     chosen = (recipe.execution_of(cell).controller for cell in recipe.cells())
     learned = sorted({name for each in chosen for name, choice in each.items() if choice != SCRIPTED})
     words = (
-        f"Controllers trained by reinforcement learning do the contact in: {', '.join(map(plain, learned))}."
-        f" The weights' hashes are in `{BUILD}`, and with each step of an episode's `plan`."
+        f"Where an episode has a {' or a '.join(map(plain, learned))}, a controller that was trained by"
+        " reinforcement learning does the contact, and that step of its `plan` has the weights' hash."
     )
     return [words] if learned else []
 

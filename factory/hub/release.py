@@ -132,7 +132,7 @@ def _can_keep(job: Job, last: Release, recipe: Recipe, say: Callable[[str], None
     elif not job.grow:
         return False  # the whole is built, and its digests decide the version
     else:
-        probes = _probes(published)
+        probes = _probes(recipe.model_copy(update={"episodes": published.episodes}))
         say(f"The generator has changed since {last.version.tag}; making {len(probes)} of its episodes again")
         digests = last.digests()
         with closing(make_some(recipe, list(probes.values()), job.crew(recipe), job.keep_cache)) as made:
@@ -144,6 +144,9 @@ def _can_keep(job: Job, last: Release, recipe: Recipe, say: Callable[[str], None
             f"the generator now makes different episodes than {last.name} holds"
             f" ({differing} of the {len(probes)} that were made again)"
         )
+        if recipe.controller != published.controller:
+            chosen = ", ".join(f"{name}: {choice}" for name, choice in published.controller.items())
+            objection += f"; that release has `controller: {{{chosen}}}`, which the recipe can keep"
     if job.grow:
         raise BlockfactoryError(f"{objection}. {_ASK_FOR_MAJOR}")
     return False

@@ -18,6 +18,7 @@ from blockfactory.skills.ranges import Fault, nearest, shown
 
 SCRIPTED, LEARNED = WORDS = "scripted", "learned"
 DEFAULTS = {"flip": LEARNED, "push": SCRIPTED}  # the better of each pair, as benchmarks/controllers.py finds
+_UNREAD = "\0"  # starts the key of a lone path; no recipe can hold it
 _MOST = 16  # primitives in one map
 
 _ALWAYS_STORED = (
@@ -44,6 +45,8 @@ def _controllers(value: Any) -> dict[str, str]:
         raise Fault(f"{len(value)} primitives; the limit is {_MOST}")
     chosen = {}
     for name, each in sorted(value.items()):
+        if name.startswith(_UNREAD):
+            raise _no_choice(each)
         if not re.fullmatch(PRIMITIVE_NAME, name):
             raise Fault(f"expected a primitive's name, such as {' or '.join(DEFAULTS)}", name)
         if each is not None:
@@ -58,7 +61,11 @@ def _choice(value: Any, *keys: str) -> str:
         return WeightsFile(value)
     if isinstance(value, str) and (word := value.strip().casefold()) in WORDS:
         return word
-    raise Fault(f"expected scripted, learned or the path of trained weights, not {shown(value)}", *keys)
+    raise _no_choice(value, *keys)
+
+
+def _no_choice(value: Any, *keys: str) -> Fault:
+    return Fault(f"expected scripted, learned or the path of trained weights, not {shown(value)}", *keys)
 
 
 _ONE = {"type": "string", "minLength": 1, "examples": list(WORDS)}
@@ -79,10 +86,11 @@ Controllers = Annotated[
 
 
 def spelled_out(node: Node) -> Node:
-    """One word stands for a map, and merges like one."""
-    if isinstance(node.value, str) and node.value.strip().casefold() in WORDS:
-        return Node(dict.fromkeys(DEFAULTS, node), node.place)
-    return node
+    """One word or path stands for a map, and merges like one. A path's key is known once it is read."""
+    if not isinstance(node.value, str):
+        return node
+    names = DEFAULTS if node.value.strip().casefold() in WORDS else [_UNREAD + node.value]
+    return Node(dict.fromkeys(names, node), node.place)
 
 
 def as_it_was_built(root: Node) -> Node:
@@ -98,17 +106,18 @@ def as_it_was_built(root: Node) -> Node:
 
 def with_weights(node: Node, keys: Keys, folders: Mapping[str, Path], stored: str | None) -> Node:
     """Replaces each path with its file's asset. A lone path is for the primitive that its file names."""
-    if isinstance(node.value, str):
-        primitive, asset = _read(node, keys, folders, stored)
-        return replace(node, value={primitive: asset}) if primitive else node
     if not isinstance(node.value, dict):
         return node
-    found = dict(node.value)
-    for name, item in node.value.items():
+    found: dict[str, Node] = {}
+    for name, item in node.value.items():  # those that win come last
+        at = keys if name.startswith(_UNREAD) else (*keys, name)
         if isinstance(item.value, str) and item.value.strip().casefold() not in WORDS:
-            primitive, found[name] = _read(item, (*keys, name), folders, stored)
-            if primitive not in (name, None):
-                raise item.place.error((*keys, name), f"{shown(item.value)} holds weights for {primitive}")
+            primitive, asset = _read(item, at, folders, stored)
+            if at != keys and primitive not in (name, None):
+                raise item.place.error(at, f"{shown(item.value)} holds weights for {primitive}")
+            found[primitive or name] = asset
+        else:
+            found[name] = item
     return replace(node, value=found)
 
 

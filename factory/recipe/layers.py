@@ -104,6 +104,8 @@ def merge(below: Node | None, above: Node, keys: Keys = ()) -> Node:
             raise node.place.error(inner, f"unknown name; did you mean {close!r}? {fix}")
         if node.value is not None:
             result[key] = merge(result.get(key), node, inner)
+            if holds_controllers(keys):
+                result[key] = result.pop(key)  # now last, and so over any lone path that it inherits
         elif node.blank and (inherited or keys == ("cameras",)):
             fix = "write null to remove what it inherits, or delete the key to keep that"
             if keys == ("cameras",):

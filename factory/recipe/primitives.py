@@ -28,14 +28,15 @@ def check_controllers(controllers: Mapping[str, str]) -> None:
 
 
 def weights_hashes(controllers: Mapping[str, str]) -> dict[str, str]:
-    """By the name of each primitive that is learned. It needs none of the users' files."""
-    return {
-        name: Path(choice).stem
-        if isinstance(choice, WeightsFile)
-        else str(_learned(name, choice).weights_hash)
-        for name, choice in controllers.items()
-        if choice != SCRIPTED
-    }
+    """By the name of each primitive that is learned. It needs no user's file, and no plug-in."""
+
+    def hash_of(name: str, choice: str) -> str:
+        if isinstance(choice, WeightsFile):
+            return Path(choice).stem
+        weights = (kind := learned_primitives().get(name)) and kind.shipped()
+        return weights.digest if weights else "not installed"
+
+    return {name: hash_of(name, choice) for name, choice in controllers.items() if choice != SCRIPTED}
 
 
 def primitives_of(controllers: Mapping[str, str]) -> tuple[Primitive, ...]:
@@ -44,17 +45,14 @@ def primitives_of(controllers: Mapping[str, str]) -> tuple[Primitive, ...]:
 
 
 def learned_kinds(controllers: Mapping[str, str]) -> frozenset[type[LearnedPrimitive]]:
-    return frozenset(_kind(name) for name, choice in controllers.items() if choice != SCRIPTED)
-
-
-def _kind(name: str) -> type[LearnedPrimitive]:
-    if name not in learned_primitives():
-        raise InputError(f"The recipe needs the primitive {name}, which is not installed here.")
-    return learned_primitives()[name]
+    """Those that are installed. Without one a fingerprint differs, but a dataset still replays."""
+    known = learned_primitives()
+    return frozenset(known[name] for name in controllers.keys() & known if controllers[name] != SCRIPTED)
 
 
 def _learned(name: str, choice: str) -> LearnedPrimitive:
-    kind = _kind(name)
+    if (kind := learned_primitives().get(name)) is None:
+        raise InputError(f"The recipe needs the primitive {name}, which is not installed here.")
     if not isinstance(choice, WeightsFile):
         if (weights := kind.shipped()) is None:
             raise InputError(f"The recipe needs the weights that come with {name}, and here it has none.")

@@ -51,7 +51,8 @@ def learning_curve(primitive: str, history: Sequence[Scores]) -> str:
     with drawing(10, 2.5) as figure:
         for axes, (name, title) in zip(figure.subplots(1, len(_PANELS)), _PANELS.items(), strict=True):
             values = [getattr(each, name) for each in history]
-            means = [fmean(values[max(0, at - window) : at + window + 1]) for at in range(len(values))]
+            reaches = (min(window, at, len(values) - 1 - at) for at in range(len(values)))
+            means = [fmean(values[at - reach : at + reach + 1]) for at, reach in enumerate(reaches)]
             axes.plot(frames, values, ".", color=color(0), alpha=0.25, markersize=3)
             axes.plot(frames, means, color=color(0))
             axes.set(title=title, xlabel="thousand frames", xlim=(0, None))

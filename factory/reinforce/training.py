@@ -60,7 +60,7 @@ def train(
 ) -> Trained:
     """Goes on from a checkpoint in `out`. The test has so many `problems`, from the regions of `exam`."""
     source = fingerprint(watch([Path(inspect.getfile(learned_primitives()[config.primitive]))]), ())
-    with claimed(out), _Worlds(config, machine) as worlds:
+    with _Worlds(config, machine) as worlds, claimed(out):
         before = read_checkpoint(out, config, source)
         history = before.history if before else []
         if (resumed := len(history)) > iterations:
@@ -118,6 +118,8 @@ class _Worlds:
 
     def __init__(self, config: Config, machine: Machine) -> None:
         engines = engines_for(config.backend, BACKENDS[config.backend], machine.device, machine.envs)
+        if not engines and (machine.envs or (machine.device or "cpu").strip().lower() != "cpu"):
+            raise InputError(f"--device and --envs are for Isaac Lab; {config.backend} takes --workers")
         self._is_light = not engines
         self._crew: list[tuple[Engine, Executor]] = [(each, Pool(1, _ENGINE_PATIENCE)) for each in engines]
         self._crew = self._crew or [(Engine(config.backend, worlds=_HANDFUL), Pool(machine.workers))]

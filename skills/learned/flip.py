@@ -15,7 +15,7 @@ from blockfactory.skills.domain import Domain
 from blockfactory.skills.learned.contact import GUIDE_RATE, Contact
 from blockfactory.skills.learned.primitive import LearnedPrimitive
 from blockfactory.skills.primitives.fingertips import BELOW_GRIP, HALF_THICKNESS
-from blockfactory.skills.primitives.flip import HOVER, LEVER, LOST, Flip, Tipping
+from blockfactory.skills.primitives.flip import HOVER, LEAST_FRICTION, LEVER, LOST, Flip, Tipping
 from blockfactory.skills.skill import Problem, Streams
 
 # When each part of the guide begins, and how long it takes. They overlap, so the hand never stops.
@@ -37,6 +37,7 @@ class LearnedFlip(Flip, LearnedPrimitive):
         "slippery": {"weight": 2, "block_size": [0.02, 0.08], "friction": [0.35, 0.42]},
         "heavy": {"weight": 2, "block_size": [0.03, 0.12], "friction": [0.35, 1.2], "mass": [0.2, 1]},
     }
+    least_friction = LEAST_FRICTION
     force_cost, jerk_cost = 1.5, 2.0
     control = LearnedPrimitive.control
 

@@ -20,7 +20,7 @@ from blockfactory.planner.world import World
 from blockfactory.skills.domain import Domain
 from blockfactory.skills.errors import BadWeights
 from blockfactory.skills.learned.contact import GUIDE_RATE, Contact
-from blockfactory.skills.learned.weights import Weights, weights_beside
+from blockfactory.skills.learned.weights import Weights, weights_at
 from blockfactory.skills.primitives.fingertips import contact_step
 from blockfactory.skills.skill import Problem, Streams
 
@@ -35,6 +35,7 @@ class LearnedPrimitive(Primitive):
     reach: ClassVar[tuple[float, float, float, float]] = (0.01, 0.01, 0.003, 0.2)
     # The regions that it practises in, as in a recipe.
     regions: ClassVar[dict[str, dict[str, Any]]] = {"default": {}}
+    least_friction: ClassVar[float] = 0.0  # below it there is nothing to learn
     # Reward lost in a second: at 10 N on the hand (more for a block above 0.1 kg), at a jerk of 10 m/s^3,
     # and for the time itself.
     force_cost: ClassVar[float] = 1.0
@@ -47,8 +48,13 @@ class LearnedPrimitive(Primitive):
         self.weights = weights
 
     @classmethod
+    def weights_path(cls) -> Path:
+        return Path(inspect.getfile(cls)).with_suffix(".safetensors")
+
+    @classmethod
     def shipped(cls) -> Weights | None:
-        return weights_beside(Path(inspect.getfile(cls)))
+        """Those that lie beside its file."""
+        return weights_at(cls.weights_path())
 
     @property
     def weights_hash(self) -> str | None:

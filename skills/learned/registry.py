@@ -8,6 +8,7 @@ from functools import cache
 from importlib import import_module
 from importlib.metadata import entry_points
 from pathlib import Path
+from typing import TypeGuard
 
 from blockfactory.planner.primitive import Primitive
 from blockfactory.skills.errors import BadPlugin
@@ -24,23 +25,31 @@ def learned_primitives() -> dict[str, type[LearnedPrimitive]]:
     found: dict[str, type[LearnedPrimitive]] = {}
     for module in pkgutil.iter_modules([str(Path(__file__).parent)]):
         name = f"{__package__}.{module.name}"
-        for member in list(vars(import_module(name)).values()):
-            if inspect.isclass(member) and member.__module__ == name and "name" in dir(member):
-                _add(found, member, f"{member.__name__} in {module.name}.py", must_be_one=False)
+        try:
+            members = list(vars(import_module(name)).values())
+        except Exception as error:
+            raise BadPlugin(f"skills/learned/{module.name}.py does not load: {error}") from error
+        for member in members:
+            if _is_subclass(member) and member.__module__ == name:
+                _add(found, member, f"{member.__name__} in skills/learned/{module.name}.py")
     for entry in entry_points(group=ENTRY_POINT_GROUP):
         try:
             member = entry.load()
         except Exception as error:
             raise BadPlugin(f"the primitive plug-in {entry.value} does not load: {error}") from error
-        _add(found, member, f"the primitive plug-in {entry.value}", must_be_one=True)
+        _add(found, member, f"the primitive plug-in {entry.value}")
     return dict(sorted(found.items()))
 
 
-def _add(found: dict[str, type[LearnedPrimitive]], member: object, where: str, must_be_one: bool) -> None:
-    if not (inspect.isclass(member) and issubclass(member, LearnedPrimitive)):
-        if must_be_one:
-            raise BadPlugin(f"{where} is not a subclass of LearnedPrimitive")
-        return
+def _is_subclass(member: object) -> TypeGuard[type[LearnedPrimitive]]:
+    return inspect.isclass(member) and issubclass(member, LearnedPrimitive) and member is not LearnedPrimitive
+
+
+def _add(found: dict[str, type[LearnedPrimitive]], member: object, where: str) -> None:
+    if not _is_subclass(member):
+        raise BadPlugin(f"{where} is not a subclass of LearnedPrimitive")
+    if len(member.reach) != len(LearnedPrimitive.reach):
+        raise BadPlugin(f"{where} needs four numbers in `reach`: ahead, left, up and yaw")
     if inspect.isabstract(member):
         raise BadPlugin(f"{where} lacks {', '.join(sorted(member.__abstractmethods__))}")
     if not re.fullmatch(PRIMITIVE_NAME, str(getattr(member, "name", ""))):

@@ -101,9 +101,7 @@ def _layers(tensors: Mapping[str, Any]) -> "Layers":
 
 
 @cache
-def weights_beside(source: Path) -> Weights | None:
-    """Those that come with a primitive: its file's name, with `.safetensors`."""
-    path = source.with_suffix(".safetensors")
+def weights_at(path: Path) -> Weights | None:
     try:
         return read_weights(path.read_bytes()) if path.is_file() else None
     except BadWeights as error:

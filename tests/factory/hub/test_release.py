@@ -16,6 +16,7 @@ from support.hub.routes import IDENTITY, READER, WRITER, Reply
 from support.hub.store import Repo
 from support.program import run
 from support.releases import REPO, assert_released, command, dataset_files, release
+from support.weights import own_weights
 
 OUT = Path("out/smoke")
 
@@ -172,6 +173,16 @@ def test_new_code_that_makes_other_episodes_needs_a_major_release(hub, forget, n
     assert rebuilt["comparison"]["differing_episodes"] == 4
     assert "blockfactory 0.1.0" in rebuilt["advice"][0] and "other source code" in rebuilt["advice"][1]
     assert release("--grow", 1, "--major")["version"] == "2.0.0"
+
+
+def test_new_code_grows_only_under_the_controllers_that_made_the_release(hub, new_code, tmp_path):
+    flips = "--set", "skills=flip", "--episodes", 1
+    own = "--set", f"controller={own_weights(tmp_path / 'w')}"
+    release(*flips, *own)
+    new_code()
+    with pytest.raises(BlockfactoryError, match=r"different episodes.*has `controller: \{flip: assets/"):
+        release(*flips, "--grow", 1)
+    assert release(*flips, *own, "--grow", 1)["version"] == "1.1.0"
 
 
 def test_growing_needs_the_same_mixture_on_any_scale(hub):

@@ -58,6 +58,13 @@ def test_words_and_maps_merge_and_an_entry_has_the_last_word(tmp_path):
     ]
 
 
+def test_a_lone_path_merges_too_and_gives_way_to_what_comes_later(tmp_path):
+    path = f"controller={own_weights(tmp_path / 'w')}"
+    asset = f"assets/{hash_of(tmp_path / 'w')}.safetensors"
+    assert load_recipe("learned_contact", [path]).controller == {"flip": asset, "push": "learned"}
+    assert load_recipe("learned_contact", [path, "controller.flip=scripted"]).controller["flip"] == "scripted"
+
+
 def test_keys_follow_the_weights_content_and_problems_do_not(tmp_path):
     own_weights(tmp_path / "a/weights.safetensors")
     own_weights(tmp_path / "copy.safetensors")

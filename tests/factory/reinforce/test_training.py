@@ -18,7 +18,7 @@ from blockfactory.reinforce import learner
 from blockfactory.reinforce.choices import configs, primitive_named
 from blockfactory.reinforce.practice import Lesson, play
 from blockfactory.sim.engines import Engine
-from blockfactory.skills.learned.weights import read_weights
+from blockfactory.skills.learned.weights import read_weights, weights_file
 from support.program import is_gone, run, started, wait_until
 from support.recipes import write
 
@@ -69,6 +69,7 @@ def test_nothing_that_is_there_is_replaced(trained, tmp_path):
     assert "holds notes.txt" in run(*SHORT, "--out", tmp_path / "mine", code=2).stderr
     write(tmp_path / "cut/checkpoint.safetensors", before[:-9])
     assert "is damaged" in run(*SHORT, "--out", tmp_path / "cut", code=2).stderr
+    assert "are for Isaac Lab" in run(*SHORT, "--device", "cuda:0", "--out", out, code=2).stderr
     assert "did you mean 'flip'" in run("train-primitive", "flp", code=2).stderr
 
 
@@ -89,6 +90,8 @@ def test_a_recipe_gives_the_regions_and_the_rate():
     config, exam = configs(primitive_named("push"), recipe, None)
     assert config == exam and config.rates == (30,)
     assert config.regions["wide"][1].block_size == (0.075, 0.09)
+    with pytest.raises(blockfactory.InputError, match=r"at least 0\.35"):
+        configs(primitive_named("flip"), blockfactory.load_recipe("smoke", ["domain.friction=0.2"]), None)
 
 
 def test_the_manuals_primitive_trains_and_the_planner_uses_it(monkeypatch, tmp_path):
@@ -109,11 +112,17 @@ def test_the_manuals_primitive_trains_and_the_planner_uses_it(monkeypatch, tmp_p
 
     build = "build", "r.yaml", "--episodes", 2, "--workers", 1, "--json"
     run(*build)
-    run("verify", "out/r", "--replay")
     plans = pq.read_table("out/r/meta/episodes")["plan"].to_pylist()
     assert [json.loads(plan)[0]["primitive"] for plan in plans] == ["drag", "drag"]
 
     assert "comes with no weights" in run(*build, "--set", "controller.drag=learned", code=2).stderr
+    shipped = *build, "--set", "controller.drag=learned", "--out", "shipped"
+    weights = read_weights(Path("out/primitives/drag/weights.safetensors").read_bytes())
+    for note in ("first", "second"):
+        write(source.with_suffix(".safetensors"), weights_file("drag", weights.layers, {"note": note}))
+        assert json.loads(run(*shipped).stdout)["simulated"] == 2
     source.write_text(source.read_text().replace("3 * contact.gained", "4 * contact.gained"))
     assert json.loads(run(*build).stdout)["simulated"] == 2
     assert "has changed since" in run(*training, code=2).stderr
+    monkeypatch.delenv("PYTHONPATH")
+    run("verify", "shipped", "--replay")
