@@ -25,7 +25,7 @@ EXPERIMENTING = --seeds 3 --steps 5000 --episodes "$${EPISODES:-360}" $(call opt
 	$(call option,OUT,--out)
 SIMULATORS = .venv/.runtime $(if $(filter isaaclab,$(BACKEND) $(RENDERER)),.venv/.isaac) $(if $(RAY),.venv/.ray)
 
-.PHONY: dataset publish release hub-check test test-isaac lint wheel-test lock moved
+.PHONY: dataset publish release hub-check test test-isaac test-v21 lint wheel-test lock moved
 .PHONY: experiment-mixture experiment-left-right train-primitive
 .PHONY: bench bench-yield bench-plan bench-scale bench-kills bench-learn bench-vision bench-host bench-gpu
 .PHONY: bench-controllers
@@ -58,6 +58,9 @@ test: .venv/.dev
 
 test-isaac: .venv/.dev .venv/.isaac
 	BLOCKFACTORY_TEST_DEVICE="$$DEVICE" $(PYTEST) -m isaac
+
+test-v21: .venv/.dev .venv/.v21
+	$(BIN)/pytest -m v21 tests/factory/dataset/test_export.py
 
 # mypy and import-linter need the folders laid out as the package that they install as.
 lint: .venv/.dev
@@ -106,6 +109,8 @@ lock: .venv/.runtime
 	uv pip compile --quiet --universal --python .venv --no-annotate --custom-compile-command "make lock" \
 		--all-extras --group dev --excludes scripts/excluded.txt pyproject.toml constraints.in \
 		--output-file constraints.txt
+	uv pip compile --quiet --universal --python .venv --no-annotate --custom-compile-command "make lock" \
+		scripts/lerobot-v21.in --output-file scripts/lerobot-v21.txt
 
 .venv/.runtime: $(SETUP)
 	@scripts/setup.sh --editable .
@@ -126,6 +131,12 @@ lock: .venv/.runtime
 .venv/.rl: $(SETUP)
 	@scripts/setup.sh --editable ".[rl]"
 	@touch .venv/.runtime $@
+
+# The last LeRobot that reads v2.1 needs older libraries than ours, and so an environment of its own.
+.venv/.v21: scripts/lerobot-v21.txt | .venv/.runtime
+	uv venv --quiet --clear --python $(BIN)/python .venv/lerobot-v21
+	uv pip install --quiet --python .venv/lerobot-v21 --no-deps --requirements scripts/lerobot-v21.txt
+	@touch $@
 
 .venv/.dev: $(SETUP)
 	@scripts/setup.sh --editable ".[gym,learn,lerobot,openpi,ray,rl]" --group dev

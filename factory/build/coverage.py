@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from blockfactory.build.order import Order, orders
+from blockfactory.build.schedule import LengthOf
 from blockfactory.build.skew import with_warnings
 from blockfactory.dataset.axis_yield import AxisYield
 from blockfactory.dataset.catalog import catalog_files, read_rows
@@ -21,11 +22,11 @@ _PARTS = 4  # of a continuous range
 _MOST_WHOLE = 16  # a range with more whole numbers is divided like a continuous one
 
 
-def measure_coverage(folder: Path, recipe: Recipe) -> list[AxisYield]:
+def measure_coverage(folder: Path, recipe: Recipe, lengths: LengthOf | None = None) -> list[AxisYield]:
     """It reads the dataset and the recipe alone, so the cache's state and the workers leave no trace."""
     counters = {(cell.entry, cell.region): list(_counters(cell)) for cell in recipe.cells()}
     rows = (row for row in read_rows(folder, catalog_files(folder)) if row["render"] == 0)
-    for order, row in zip(orders(recipe), rows, strict=True):
+    for order, row in zip(orders(recipe, lengths), rows, strict=True):
         failures = len(row["failures"])
         for attempt in range(failures + 1):
             draws = Draws.of(row) if attempt == failures else _drawn_again(order, attempt)

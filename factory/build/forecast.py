@@ -9,8 +9,8 @@ import numpy as np
 from blockfactory.build.batches import Crew
 from blockfactory.build.cache import Cache
 from blockfactory.build.costs import measure_costs
+from blockfactory.build.lengths import likely_counts
 from blockfactory.build.order import Order, first_orders, orders
-from blockfactory.build.schedule import counts
 from blockfactory.build.unchanged import Receipt
 from blockfactory.dataset.manifest import read_build
 from blockfactory.recipe.assets import recipe_assets
@@ -45,7 +45,7 @@ class Forecast:
 def forecast(recipe: Recipe, workers: int | None = None, out: Path | None = None) -> Forecast:
     """Costs are measured here and now, on a few episodes. Neither the cache nor any dataset changes."""
     crew = Crew.for_recipe(recipe, workers, "cpu")  # no engine is started
-    cache, episodes = Cache(), counts(recipe)
+    cache, episodes = Cache(), likely_counts(recipe)
     stock = [_stock(order, episodes[cell], cache) for cell, order in first_orders(recipe).items()]
     cells = [cell for cell, _ in stock]
     if out and (files := Receipt(recipe, cache).found_at(out)):

@@ -6,7 +6,7 @@ from functools import cached_property
 from typing import Literal
 
 from blockfactory.build.provenance import filming_fingerprint, simulation_fingerprint
-from blockfactory.build.schedule import schedule
+from blockfactory.build.schedule import LengthOf, schedule
 from blockfactory.episode import Footage, all_footage
 from blockfactory.fingerprint import digest
 from blockfactory.recipe.execution import Execution
@@ -82,7 +82,7 @@ class Order:
 
     def clip_series(self, footage: Footage, render: int = 0) -> str:
         camera, codec = self.cameras[footage.camera], self.codec if footage.kind == "color" else None
-        settings = footage, camera.model_dump(mode="json"), self.renderer, codec
+        settings = footage, camera.model_dump(mode="json", exclude={"key"}), self.renderer, codec
         look = self.domain.look.model_dump(mode="json"), render
         return "clips/" + digest(self.series, settings, look, filming_fingerprint(self.renderer))
 
@@ -99,10 +99,13 @@ class Order:
         return self.seed, self.split, self.entry, self.region, self.rank
 
 
-def orders(recipe: Recipe) -> Iterator[Order]:
+def orders(recipe: Recipe, length_of: LengthOf | None = None) -> Iterator[Order]:
     """One for each trajectory, in the dataset's order."""
     firsts = first_orders(recipe)
-    return (replace(firsts[slot.cell.entry, slot.cell.region], rank=slot.rank) for slot in schedule(recipe))
+    return (
+        replace(firsts[slot.cell.entry, slot.cell.region], rank=slot.rank)
+        for slot in schedule(recipe, length_of)
+    )
 
 
 def first_orders(recipe: Recipe) -> dict[tuple[str, str], Order]:

@@ -4,6 +4,7 @@ import time
 from collections.abc import Generator, Iterator, Mapping, Sequence
 from contextlib import closing
 from dataclasses import dataclass, field, replace
+from functools import partial
 from itertools import islice
 from pathlib import Path
 
@@ -11,6 +12,7 @@ from blockfactory.build.batches import Crew, Progress, fill_cache
 from blockfactory.build.cache import Cache
 from blockfactory.build.cluster_request import through_ray
 from blockfactory.build.coverage import measure_coverage
+from blockfactory.build.lengths import Lengths
 from blockfactory.build.making import Effort
 from blockfactory.build.order import Order, orders
 from blockfactory.build.provenance import continued, provenance
@@ -19,6 +21,7 @@ from blockfactory.build.uncached import Todo, uncached, wave_size
 from blockfactory.build.unchanged import Receipt
 from blockfactory.build.workers import Made, make_all
 from blockfactory.dataset.axis_yield import AxisYield
+from blockfactory.dataset.catalog import catalog_files, read_rows
 from blockfactory.dataset.manifest import add_coverage, all_hashes
 from blockfactory.dataset.reader import read_build, read_recipe
 from blockfactory.dataset.staging import staged
@@ -85,21 +88,39 @@ def build_with(
         kept = read_recipe(base).episodes
         made_with = continued(made_with, read_build(base).provenance, kept * recipe.renders_per_episode)
 
+    effort, lengths = Effort(), Lengths(read_rows(base, catalog_files(base)) if base else ())
+
     def todo() -> Iterator[Order]:
-        return islice(orders(recipe), kept, None)
+        return islice(orders(recipe, lengths), kept, None)
 
-    effort = Effort()
-
-    def make(todo: Todo, cache: Cache) -> Generator[Made]:
+    def produce(todo: Todo, cache: Cache, progress: Progress) -> Generator[Made]:
         effort.add(fill_cache(recipe, todo, crew, cache, progress))
         with closing(through_ray(crew.ray, recipe, todo, cache, progress, effort)) as ready:
             yield from make_all(ready, cache, 0 if crew.in_process else crew.workers)
+
+    def frames_of(cache: Cache, some: list[Order]) -> Iterator[int]:
+        with closing(produce(lambda: some, cache, progress)) as made:
+            for episode, its_effort in made:
+                effort.add(its_effort)
+                if episode.render == recipe.renders_per_episode - 1:
+                    progress("Scheduling")
+                    yield episode.trajectory.frames
+
+    def measure(cache: Cache) -> None:
+        lengths.measure(recipe, partial(frames_of, cache), sum(engine.worlds for engine in crew.physics))
+
+    def make(todo: Todo, cache: Cache) -> Generator[Made]:
+        measure(cache)
+        # By frames, the episodes have all been made and counted by now.
+        yield from produce(todo, cache, progress if recipe.weight_by == "episodes" else lambda stage: None)
 
     with (
         staged(out) as folder,
         cache.swept(),
         closing(
-            make(todo, cache) if keep_cache else uncached(make, todo, folder, wave_size(crew, recipe))
+            make(todo, cache)
+            if keep_cache
+            else uncached(make, todo, folder, wave_size(crew, recipe), measure)
         ) as made,
     ):
 
@@ -114,7 +135,7 @@ def build_with(
 
         summary = write_dataset(folder, recipe, episodes(), made_with, base=base)
         with effort.stage("assemble"):
-            coverage = measure_coverage(folder, recipe)
+            coverage = measure_coverage(folder, recipe, lengths)
             add_coverage(folder, coverage)
         with effort.stage("verify"):
             if faults := verify_files(folder, decode=False, scratch=folder.parent):

@@ -14,6 +14,7 @@ from blockfactory.planner.predicates import goal_from_json
 from blockfactory.planner.robot import panda
 from blockfactory.planner.scene import State
 from blockfactory.recipe.execution import ActionSpace
+from blockfactory.recipe.gripper import Gripper
 from blockfactory.sim.backend import BACKENDS, make_backend
 from blockfactory.sim.engines import Engine, engines_for, explained
 from blockfactory.sim.knocks import NO_KNOCK, knocked_blocks
@@ -35,9 +36,9 @@ class ReplayReport:
 class _Playback:
     """Both the controller and the perturber of one job."""
 
-    def __init__(self, episode: StoredEpisode) -> None:
-        self.episode = episode
-        self._actions = iter(episode.actions)
+    def __init__(self, episode: StoredEpisode, gripper: Gripper) -> None:
+        self.episode, self.gripper = episode, gripper
+        self._actions = iter(gripper.commands.own(episode.actions))
         # Only a damaged file names a block that is not there.
         is_known = np.isin(episode.knocks[:, :1], range(-1, len(episode.scene.blocks)))
         self.knocks_are_valid = bool(is_known.all())
@@ -71,7 +72,7 @@ def replay(
         )
         # `verify` has checked that further renders hold the same frames.
         firsts = (episode for episode in read_episodes(folder) if episode.render == 0)
-        jobs = (_Playback(episode).job(recipe.action_space) for episode in firsts)
+        jobs = (_Playback(episode, recipe.gripper).job(recipe.action_space) for episode in firsts)
         for rollout in run(backend, lambda: next(jobs, None)):
             index = rollout.job.controller.episode.index
             report.faults += [f"episode {index}: {fault}" for fault in _compare(rollout, recipe.fps, report)]
@@ -104,7 +105,8 @@ def _compare(rollout: Rollout[_Playback], fps: int, report: ReplayReport) -> Ite
         return
     if objection:
         yield f"its actions do not solve it: {objection}"
-    states = panda().observe(np.array([state.joints for state in rollout.states[:-1]])).astype(np.float32)
+    joints = np.array([state.joints for state in rollout.states[:-1]])
+    states = rollout.job.controller.gripper.stored(panda().observe(joints))
     poses = np.array([state.block_poses for state in rollout.states[:-1]], np.float32)
     block_drift = float(np.linalg.norm(poses[..., :3] - episode.block_poses[..., :3], axis=-1).max())
     joint_drift = float(np.abs(states - episode.states)[:, :-1].max())

@@ -1,6 +1,7 @@
 """Chooses a few episodes of a recipe or a dataset to look at."""
 
-from collections.abc import Callable, Generator, Iterable
+import json
+from collections.abc import Callable, Generator, Iterable, Iterator
 from contextlib import closing, nullcontext
 from functools import partial
 from itertools import islice
@@ -13,11 +14,14 @@ from blockfactory.build.cluster_request import through_ray
 from blockfactory.build.making import Effort
 from blockfactory.build.order import Order, orders
 from blockfactory.build.workers import make_all
-from blockfactory.dataset.features import Info, cameras_of
-from blockfactory.dataset.layout import INFO
-from blockfactory.dataset.manifest import read_json
+from blockfactory.dataset import old_layout
+from blockfactory.dataset.extras import read_info
+from blockfactory.dataset.features import CAMERA_PREFIX, cameras_of
+from blockfactory.dataset.layout import INFO, existing_file
+from blockfactory.dataset.manifest import read_build, read_text
 from blockfactory.dataset.reader import read_episodes, read_frames
 from blockfactory.episode import Episode
+from blockfactory.planner.geometry import Array
 from blockfactory.recipe.model import Recipe
 from blockfactory.render.encode import decode_clip
 from blockfactory.render.preview import PreviewEpisode
@@ -55,9 +59,11 @@ def make_some(recipe: Recipe, todo: list[Order], crew: Crew, keep_cache: bool = 
 
 
 def of_dataset(folder: Path, count: int) -> list[PreviewEpisode]:
+    if read_build(folder).export:
+        return _of_export(folder, count)
     firsts = (episode for episode in read_episodes(folder) if episode.render == 0)
     chosen = _varied(firsts, lambda episode: episode.entry, count)
-    cameras = sorted(cameras_of(read_json(folder, INFO, Info).features))
+    cameras = sorted(cameras_of(read_info(folder).features))
     return [
         PreviewEpisode(
             _caption(episode.index, episode.entry, episode.region),
@@ -67,6 +73,26 @@ def of_dataset(folder: Path, count: int) -> list[PreviewEpisode]:
             _later_instructions(episode.later_goals),
         )
         for episode in chosen
+    ]
+
+
+def _of_export(folder: Path, count: int) -> list[PreviewEpisode]:
+    def pictures(episode: int, camera: str) -> Iterator[Array]:
+        return decode_clip(
+            existing_file(folder, old_layout.video_name(episode, CAMERA_PREFIX + camera)).read_bytes()
+        )
+
+    firsts = (row for row in old_layout.read_lines(folder, old_layout.EPISODES) if row["render"] == 0)
+    cameras = sorted(cameras_of(old_layout.outline(read_text(folder, INFO), INFO).features))
+    return [
+        PreviewEpisode(
+            _caption(row["episode_index"], row["entry"], row["region"]),
+            row["tasks"][0],
+            row["length"],
+            {name: partial(pictures, row["episode_index"], name) for name in cameras},
+            _later_instructions(json.loads(row["later_goals"])),
+        )
+        for row in _varied(firsts, lambda row: row["entry"], count)
     ]
 
 

@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
 from heapq import heappop, heappush
@@ -11,6 +11,8 @@ from itertools import count, cycle, groupby, islice, repeat
 from blockfactory.recipe.model import Cell, Recipe
 
 _LONGEST_REMEMBERED = 10_000
+
+type LengthOf = Callable[[Cell, int], int]  # the frames of a cell's episode with that rank
 
 
 @dataclass(frozen=True, slots=True)
@@ -79,8 +81,53 @@ def _region_weights(cells: Sequence[Cell]) -> list[int]:
     return _whole_weights([cell.share for cell in cells])
 
 
-def schedule(recipe: Recipe) -> Iterator[Slot]:
-    """The recipe's episodes in order. A slot does not depend on how many follow it."""
+class _FrameShares:
+    """Whose turn it is when turns differ in length, and a length is known only after its turn.
+
+    Of the parties that are not ahead, the one goes that would soonest be the longest turn so far behind.
+    """
+
+    def __init__(self, weights: Sequence[int]) -> None:
+        self._weights, self._sum = weights, sum(weights)
+        self._strides = [math.lcm(*weights) // weight for weight in weights]
+        self._frames, self._total, self._longest = [0] * len(weights), 0, 1
+
+    def next(self) -> int:
+        return min(
+            ((frames + self._longest) * self._strides[party], party)
+            for party, frames in enumerate(self._frames)
+            if frames * self._sum <= self._total * self._weights[party]
+        )[1]
+
+    def add(self, party: int, frames: int) -> None:
+        self._frames[party] += frames
+        self._total, self._longest = self._total + frames, max(self._longest, frames)
+
+
+def _by_frames(recipe: Recipe, length_of: LengthOf) -> Iterator[Slot]:
+    entries, weights = _by_entry(recipe)
+    of_entries, of_regions = (
+        _FrameShares(weights),
+        [_FrameShares(_region_weights(cells)) for cells in entries],
+    )
+    ranks = [[count() for _ in cells] for cells in entries]
+    for index in range(recipe.episodes):
+        entry = of_entries.next()
+        region = of_regions[entry].next()
+        yield (slot := Slot(index, entries[entry][region], next(ranks[entry][region])))
+        frames = length_of(slot.cell, slot.rank)
+        of_entries.add(entry, frames)
+        of_regions[entry].add(region, frames)
+
+
+def schedule(recipe: Recipe, length_of: LengthOf | None = None) -> Iterator[Slot]:
+    """The recipe's episodes in order. A slot does not depend on how many follow it.
+
+    Without `length_of` the weights count episodes whatever the recipe says, as they do in an evaluation.
+    """
+    if length_of and recipe.weight_by == "frames":
+        yield from _by_frames(recipe, length_of)
+        return
     entries, weights = _by_entry(recipe)
     regions = [_turns(_region_weights(cells)) for cells in entries]
     ranks = [[count() for _ in cells] for cells in entries]
@@ -89,8 +136,11 @@ def schedule(recipe: Recipe) -> Iterator[Slot]:
         yield Slot(index, entries[entry][region], next(ranks[entry][region]))
 
 
-def counts(recipe: Recipe) -> dict[tuple[str, str], int]:
+def counts(recipe: Recipe, length_of: LengthOf | None = None) -> dict[tuple[str, str], int]:
     """How many episodes each (entry, region) gets, for every cell of the recipe: also those with none."""
+    if length_of and recipe.weight_by == "frames":
+        found = Counter((slot.cell.entry, slot.cell.region) for slot in schedule(recipe, length_of))
+        return {(cell.entry, cell.region): found[cell.entry, cell.region] for cell in recipe.cells()}
     entries, weights = _by_entry(recipe)
     return {
         (cell.entry, cell.region): episodes

@@ -29,10 +29,15 @@ def wave_size(crew: Crew, recipe: Recipe) -> int | None:
 
 
 def uncached(
-    make: Callable[[Todo, Cache], Generator[Made]], todo: Todo, folder: Path, wave: int | None
+    make: Callable[[Todo, Cache], Generator[Made]],
+    todo: Todo,
+    folder: Path,
+    wave: int | None,
+    first: Callable[[Cache], None] = lambda cache: None,
 ) -> Generator[Made]:
     """What `make` gives. Its scratch is in the staged `folder`, so whatever clears that clears it too."""
     cache = Scratch(folder / ".scratch", "--out")
+    first(cache)
     waves: Iterable[Todo] = [todo]
     if wave:
         waves = (partial(list, orders) for orders in batched(todo(), wave))

@@ -11,7 +11,16 @@ from typing import Annotated
 
 import typer
 
-from blockfactory.cli import caching, diffing, evaluating, experimenting, ranking, releasing, training
+from blockfactory.cli import (
+    caching,
+    diffing,
+    evaluating,
+    experimenting,
+    exporting,
+    ranking,
+    releasing,
+    training,
+)
 from blockfactory.cli.options import (
     Backend,
     Device,
@@ -270,6 +279,7 @@ app.command()(ranking.leaderboard)
 app.command(name="eval")(evaluating.evaluate)
 app.command()(diffing.diff)
 app.command()(experimenting.experiment)
+app.command()(exporting.export)
 app.command()(training.train_primitive)
 
 

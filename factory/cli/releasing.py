@@ -62,11 +62,14 @@ def publish(
 ) -> None:
     """Verify a dataset, and release it on the Hub."""
     from blockfactory.cli import release_reports, terminal
+    from blockfactory.dataset.manifest import read_build
     from blockfactory.hub import publish as publishing
     from blockfactory.hub.remote import Remote
 
     options = _options(private, adopt, dry_run, version)
     folder, recipe = _built(source, holdout, validation)
+    if repo is None and read_build(folder).export:
+        raise InputError("an export needs a repository of its own: pass --repo ORG/NAME (REPO= to make)")
     remote = Remote(_repo(repo, recipe))
     terminal.show(
         release_reports.published(remote, publishing.publish(folder, remote, options), dry_run), as_json

@@ -67,7 +67,7 @@ class Command:
         from blockfactory.recipe.assets import asset_names
         from blockfactory.recipe.load import recipe_files
 
-        if asset_names(recipe):  # which images a recipe names depends on whole folders
+        if asset_names(recipe) or recipe.like:  # what these stand for depends on whole folders
             return
         with suppress(InputError):  # one has been removed meanwhile
             self._read = self._untouched([*recipe_files(source), *_program()])

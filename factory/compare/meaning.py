@@ -2,23 +2,24 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from fractions import Fraction
 from typing import Any, Literal
 
+from blockfactory.fingerprint import digest
 from blockfactory.recipe.model import Cell, Recipe
 
 type Effect = Literal["mixture", "problems", "physics", "pictures", "columns", "no episode"]
 type Flat = dict[str, Any]  # by dotted key
 
 _EFFECTS: dict[str, Effect] = {
-    "episodes": "mixture",
+    **dict.fromkeys(("episodes", "weight_by"), "mixture"),
     "seed": "problems",
     "split": "problems",
     **dict.fromkeys(("backend", "fps", "action_space", "action_noise", "disturbances"), "physics"),
     "controller": "physics",
     **dict.fromkeys(("renderer", "cameras", "renders_per_episode", "video"), "pictures"),
-    "include": "columns",
+    **dict.fromkeys(("include", "gripper", "like"), "columns"),
     **dict.fromkeys(("holdout", "description", "publish"), "no episode"),
 }
 _ORDER = list(dict.fromkeys(_EFFECTS.values()))
@@ -42,11 +43,15 @@ def changes(before: Recipe, after: Recipe) -> list[Change]:
 def _settings(before: Recipe, after: Recipe) -> Iterator[Change]:
     old, new = _top_level(before), _top_level(after)
     for key, effect in _EFFECTS.items():
-        yield from _differences(key, old[key], new[key], effect)
+        for change in _differences(key, old[key], new[key], effect):
+            is_name = key == "cameras" and change.key.count(".") == 2 and change.key.endswith(".key")
+            yield replace(change, effect="columns") if is_name else change
 
 
 def _top_level(recipe: Recipe) -> Flat:
     data = recipe.model_dump(mode="json")
+    if recipe.like:  # its whole description would drown the rest
+        data["like"] = f"a dataset of {recipe.like.robot_type} with the layout {digest(recipe.like.info)[:8]}"
     if not recipe.disturbances.chance:
         data["disturbances"] = None
     for holdout in data["holdout"].values():

@@ -7,9 +7,9 @@ from itertools import islice
 
 from blockfactory.build.cache import Cache
 from blockfactory.build.costs import measure_costs
+from blockfactory.build.lengths import likely_counts
 from blockfactory.build.order import Order, first_orders, orders
 from blockfactory.build.processes import available_cores
-from blockfactory.build.schedule import counts
 from blockfactory.compare.contents import Contents
 from blockfactory.recipe.model import Recipe
 
@@ -54,7 +54,7 @@ def recipe_overlap(before: Recipe, after: Recipe) -> Overlap:
     for place, episodes, old, new in _common(before, after):
         shared[place] = episodes
         refilmed += episodes * (_clips(old, before, 0) != _clips(new, after, 0))
-    return _overlap(Counter(counts(before)), Counter(counts(after)), shared, refilmed)
+    return _overlap(Counter(likely_counts(before)), Counter(likely_counts(after)), shared, refilmed)
 
 
 def dataset_overlap(before: Contents, after: Contents) -> Overlap:
@@ -109,7 +109,7 @@ def _common(before: Recipe, after: Recipe) -> Iterator[tuple[Place, int, Order, 
     """The cells whose trajectories are the same in both, and how many they share."""
     if before.backend != after.backend:
         return
-    old, new, had, has = _orders(before), _orders(after), counts(before), counts(after)
+    old, new, had, has = _orders(before), _orders(after), likely_counts(before), likely_counts(after)
     for place in old.keys() & new.keys():
         if old[place].series == new[place].series:
             yield place, min(had[place], has[place]), old[place], new[place]

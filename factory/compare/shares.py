@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
-from blockfactory.build.schedule import counts
+from blockfactory.build.lengths import likely_counts
 from blockfactory.dataset.summary import CellSummary
 from blockfactory.recipe.model import Recipe
 
@@ -28,7 +28,7 @@ type Mixture = tuple[Recipe, Sequence[CellSummary] | None]  # with what was made
 
 def shares(mixtures: Iterable[Mixture]) -> dict[str, list[ShareRow]]:
     """By grouping, a row for each skill or region that any mixture has."""
-    sides = [(_cells(recipe), made) for recipe, made in mixtures]
+    sides = [(_cells(recipe, made), made) for recipe, made in mixtures]
     return {
         by: [
             ShareRow(name, [_share(cells, made, by, name) for cells, made in sides])
@@ -41,13 +41,14 @@ def shares(mixtures: Iterable[Mixture]) -> dict[str, list[ShareRow]]:
 type _Cell = tuple[dict[str, str], float, int]  # its skill and region, its share, its episodes
 
 
-def _cells(recipe: Recipe) -> list[_Cell]:
-    episodes = counts(recipe)
+def _cells(recipe: Recipe, made: Sequence[CellSummary] | None) -> list[_Cell]:
+    is_known = made and recipe.weight_by == "frames"
+    episodes = {(c.entry, c.region): c.episodes for c in made or ()} if is_known else likely_counts(recipe)
     return [
         (
             {"skill": cell.skill.name, "region": cell.region},
             float(cell.share),
-            episodes[cell.entry, cell.region],
+            episodes.get((cell.entry, cell.region), 0),
         )
         for cell in recipe.cells()
     ]

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Literal
 
 from blockfactory.compare.contents import Contents, read_contents
 from blockfactory.dataset.catalog import catalog_files
+from blockfactory.dataset.extras import check_not_exported
 from blockfactory.dataset.layout import BUILD, RECIPE, existing_file
 from blockfactory.dataset.manifest import read_build, read_text
 from blockfactory.errors import InputError
@@ -44,8 +45,11 @@ def load_subject(source: str, overrides: Sequence[str] = ()) -> Subject:
         return Subject(printable(" ".join([name, *overrides])), "recipe", load(overrides))
     try:
         if isinstance(found, Path):
+            check_not_exported(found)
             recipe = parse_recipe(read_text(found, RECIPE), RECIPE)
             return Subject(name, "dataset", recipe, _of_folder(found), partial(load, ()))
+        if found.build.export:
+            raise InputError("it is an export; give the release or dataset that it was made from")
         recipe = parse_recipe(found.recipe_text(), RECIPE)
         return Subject(name, "release", recipe, _of_release(found), partial(load, ()))
     except InputError as error:

@@ -3,14 +3,16 @@
 import io
 import json
 import re
+from typing import Any
 
 from ruamel.yaml import YAML
 
 from blockfactory.dataset.card_axes import holdouts_table, regions_table
-from blockfactory.dataset.features import CAMERA_LABELS, CAMERA_PREFIX, Feature, Info
-from blockfactory.dataset.layout import ASSETS, BUILD, RECIPE
+from blockfactory.dataset.features import CAMERA_LABELS, CAMERA_PREFIX, CODEBASE_VERSION, Feature, Info
+from blockfactory.dataset.layout import ASSETS, BUILD, EXTRAS, RECIPE
 from blockfactory.dataset.markdown import fenced, part, plain, table
 from blockfactory.dataset.summary import Summary
+from blockfactory.dataset.trainers import training_blocks
 from blockfactory.recipe.assets import assets_of
 from blockfactory.recipe.controllers import SCRIPTED, WeightsFile
 from blockfactory.recipe.model import Recipe
@@ -22,7 +24,7 @@ CONFIGS = [
 ]
 
 _MEANINGS = {
-    "observation.state": "joint angles, and the gripper from 0 (open) to 1 (closed), before the action",
+    "observation.state": "joint angles, and the gripper {stroke}, before the action",
     "observation.environment_state": "the current goal as a vector; meta/info.json names its parts",
     "next.reward": "progress toward the goal after the action",
     "next.success": "whether the goal is met after the action",
@@ -43,6 +45,7 @@ _MEANINGS = {
     "frame_index": "the frame's number in its episode",
     "episode_index": "the episode's number",
     "index": "the frame's number in the dataset",
+    "annotation.human.action.task_description": "the same as task_index, under Isaac-GR00T's name",
     "task_index": "the instruction's row in meta/tasks.parquet",
 }
 _ACTIONS = {
@@ -62,10 +65,12 @@ _CAMERA_LABELS = {
 }
 
 
-def dataset_card(recipe: Recipe, info: Info, summary: Summary) -> str:
-    minutes = summary.frames / recipe.fps / 60
+def dataset_card(recipe: Recipe, info: Info, summary: Summary, recipe_text: str | None = None) -> str:
+    """`recipe_text` is the stored recipe of a dataset that other software may have built."""
+    minutes, is_export = summary.frames / recipe.fps / 60, info.codebase_version != CODEBASE_VERSION
+    tables = ["`datasets` reads the tables, without the pictures:", fenced(_DATASETS_SNIPPET, "python")]
     blocks = [
-        _front_matter(recipe),
+        _front_matter(recipe, is_export),
         f"# {plain(recipe.publish.repo or 'Block manipulation demonstrations')}",
         *(plain(words) for words in re.split(r"\n\s*\n", recipe.description) if words.strip()),
         f"{summary.episodes:,} demonstrations by a simulated Franka Panda: {summary.frames:,} frames "
@@ -77,16 +82,18 @@ def dataset_card(recipe: Recipe, info: Info, summary: Summary) -> str:
         part(
             USAGE,
             "## Loading",
-            "Run these in the dataset's folder. LeRobot decodes the pictures:",
-            fenced(_lerobot_snippet(recipe), "python"),
-            "`datasets` reads the tables, without the pictures:",
-            fenced(_DATASETS_SNIPPET, "python"),
+            f"Run these in the dataset's folder. {lerobot_name(is_export)} decodes the pictures:",
+            fenced(_lerobot_snippet(recipe, is_export), "python"),
+            *([] if is_export else tables),
+            *training_blocks(info),
             "## Rebuilding",
             f"`{BUILD}` names the versions that made this dataset, and holds each file's hash.",
-            fenced(f"blockfactory build {RECIPE} --out ../rebuilt", "sh"),
+            fenced(f"blockfactory build {RECIPE} --out ../rebuilt" + _EXPORTING * is_export, "sh"),
         ),
         "## Mixture",
-        "Trainers sample frames, so a skill with long episodes weighs more than its share of episodes.",
+        "The asked shares count frames, which is what trainers sample."
+        if recipe.weight_by == "frames"
+        else "Trainers sample frames, so a skill with long episodes weighs more than its share of episodes.",
         _mixture(recipe, summary),
         "## Regions",
         "Metres and radians, in the robot's base frame with z up. Ranges are inclusive, and semicolons"
@@ -97,10 +104,13 @@ def dataset_card(recipe: Recipe, info: Info, summary: Summary) -> str:
         "The episodes kept, out of all attempts.",
         _yields(summary),
         "## Features",
-        "`privileged.*` and `label.*` are the simulator's truth, and not meant as a policy's input.",
+        "They are those of a real dataset, so that LeRobot can merge the two."
+        + f" The simulator's truth is in `{EXTRAS}`." * (not is_export)
+        if recipe.like
+        else "`privileged.*` and `label.*` are the simulator's truth, and not meant as a policy's input.",
         _features(recipe, info),
         "## Recipe",
-        fenced(recipe.to_yaml(), "yaml"),
+        fenced(recipe_text or recipe.to_yaml(), "yaml"),
         "## Licence",
         f"The dataset is under the licence {plain(recipe.publish.license)}. Its pictures show the Panda"
         " meshes of the `example-robot-data` package (Apache-2.0), letters and digits from Fredoka One and"
@@ -141,6 +151,7 @@ def _about_controllers(recipe: Recipe) -> list[str]:
     return [words] if learned else []
 
 
+_EXPORTING = "\nblockfactory export ../rebuilt --format v2.1 --out ../exported"
 _HOLDOUTS = (
     "Each is the training mixture with these keys replaced, and no training episode lies in one."
     " `blockfactory build --holdout NAME` makes it as a dataset of its own."
@@ -155,22 +166,35 @@ episodes = load_dataset(os.getcwd(), "episodes", split="train")
 print(frames[0]["action"], episodes[0]["tasks"])"""
 
 
-def _lerobot_snippet(recipe: Recipe) -> str:
-    repo, camera = recipe.publish.repo or "local/blocks", CAMERA_PREFIX + min(recipe.cameras)
-    return f"""from lerobot.datasets import LeRobotDataset
+def configs_of(is_export: bool) -> list[dict[str, Any]]:
+    """An export lists its episodes in JSON, and `datasets` reads one format in a repository."""
+    return CONFIGS[:1] if is_export else CONFIGS
+
+
+def lerobot_name(is_export: bool) -> str:
+    return "LeRobot up to 0.3.3" if is_export else "LeRobot"
+
+
+def lerobot_import(is_export: bool) -> str:
+    return f"from lerobot.datasets{'.lerobot_dataset' * is_export} import LeRobotDataset"
+
+
+def _lerobot_snippet(recipe: Recipe, is_export: bool) -> str:
+    repo, camera = recipe.publish.repo or "local/blocks", CAMERA_PREFIX + min(recipe.shown_cameras)
+    return f"""{lerobot_import(is_export)}
 
 dataset = LeRobotDataset({json.dumps(repo)}, root=".")
 frame = dataset[0]
 print(frame["task"], frame["action"], frame[{json.dumps(camera)}].shape)"""
 
 
-def _front_matter(recipe: Recipe) -> str:
+def _front_matter(recipe: Recipe, is_export: bool) -> str:
     yaml, text = YAML(), io.StringIO()
     matter = {
         "license": recipe.publish.license,
         "task_categories": ["robotics"],
         "tags": ["LeRobot", "blockfactory", "simulation"],
-        "configs": CONFIGS,
+        "configs": configs_of(is_export),
     }
     yaml.dump(matter, text)
     return f"---\n{text.getvalue()}---"
@@ -214,7 +238,12 @@ def _meaning(recipe: Recipe, key: str, feature: Feature) -> str:
     for label, prefix in CAMERA_LABELS.items():
         if key.startswith(prefix):
             return _CAMERA_LABELS[label]
-    return _ACTIONS[recipe.action_space] if key == "action" else _MEANINGS[key]
+    state, commands = (
+        f"from {e.open:g} (open) to {e.closed:g} (closed)" for e in (recipe.gripper, recipe.gripper.commands)
+    )
+    if key == "action":
+        return _ACTIONS[recipe.action_space] + f"; the gripper goes {commands}" * (commands != state)
+    return _MEANINGS[key].format(stroke=state)
 
 
 def _share(count: int, total: int) -> str:

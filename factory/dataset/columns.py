@@ -35,8 +35,8 @@ def frame_columns(episode: Episode, recipe: Recipe) -> dict[str, Array]:
     poses = np.zeros((frames, MAX_BLOCKS, len(POSE_NAMES)), np.float32)
     poses[:, :blocks] = trajectory.block_poses[:frames]
     columns = {
-        "observation.state": panda().observe(trajectory.joints[:frames]).astype(np.float32),
-        "action": trajectory.actions.astype(np.float32),
+        "observation.state": recipe.gripper.stored(panda().observe(trajectory.joints[:frames])),
+        "action": recipe.gripper.commands.stored(trajectory.actions),
         "next.reward": trajectory.rewards.astype(np.float32),
         "next.success": trajectory.successes.astype(bool),
         "next.done": steps == frames - 1,
@@ -52,9 +52,9 @@ def frame_columns(episode: Episode, recipe: Recipe) -> dict[str, Array]:
         "timestamp": (steps / recipe.fps).astype(np.float32),
         "frame_index": steps,
     }
-    for camera in recipe.cameras:
-        labels = episode.clips[camera].labels
-        columns |= {prefix + camera: labels[name] for name, prefix in CAMERA_LABELS.items()}
+    for camera, settings in recipe.cameras.items():
+        labels, shown = episode.clips[camera].labels, settings.shown_as(camera)
+        columns |= {prefix + shown: labels[name] for name, prefix in CAMERA_LABELS.items()}
     if "goal_vector" in recipe.include:
         columns[GOAL_VECTOR] = goal_vectors(trajectory)
     return columns

@@ -13,13 +13,13 @@ from blockfactory.planner.robot import panda
 from blockfactory.planner.scene import MAX_BLOCKS
 from blockfactory.recipe.execution import ActionSpace
 from blockfactory.recipe.model import Recipe
+from blockfactory.recipe.outputs import CAMERA_PREFIX as CAMERA_PREFIX
 from blockfactory.render.encode import KEYFRAME_INTERVAL
 from blockfactory.render.lossless import DEPTH_MAX, DEPTH_MIN, DEPTH_SHIFT, PIXEL_FORMATS
 from blockfactory.sim.actions import action_names
 
 CODEBASE_VERSION = "v3.0"
 FORMAT_VERSION = 2  # of what blockfactory adds to LeRobot's format
-CAMERA_PREFIX = "observation.images."
 POSE_NAMES = ("x", "y", "z", "qx", "qy", "qz", "qw")
 FORCE_NAMES = ("fx", "fy", "fz")
 
@@ -104,8 +104,19 @@ class Info(Stored):
 
 
 def features(recipe: Recipe, version: int = FORMAT_VERSION) -> dict[str, Feature]:
-    videos = {CAMERA_PREFIX + f.name: _video(recipe, f) for f in all_footage(recipe.cameras, recipe.include)}
-    return videos | table_features(recipe.cameras, recipe.action_space, recipe.include, version)
+    videos = {key: _video(recipe, footage) for key, footage in video_columns(recipe).items()}
+    return videos | table_features(recipe.shown_cameras, recipe.action_space, recipe.include, version)
+
+
+def video_columns(recipe: Recipe, include: Collection[str] | None = None) -> dict[str, Footage]:
+    """With the surveys that the recipe includes, unless `include` names others."""
+    footage = all_footage(recipe.cameras, recipe.include if include is None else include)
+    return {CAMERA_PREFIX + recipe.shown_name(each): each for each in footage}
+
+
+def has_shown_stats(key: str, feature: Feature) -> bool:
+    """LeRobot takes any statistic with `image` in its name for a picture's, and stops at its shape."""
+    return feature.dtype == "video" or (feature.is_numeric and "image" not in key)
 
 
 def table_features(

@@ -12,6 +12,7 @@ from blockfactory.errors import InputError
 ASSETS = "meta/assets/"
 CARD = "README.md"
 BUILD = "meta/build.json"
+EXTRAS = "meta/extras/"
 HISTOGRAMS = "meta/histograms.json"
 INFO = "meta/info.json"
 PREVIEW = "preview.gif"  # only in a published dataset

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any, Literal
 
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel, Field, ValidationError
 
 from blockfactory.dataset.axis_yield import AxisYield
 from blockfactory.dataset.features import FORMAT_VERSION, Stored
@@ -31,13 +31,17 @@ class Header(Stored):
 
 class Build(Header):
     split: str = "train"  # or `validation`, or a holdout's name
+    # The LeRobot format that `export` has rewritten it in.
+    export: Literal["v2.1"] | None = Field(default=None, exclude_if=lambda export: export is None)
     provenance: dict[str, Any]  # tool versions and stage fingerprints
     yields: tuple[CellSummary, ...]
     coverage: tuple[AxisYield, ...] = ()
     files: dict[str, str]  # SHA-256 by relative name
 
 
-def write_build(folder: Path, provenance: Mapping[str, Any], summary: Summary, split: str) -> None:
+def write_build(
+    folder: Path, provenance: Mapping[str, Any], summary: Summary, split: str, **others: Any
+) -> None:
     names = [name for name in list_files(folder) if name not in UNHASHED and not is_litter(name)]
     build = Build(
         generator="blockfactory",
@@ -47,7 +51,7 @@ def write_build(folder: Path, provenance: Mapping[str, Any], summary: Summary, s
         yields=summary.cells,
         files={name: file_hash(folder / name) for name in names},
     )
-    write_json(folder / BUILD, build.model_dump())
+    write_json(folder / BUILD, build.model_copy(update=others).model_dump())
 
 
 def add_coverage(folder: Path, coverage: Iterable[AxisYield]) -> None:

@@ -10,13 +10,13 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.parquet as pq
 
 from blockfactory.dataset.catalog import Row, catalog_files, pointer, read_rows
+from blockfactory.dataset.extras import check_not_exported, open_data, read_info
 from blockfactory.dataset.faults import DAMAGE
 from blockfactory.dataset.features import CAMERA_PREFIX, POSE_NAMES, Info, video_keys
-from blockfactory.dataset.layout import DATA_PATH, INFO, RECIPE, VIDEO_PATH, existing_file, shard_path
-from blockfactory.dataset.manifest import Build, read_build, read_json, read_text
+from blockfactory.dataset.layout import DATA_PATH, RECIPE, VIDEO_PATH, existing_file, shard_path
+from blockfactory.dataset.manifest import Build, read_build, read_text
 from blockfactory.dataset.tables import to_numpy
 from blockfactory.dataset.videos import open_video
 from blockfactory.errors import InputError
@@ -47,7 +47,7 @@ class StoredEpisode:
     later_goals: list[dict[str, Any]]  # those after the first: `instruction`, `goal` and `start_frame`
     failures: tuple[str, ...]  # the cause of each failed attempt before the one that was kept
     frames: int
-    states: Array  # float32 [frames, 8], before each action
+    states: Array  # float32 [frames, 8], before each action; these two with the recipe's `gripper`
     actions: Array  # float32 [frames, 8]
     block_poses: Array  # float32 [frames, blocks, 7], before each action
     rewards: Array  # float32 [frames], after each action
@@ -64,18 +64,18 @@ def read_recipe(folder: Path) -> Recipe:
 
 def read_episodes(folder: Path) -> Iterator[StoredEpisode]:
     """Every episode in order, each read when it is asked for."""
-    read_build(folder)
-    info = read_json(folder, INFO, Info)
+    check_not_exported(folder)
+    info = read_info(folder)
     count = 0
     with _reading(folder, "meta/episodes"):
         rows = read_rows(folder, catalog_files(folder))
         for name, in_file in groupby(rows, lambda row: shard_path(DATA_PATH, pointer(row, "data"))):
             with ExitStack() as files:
                 with _reading(folder, name):
-                    file = files.enter_context(pq.ParquetFile(existing_file(folder, name)))
+                    file = files.enter_context(open_data(folder, name))
                 for group, row in enumerate(in_file):
                     with _reading(folder, f"episode {count}"):
-                        episode = _episode(row, file.read_row_group(group, use_threads=False), info, count)
+                        episode = _episode(row, file.read([group]), info, count)
                     yield episode
                     count += 1
         if count != info.total_episodes:

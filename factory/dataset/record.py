@@ -12,7 +12,7 @@ import av
 import numpy as np
 
 from blockfactory.dataset.columns import frame_columns, instructions_of
-from blockfactory.dataset.features import CAMERA_PREFIX
+from blockfactory.dataset.features import video_columns
 from blockfactory.dataset.stats import Stats, image_stats
 from blockfactory.dataset.videos import open_video
 from blockfactory.episode import Episode
@@ -67,7 +67,7 @@ class Record:
             "render": episode.render,
             "look": json.dumps(dict(episode.look), sort_keys=True),
         }
-        clips = {CAMERA_PREFIX + name: clip for name, clip in episode.clips.items()}
+        clips = {key: episode.clips[footage.name] for key, footage in video_columns(recipe).items()}
         return cls(
             labels,
             frame_columns(episode, recipe),

@@ -6,8 +6,9 @@ from pathlib import Path
 
 from blockfactory.dataset.assets import check_assets
 from blockfactory.dataset.catalog import catalog_files, read_rows
+from blockfactory.dataset.extras import WHOLE_INFO, read_info, shown_columns
 from blockfactory.dataset.faults import Faults
-from blockfactory.dataset.features import FORMAT_VERSION, Info, video_keys
+from blockfactory.dataset.features import FORMAT_VERSION, video_keys
 from blockfactory.dataset.layout import (
     BUILD,
     CARD,
@@ -25,14 +26,14 @@ from blockfactory.dataset.manifest import (
     Build,
     NewerFormat,
     read_build,
-    read_json,
     read_text,
 )
+from blockfactory.dataset.old_layout import check_export
 from blockfactory.dataset.stored import stored_digests, stored_records
 from blockfactory.dataset.verify_catalog import check_catalog, check_catalog_file
 from blockfactory.dataset.verify_frames import check_frames
 from blockfactory.dataset.verify_holdout import check_holdouts
-from blockfactory.dataset.verify_meta import check_card, check_info, check_recipe, check_tasks
+from blockfactory.dataset.verify_meta import check_card, check_info, check_recipe, check_shown, check_tasks
 from blockfactory.dataset.verify_stats import read_stats
 from blockfactory.dataset.verify_videos import check_videos
 from blockfactory.errors import InputError
@@ -64,12 +65,15 @@ def verify_files(folder: str | Path, decode: bool = True, scratch: Path | None =
     except InputError as error:
         faults.add(str(error))
     with faults.reading(CARD):
-        check_card(read_text(folder, CARD), faults)
+        check_card(read_text(folder, CARD), faults, bool(build and build.export))
     hasher = ThreadPoolExecutor(1)  # hashing needs no interpreter lock, so another core does it meanwhile
     try:
         hashes = {name: hasher.submit(_hash_of, folder, name) for name in (build.files if build else ())}
         with faults.reading("the dataset"):
-            _check_meaning(folder, names, build, decode, scratch, faults)
+            if build and build.export:
+                check_export(folder, decode, faults)
+            else:
+                _check_meaning(folder, names, build, decode, scratch, faults)
         if build:
             _check_hashes(hashes, names, build, faults)
     finally:
@@ -85,16 +89,18 @@ def _check_meaning(
     version = build.format_version if build else FORMAT_VERSION
     with faults.reading(RECIPE):
         recipe = parse_recipe(read_text(folder, RECIPE), RECIPE)
-    info = read_json(folder, INFO, Info)
+    info = read_info(folder)
     if not check_info(info, version, faults):
         return
     if recipe:
         check_recipe(recipe, info, version, faults)
         check_assets(folder, names, recipe, faults)
+        if recipe.like or WHOLE_INFO in names:
+            check_shown(folder, recipe, info, faults)
     with faults.reading(TASKS):
         tasks = check_tasks(folder, info, faults)
     with faults.reading(STATS):
-        stats = read_stats(folder, info, faults)
+        stats = read_stats(folder, shown_columns(info, recipe), faults)
     catalog, before = catalog_files(folder), faults.count
     for name in catalog:
         with faults.reading(name):

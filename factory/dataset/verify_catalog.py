@@ -7,13 +7,14 @@ from itertools import pairwise
 from pathlib import Path
 
 from blockfactory.dataset.catalog import Row, catalog_schema, pointer, read_rows
+from blockfactory.dataset.extras import open_table
 from blockfactory.dataset.faults import Faults
 from blockfactory.dataset.features import Info, video_keys
 from blockfactory.dataset.layout import BUILD, DATA_PATH, EPISODES_PATH, INFO, RECIPE, VIDEO_PATH, shard_path
 from blockfactory.dataset.manifest import Build
 from blockfactory.dataset.record import TRAJECTORY_LABELS
 from blockfactory.dataset.summary import Tally
-from blockfactory.dataset.verify_meta import check_columns, open_table
+from blockfactory.dataset.verify_meta import check_columns
 from blockfactory.recipe.model import Recipe
 
 
@@ -99,7 +100,10 @@ def _check_render(row: Row, before: Row | None, due: int | None, where: str, fau
 
 
 class _Mixture:
-    """In every prefix, each entry is within one of its share, and each region within one of its own."""
+    """In every prefix, each entry is within one of its share, and each region within one of its own.
+
+    Where weights count frames, "one" is the longest episode so far.
+    """
 
     def __init__(self, recipe: Recipe) -> None:
         self._skills = {(cell.entry, cell.region): cell.skill.name for cell in recipe.cells()}
@@ -111,22 +115,25 @@ class _Mixture:
         for cell in recipe.cells():
             self._shares[cell.entry][cell.region] = cell.share / entries[cell.entry]
         self._counts: dict[str | None, Counter[str]] = defaultdict(Counter)
-        self._broken = False
+        self._broken, self._unit, self._longest = False, recipe.weight_by, 1
 
     def check(self, row: Row, where: str, faults: Faults) -> None:
         entry, region = row["entry"], row["region"]
         if self._skills.get((entry, region)) != row["skill"]:
             faults.add(f"{where}: {RECIPE} has no entry {entry} of skill {row['skill']} in region {region}")
             self._broken = True
+        size = row["length"] if self._unit == "frames" else 1
+        self._longest = max(self._longest, size)
         for group, member in ((None, entry), (entry, region)):
             counts = self._counts[group]
-            counts[member] += 1
+            counts[member] += size
             total = counts.total()
             for name, share in self._shares[group].items():
                 excess = counts[name] * share.denominator - total * share.numerator
-                if abs(excess) > share.denominator and not self._broken:
+                if abs(excess) > share.denominator * self._longest and not self._broken:
                     faults.add(
                         f"{where}: the mixture is not exact: {name} has {counts[name]} of the {total} "
-                        f"episodes{f' of {group}' if group else ''} so far, for a share of {float(share):.1%}"
+                        f"{self._unit}{f' of {group}' if group else ''} so far,"
+                        f" for a share of {float(share):.1%}"
                     )
                     self._broken = True

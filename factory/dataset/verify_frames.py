@@ -9,10 +9,10 @@ from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.parquet as pq
 
 from blockfactory.dataset.catalog import STAT_BLOCK, Row, pointer, read_rows
 from blockfactory.dataset.columns import subtask_column
+from blockfactory.dataset.extras import DataFile, open_data
 from blockfactory.dataset.faults import Faults
 from blockfactory.dataset.features import POSE_NAMES, SUBTASKS, Info, data_schema
 from blockfactory.dataset.layout import DATA_PATH, INFO, STATS, shard_path
@@ -25,7 +25,7 @@ from blockfactory.dataset.verify_labels import (
     check_task,
     check_values,
 )
-from blockfactory.dataset.verify_meta import check_columns, open_table
+from blockfactory.dataset.verify_meta import check_columns
 from blockfactory.dataset.verify_stats import compare, compare_blocks
 from blockfactory.planner.scene import MAX_BLOCKS, Scene
 
@@ -81,11 +81,11 @@ def _episodes(folder: Path, rows: Iterator[Row], info: Info, faults: Faults) -> 
         if name in seen:  # the pointers are out of order, which has been said
             continue
         seen.add(name)
-        with faults.reading(name), open_table(folder, name) as file:
-            for column in file.schema_arrow.names:
+        with faults.reading(name), open_data(folder, name) as file:
+            for column in file.schema.names:
                 if column not in schema.names:
                     faults.add(f"{name}: has the column {column}, which {INFO} does not declare")
-            if not check_columns(name, file.schema_arrow, schema, faults):
+            if not check_columns(name, file.schema, schema, faults):
                 continue
             if (groups := _row_groups(file, name, faults)) is None:
                 continue
@@ -110,8 +110,8 @@ def _episodes(folder: Path, rows: Iterator[Row], info: Info, faults: Faults) -> 
 class _Frames:
     """A file's row groups, read several at a time: they are short, so calls are what costs."""
 
-    def __init__(self, file: pq.ParquetFile, names: list[str]) -> None:
-        self.lengths = [file.metadata.row_group(group).num_rows for group in range(file.num_row_groups)]
+    def __init__(self, file: DataFile, names: list[str]) -> None:
+        self.lengths = file.lengths
         self._file, self._names = file, names
         self._starts = list(accumulate(self.lengths, initial=0))
         self._held = range(0)
@@ -121,7 +121,7 @@ class _Frames:
         if group not in self._held:
             end = bisect(self._starts, self._starts[group] + _BATCH_ROWS, group, len(self.lengths))
             self._held = range(group, end)
-            table = self._file.read_row_groups(self._held, columns=self._names, use_threads=False)
+            table = self._file.read(self._held, self._names)
             self._columns = {key: to_numpy(table[key]) for key in self._names if key != SUBTASKS}
             self._subtasks = table[SUBTASKS].combine_chunks() if SUBTASKS in self._names else None
         rows = slice(*(self._starts[each] - self._starts[self._held.start] for each in (group, group + 1)))
@@ -129,12 +129,11 @@ class _Frames:
         return columns, None if self._subtasks is None else self._subtasks[rows]
 
 
-def _row_groups(file: pq.ParquetFile, name: str, faults: Faults) -> dict[int, int] | None:
+def _row_groups(file: DataFile, name: str, faults: Faults) -> dict[int, int] | None:
     """By episode."""
     groups: dict[int, int] = {}
-    column = to_numpy(file.read(["episode_index"], use_threads=False)["episode_index"])
-    sizes = [file.metadata.row_group(group).num_rows for group in range(file.num_row_groups)]
-    for group, (start, end) in enumerate(pairwise(accumulate(sizes, initial=0))):
+    column = to_numpy(file.read(range(len(file.lengths)), ["episode_index"])["episode_index"])
+    for group, (start, end) in enumerate(pairwise(accumulate(file.lengths, initial=0))):
         episodes = list(set(column[start:end].tolist()))
         if len(episodes) != 1 or episodes[0] <= next(reversed(groups), -1):
             faults.add(f"{name}: does not have one row group for each episode, in order")

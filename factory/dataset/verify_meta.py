@@ -6,10 +6,10 @@ from pathlib import Path
 from typing import get_args
 
 import pyarrow as pa
-import pyarrow.parquet as pq
 from ruamel.yaml import YAML, YAMLError
 
-from blockfactory.dataset.card import CONFIGS
+from blockfactory.dataset.card import configs_of
+from blockfactory.dataset.extras import WHOLE_INFO, open_table, shown_columns, shown_info
 from blockfactory.dataset.faults import Faults
 from blockfactory.dataset.features import (
     CAMERA_PREFIX,
@@ -18,11 +18,12 @@ from blockfactory.dataset.features import (
     Feature,
     Info,
     cameras_of,
+    data_schema,
     features,
     table_features,
 )
-from blockfactory.dataset.layout import CARD, DATA_PATH, INFO, RECIPE, TASKS, VIDEO_PATH, existing_file
-from blockfactory.errors import InputError
+from blockfactory.dataset.layout import CARD, DATA_PATH, INFO, RECIPE, TASKS, VIDEO_PATH, list_files, some_of
+from blockfactory.dataset.manifest import read_text
 from blockfactory.planner.robot import panda
 from blockfactory.recipe.execution import ActionSpace
 from blockfactory.recipe.model import Recipe
@@ -31,7 +32,7 @@ from blockfactory.sim.actions import action_names
 _MAX_FRONT_MATTER = 1 << 16
 
 
-def check_card(text: str, faults: Faults) -> None:
+def check_card(text: str, faults: Faults, is_export: bool = False) -> None:
     found = re.match(r"\s*---\n(.*?)\n---", text[:_MAX_FRONT_MATTER], re.DOTALL)
     try:
         matter = YAML(typ="safe").load(found[1]) if found else None
@@ -40,7 +41,11 @@ def check_card(text: str, faults: Faults) -> None:
     if not isinstance(matter, dict):
         faults.add(f"{CARD}: has no valid YAML front matter")
         return
-    needs = [("tags", "LeRobot"), ("task_categories", "robotics"), *(("configs", c) for c in CONFIGS)]
+    needs = [
+        ("tags", "LeRobot"),
+        ("task_categories", "robotics"),
+        *(("configs", c) for c in configs_of(is_export)),
+    ]
     for key, item in needs:
         if not (isinstance(matter.get(key), list) and item in matter[key]):
             faults.add(f"{CARD}: `{key}` in the front matter lacks {json.dumps(item)}")
@@ -100,12 +105,15 @@ def check_recipe(recipe: Recipe, info: Info, version: int, faults: Faults) -> No
             faults.add(f"{INFO}: {key} or its `info` block does not agree with {RECIPE}")
 
 
-def open_table(folder: Path, name: str) -> pq.ParquetFile:
-    path = existing_file(folder, name)
-    try:
-        return pq.ParquetFile(path)
-    except pa.ArrowInvalid as error:
-        raise InputError(f"{name}: has no valid parquet footer; it is cut short or damaged") from error
+def check_shown(folder: Path, recipe: Recipe, info: Info, faults: Faults) -> None:
+    """Of a dataset that is `like` another: that LeRobot finds that one's columns, and no more."""
+    if json.loads(read_text(folder, INFO)) != shown_info(info, recipe):
+        faults.add(f"{INFO}: does not agree with `like` in {RECIPE}, or with {WHOLE_INFO}")
+    due = set(data_schema(shown_columns(info, recipe).features).names)
+    for name in (f"data/{name}" for name in list_files(folder / "data") if name.endswith(".parquet")):
+        with faults.reading(name), open_table(folder, name) as file:
+            if odd := due.symmetric_difference(file.schema_arrow.names):
+                faults.add(f"{name}: does not have the columns that {INFO} declares ({some_of(odd)})")
 
 
 def check_columns(name: str, found: pa.Schema, expected: pa.Schema, faults: Faults) -> bool:

@@ -9,7 +9,7 @@ from pydantic import RootModel
 
 from blockfactory.dataset.catalog import Row
 from blockfactory.dataset.faults import Faults
-from blockfactory.dataset.features import Feature, Info
+from blockfactory.dataset.features import Feature, Info, has_shown_stats
 from blockfactory.dataset.layout import STATS
 from blockfactory.dataset.manifest import read_json
 from blockfactory.dataset.stats import STAT_NAMES, NumericAxes, Stats, stats_in
@@ -24,7 +24,8 @@ def read_stats(folder: Path, info: Info, faults: Faults) -> dict[str, Stats]:
         if not feature.has_stats:
             continue
         if key not in stored:
-            faults.add(f"{STATS}: lacks {key}")
+            if has_shown_stats(key, feature):
+                faults.add(f"{STATS}: lacks {key}")
         elif found := _parse(stored[key], feature, f"{STATS}: {key}", faults):
             stats[key] = found
     return stats

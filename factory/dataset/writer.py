@@ -14,21 +14,22 @@ from blockfactory.dataset.assets import write_assets
 from blockfactory.dataset.card import dataset_card
 from blockfactory.dataset.catalog import CatalogWriter
 from blockfactory.dataset.columns import counter_columns, instructions_of, subtask_column
+from blockfactory.dataset.extras import WHOLE_INFO, DataShards, shown_columns, shown_info
 from blockfactory.dataset.features import (
     CAMERA_LABELS,
-    CAMERA_PREFIX,
     SUBTASKS,
-    data_schema,
     describe,
     features,
+    has_shown_stats,
+    video_columns,
 )
-from blockfactory.dataset.layout import CARD, DATA_PATH, HISTOGRAMS, INFO, RECIPE, STATS, TASKS, ShardLimits
+from blockfactory.dataset.layout import CARD, HISTOGRAMS, INFO, RECIPE, STATS, TASKS, ShardLimits
 from blockfactory.dataset.manifest import read_json, write_build, write_json
 from blockfactory.dataset.record import Record
 from blockfactory.dataset.stats import Distribution, NumericAxes, Stats, image_stats, stat_block
 from blockfactory.dataset.stored import stored_records
 from blockfactory.dataset.summary import CellSummary, Summary, Tally
-from blockfactory.dataset.tables import ParquetShards, to_table, write_tasks
+from blockfactory.dataset.tables import to_table, write_tasks
 from blockfactory.dataset.videos import VideoShards
 from blockfactory.episode import Episode, all_footage, goals_by_frame
 from blockfactory.errors import BlockfactoryError
@@ -66,8 +67,12 @@ def write_dataset(
     summary = assembly.tally.summary()
     info = describe(recipe, limits, assembly.episodes, summary.frames, len(assembly.tasks))
     write_tasks(folder / TASKS, list(assembly.tasks))
-    write_json(folder / INFO, info.model_dump())
-    write_json(folder / STATS, {key: {n: v.tolist() for n, v in stats[key].items()} for key in sorted(stats)})
+    write_json(folder / INFO, shown_info(info, recipe))
+    if recipe.like:
+        write_json(folder / WHOLE_INFO, info.model_dump())
+    info = shown_columns(info, recipe)
+    measured = sorted(key for key, feature in info.features.items() if has_shown_stats(key, feature))
+    write_json(folder / STATS, {key: {n: v.tolist() for n, v in stats[key].items()} for key in measured})
     # The pictures before encoding are gone once a dataset is published, and growing it needs their counts.
     histograms = {key: counts.tolist() for key, counts in assembly.pixels.items()}
     (folder / HISTOGRAMS).write_bytes(json.dumps(histograms).encode() + b"\n")
@@ -87,7 +92,7 @@ class _Assembly:
         self._clips = sorted(footage.name for footage in all_footage(recipe.cameras, recipe.include))
         self.episodes = self._frames = 0
         declared = features(recipe)
-        self._data = ParquetShards(folder, DATA_PATH, data_schema(declared), limits.data_bytes, limits)
+        self._data = DataShards(folder, declared, recipe.like.features if recipe.like else None, limits)
         self._catalog = CatalogWriter(folder, declared, recipe.fps, limits)
         self._videos = {
             key: VideoShards(folder, key, feature, recipe.fps, limits)
@@ -113,8 +118,8 @@ class _Assembly:
     def add(self, episode: Episode) -> None:
         self._check(episode)
         self._append(Record.of(episode, self._recipe))
-        for name, clip in episode.clips.items():
-            self.pixels[CAMERA_PREFIX + name] += clip.histogram
+        for key, footage in video_columns(self._recipe).items():
+            self.pixels[key] += episode.clips[footage.name].histogram
 
     def _append(self, record: Record) -> None:
         labels, index, frames = record.labels, self.episodes, record.labels["length"]
@@ -131,9 +136,10 @@ class _Assembly:
         for key, distribution in self._values.items():
             distribution.add(columns[key])
         placements = {key: self._videos[key].append(record.clips[key], frames, index) for key in self._videos}
-        self._catalog.append(record, index, self._frames, self._data.shard, placements, stat_block(axes))
-        table = to_table(columns, self._data.schema)
-        self._data.append(table, table.nbytes)
+        self._catalog.append(
+            record, index, self._frames, self._data.parts[0].shard, placements, stat_block(axes)
+        )
+        self._data.append(to_table(columns, self._data.schema))
         self.tally.add(labels)
         self.episodes, self._frames = index + 1, self._frames + frames
 

@@ -65,7 +65,7 @@ class BlocksEnv(gymnasium.Env[Columns, Array]):
         self._shown = list(setting_of(recipe.model_copy(update={"include": ()})).cameras)
         self._observer = Observer(recipe, [*self._columns, *self._shown], Cameras(recipe, device))
         self.observation_space = observation_space(recipe, self._columns)
-        self.action_space = action_space(recipe.action_space)
+        self.action_space = action_space(recipe.action_space, recipe.gripper.commands)
 
         self._schedule, self._orders = eval_orders(recipe, self.split, _CYCLE), list[Order]()
         self._backend: Backend | None = None
@@ -93,7 +93,8 @@ class BlocksEnv(gymnasium.Env[Columns, Array]):
         """The reward is the dataset's `next.reward`: the progress so far, from 0 to 1."""
         score, space = self._running(), self.recipe.action_space
         if not score.done:
-            [[action]] = checked_actions(np.asarray(action).reshape(1, -1), np.array([False]), space)
+            row, gripper = np.asarray(action).reshape(1, -1), self.recipe.gripper.commands
+            [[action]] = checked_actions(row, np.array([False]), space, gripper)
             targets = decode(panda(), space, action, score.states[-1].joints)
             self._world().step(targets[None], np.array([True]))
         observation, info = self._watch(score)

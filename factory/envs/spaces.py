@@ -12,6 +12,7 @@ from blockfactory.evaluate.policy import BLOCK_SIZE, TABLE_HEIGHT
 from blockfactory.planner.robot import panda
 from blockfactory.planner.scene import MAX_BLOCKS
 from blockfactory.recipe.execution import ActionSpace
+from blockfactory.recipe.gripper import Stroke
 from blockfactory.recipe.model import Recipe
 from blockfactory.skills.ranges import shown
 
@@ -20,14 +21,15 @@ _REACH, _STEP = 1.0, 0.1  # metres
 _TYPES: dict[str, Any] = {"picture": np.uint8, "video": np.float32, "float32": np.float32, "int64": np.int64}
 
 
-def action_space(space: ActionSpace) -> spaces.Box:
+def action_space(space: ActionSpace, gripper: Stroke | None = None) -> spaces.Box:
     """A pose outside it is not refused: the arm stretches toward it."""
     robot = panda()
     low, high = robot.lower[: robot.arm_joints], robot.upper[: robot.arm_joints]
     if space != "joint":
         high = np.array([_REACH if space == "ee_pose" else _STEP] * 3 + [1.0] * 4)
         low = -high
-    return spaces.Box(np.append(low, 0).astype(np.float32), np.append(high, 1).astype(np.float32))
+    least, most = sorted((gripper.open, gripper.closed)) if gripper else (0, 1)
+    return spaces.Box(np.append(low, least).astype(np.float32), np.append(high, most).astype(np.float32))
 
 
 def observation_space(recipe: Recipe, columns: Sequence[str]) -> spaces.Space[Any]:

@@ -14,6 +14,7 @@ from blockfactory.errors import BlockfactoryError
 from blockfactory.planner.geometry import Array
 from blockfactory.planner.robot import panda
 from blockfactory.recipe.execution import ActionSpace
+from blockfactory.recipe.gripper import Stroke
 from blockfactory.recipe.text import printable
 from blockfactory.sim.actions import action_names
 
@@ -77,8 +78,8 @@ def _place(error: BaseException, skip: int = 0) -> str:
     return printable(f" (at {Path(frame.filename).name}:{frame.lineno}, in {frame.name})")
 
 
-def checked_actions(answer: Any, done: Array, space: ActionSpace) -> Array:
-    """float32 [rows, steps, 8], within the joints' and the gripper's limits."""
+def checked_actions(answer: Any, done: Array, space: ActionSpace, gripper: Stroke | None = None) -> Array:
+    """float32 [rows, steps, 8], within the joints' limits, and with the gripper from 0 to 1."""
     names = action_names(space)
     wanted = (
         f"expected numbers of the shape ({len(done)}, {len(names)}) or ({len(done)}, steps, {len(names)})"
@@ -106,6 +107,7 @@ def checked_actions(answer: Any, done: Array, space: ActionSpace) -> Array:
         row, step, column = np.argwhere(~np.isfinite(actions))[0]
         value = "NaN" if np.isnan(actions[row, step, column]) else "infinity"
         raise PolicyError(f"the policy returned {value} for {names[column]} in row {row}")
+    actions = gripper.own(actions) if gripper else actions
     robot, count = panda(), panda().arm_joints
     low, high = (robot.lower[:count], robot.upper[:count]) if space == "joint" else (-_FARTHEST, _FARTHEST)
     actions[..., :-1], actions[..., -1] = actions[..., :-1].clip(low, high), actions[..., -1].clip(0, 1)

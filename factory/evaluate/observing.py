@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from blockfactory.dataset.features import CAMERA_LABELS, CAMERA_PREFIX, GOAL_VECTOR
-from blockfactory.episode import SURVEYS, Footage, all_footage
+from blockfactory.dataset.features import CAMERA_LABELS, GOAL_VECTOR, video_columns
+from blockfactory.episode import SURVEYS, Footage
 from blockfactory.errors import InputError
 from blockfactory.evaluate import policy
 from blockfactory.evaluate.arrays import aligned
@@ -133,30 +133,28 @@ _ARRAYS: dict[str, _Reader] = {
 }
 
 
-def _camera_readers(camera: str) -> dict[str, _Reader]:
+def _camera_readers(camera: str, shown_as: str) -> dict[str, _Reader]:
     def intrinsics(eye: Eye) -> Array:
         return eye.views[camera].intrinsics[[0, 1, 0, 1], [0, 1, 2, 2]].astype(np.float32)
 
     return {
-        CAMERA_LABELS["pose"] + camera: lambda eye: eye.camera_pose(camera),
-        CAMERA_LABELS["intrinsics"] + camera: intrinsics,
+        CAMERA_LABELS["pose"] + shown_as: lambda eye: eye.camera_pose(camera),
+        CAMERA_LABELS["intrinsics"] + shown_as: intrinsics,
     }
-
-
-def _footage(recipe: Recipe, include: Collection[str] = SURVEYS) -> dict[str, Footage]:
-    return {CAMERA_PREFIX + each.name: each for each in all_footage(recipe.cameras, include)}
 
 
 def columns_of(recipe: Recipe) -> list[str]:
     """All that a policy can read, whatever the recipe includes."""
-    labels = (name for camera in recipe.cameras for name in _camera_readers(camera))
-    return [name for name in (*_ARRAYS, *_LISTS, *_footage(recipe), *labels) if name != policy.TRUTH]
+    labels = (name for camera in recipe.shown_cameras for name in _camera_readers(camera, camera))
+    return [
+        name for name in (*_ARRAYS, *_LISTS, *video_columns(recipe, SURVEYS), *labels) if name != policy.TRUTH
+    ]
 
 
 def setting_of(recipe: Recipe) -> Setting:
-    cameras = {name: recipe.cameras[each.camera] for name, each in _footage(recipe, recipe.include).items()}
+    cameras = {name: recipe.cameras[each.camera] for name, each in video_columns(recipe).items()}
     sizes = {name: (camera.height, camera.width) for name, camera in cameras.items()}
-    return Setting(recipe.fps, recipe.action_space, sizes)
+    return Setting(recipe.fps, recipe.action_space, sizes, recipe.gripper)
 
 
 class Observer:
@@ -164,9 +162,11 @@ class Observer:
 
     def __init__(self, recipe: Recipe, columns: Collection[str], cameras: Cameras | None = None) -> None:
         """`columns` are those besides ALWAYS."""
-        self._footage, self._readers = _footage(recipe), _ARRAYS | _LISTS
-        for camera in recipe.cameras:
-            self._readers |= _camera_readers(camera)
+        self._footage, self._readers = video_columns(recipe, SURVEYS), _ARRAYS | _LISTS
+        self.gripper = recipe.gripper
+        self._readers[policy.STATE] = lambda eye: recipe.gripper.stored(_joints(eye.state))
+        for camera, settings in recipe.cameras.items():
+            self._readers |= _camera_readers(camera, settings.shown_as(camera))
         for name in columns:
             if name not in self._readers and name not in self._footage:
                 hint = suggestion(str(name), columns_of(recipe))

@@ -1,11 +1,12 @@
 """What every policy is given, and what it must answer."""
 
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Protocol
 
 from blockfactory.planner.geometry import Array
 from blockfactory.recipe.execution import ActionSpace
+from blockfactory.recipe.gripper import Gripper
 
 # By the dataset's column names, with a row for each episode. Vectors are float32, pictures are uint8
 # [rows, height, width, 3], and `task` is a list of sentences.
@@ -26,6 +27,7 @@ class Setting:
     fps: int
     action_space: ActionSpace
     cameras: Mapping[str, tuple[int, int]]  # height and width, by column name
+    gripper: Gripper = field(default_factory=Gripper)  # its range in the state and the actions
 
 
 class Policy(Protocol):

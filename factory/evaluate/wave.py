@@ -76,7 +76,8 @@ class Wave:
         try:
             with guarded("the policy", self._timeout):
                 answer = self._policy.act(observation)
-            return checked_actions(answer, np.array([score.done for score in self._scores]), self._space)
+            done = np.array([score.done for score in self._scores])
+            return checked_actions(answer, done, self._space, self._observer.gripper.commands)
         except PolicyError as error:
             batch = f"a batch of {len(self._scores)}"
             raise PolicyError(f"at frame {running.frame} of {batch}, {error}") from error.__cause__

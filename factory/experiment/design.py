@@ -18,7 +18,15 @@ from blockfactory.skills.ranges import shown, suggestion
 
 MOST_ARMS, MOST_SEEDS = 24, 100
 _SEED_RANGE = 2**64
-_POLICYS_OWN = ("fps", "action_space", "cameras", "include")  # none of them changes a problem
+_POLICYS_OWN = (
+    "fps",
+    "action_space",
+    "cameras",
+    "include",
+    "gripper",
+    "like",
+    "video",
+)  # none of them changes a problem
 
 
 @dataclass(frozen=True)

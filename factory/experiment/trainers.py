@@ -10,6 +10,7 @@ from typing import Any, ClassVar, NamedTuple, Protocol
 import blockfactory.learn
 from blockfactory.build.batches import Crew, fill_cache, most_blocks
 from blockfactory.build.cache import Cache
+from blockfactory.build.lengths import Lengths, likely_lengths
 from blockfactory.build.making import make_trajectory
 from blockfactory.build.order import Order, first_orders, orders
 from blockfactory.build.pipeline import build_with
@@ -95,7 +96,7 @@ class BuiltIn:
 
     def key(self, recipe: Recipe) -> str:
         series = [order.series for order in first_orders(recipe).values()]
-        mixture = series, [str(cell.share) for cell in recipe.cells()], recipe.episodes
+        mixture = series, [str(cell.share) for cell in recipe.cells()], recipe.episodes, recipe.weight_by
         sources = sorted(Path(blockfactory.learn.__file__).parent.glob("*.py"))
         software = fingerprint(watch(sources), ["torch"]), recording_fingerprint(), platform_name()
         return digest(self.name, self.steps, mixture, software)
@@ -113,9 +114,11 @@ class BuiltIn:
         cache, tally = Cache(), Tally()
 
         def demonstrations() -> Iterator[Trajectory]:
-            for order in orders(recipe):
+            lengths = Lengths()
+            for order in orders(recipe, lengths):
                 beat()
                 trajectory = cache.trajectory(order.key) or make_trajectory(order)  # it was pruned meanwhile
+                lengths.add(order.entry, order.region, trajectory.frames)
                 cell = {"entry": order.entry, "skill": order.skill.name, "region": order.region}
                 tally.add(cell | {"length": trajectory.frames, "render": 0, "failures": trajectory.failures})
                 yield trajectory
@@ -129,7 +132,8 @@ class BuiltIn:
 
 def _simulate(recipes: list[Recipe], machine: Machine, watcher: Watcher) -> None:
     """An episode that several of the recipes have is simulated once."""
-    todo: dict[str, Order] = {order.key: order for recipe in recipes for order in orders(recipe)}
+    # Where weights count frames it is an estimate, and a training simulates any that it lacks.
+    todo: dict[str, Order] = {o.key: o for recipe in recipes for o in orders(recipe, likely_lengths(recipe))}
     largest = max(recipes, key=most_blocks).model_copy(update={"renderer": "embedded", "episodes": len(todo)})
     crew, cache = Crew.for_recipe(largest, machine.workers, machine.device, machine.envs), Cache()
     crew = replace(crew, physics=crew.physics or [Engine(largest.backend)] * crew.workers)

@@ -4,10 +4,11 @@ import json
 from typing import Any
 
 from blockfactory.build.provenance import runs
-from blockfactory.dataset.card import USAGE
-from blockfactory.dataset.features import Info, video_keys
+from blockfactory.dataset.card import USAGE, lerobot_import, lerobot_name
+from blockfactory.dataset.features import CODEBASE_VERSION, Info, video_keys
 from blockfactory.dataset.layout import PREVIEW
 from blockfactory.dataset.markdown import fenced, plain, with_part
+from blockfactory.dataset.trainers import training_blocks
 from blockfactory.hub.history import Entry, history_blocks
 from blockfactory.hub.software import described
 
@@ -17,12 +18,15 @@ _HISTORY = "history"
 def release_card(
     card: str, url: str, repo: str, info: Info, provenance: dict[str, Any], history: list[Entry]
 ) -> str:
-    this = history[-1]
+    this, is_export = history[-1], info.codebase_version != CODEBASE_VERSION
     tag, camera = f"release-{this.version}", json.dumps(video_keys(info.features)[0])
     name = f"{json.dumps(repo)}, revision={json.dumps(tag)}"
-    lerobot = f"""from lerobot.datasets import LeRobotDataset
+    # The LeRobot that reads an export takes no revision but its format's, so the release is fetched for it.
+    fetching = "from huggingface_hub import snapshot_download\n" * is_export
+    where = f'{json.dumps(repo)}, root=snapshot_download({name}, repo_type="dataset")' if is_export else name
+    lerobot = f"""{fetching}{lerobot_import(is_export)}
 
-dataset = LeRobotDataset({name})
+dataset = LeRobotDataset({where})
 frame = dataset[0]
 print(frame["task"], frame["action"], frame[{camera}].shape)"""
     datasets = f"""from datasets import load_dataset
@@ -34,21 +38,27 @@ print(episodes[0]["tasks"], frames[0]["action"])"""
 
 cameras = CameraFrames({name})
 print(cameras(frames[0])[{camera}].shape)"""
+    tables = [
+        "`datasets` reads the tables, and streams them with `streaming=True`:",
+        fenced(datasets, "python"),
+        "Its rows have no pictures, which blockfactory can add:",
+        fenced(pictures, "python"),
+    ]
+    exporting = "\nblockfactory export out/rebuilt --format v2.1"
     usage = [
         f"![The first episodes, from each camera]({url}/resolve/{tag}/{PREVIEW})",
         f"**This is `{tag}`**, of {this.date}. {plain(this.change)}"
         f" Cite it as `{repo}@{tag}`: a tag never moves.",
         "## Loading",
-        "LeRobot decodes the pictures. Without `revision`, each of these gives the latest release.",
+        f"{lerobot_name(is_export)} decodes the pictures. Without `revision`, you get the latest release.",
         fenced(lerobot, "python"),
-        "`datasets` reads the tables, and streams them with `streaming=True`:",
-        fenced(datasets, "python"),
-        "Its rows have no pictures, which blockfactory can add:",
-        fenced(pictures, "python"),
+        *([] if is_export else tables),
+        *training_blocks(info),
         "## Rebuilding",
         "In a clone of blockfactory at the version below, `pip install -c constraints.txt .` installs it."
-        " This then makes the dataset again from its recipe, and compares the hash of every file:",
-        fenced(f"blockfactory build {repo}@{tag}", "sh"),
+        " This then makes the dataset again from its recipe, and compares the hash of every"
+        f" {'episode' if is_export else 'file'}:",
+        fenced(f"blockfactory build {repo}@{tag}" + f" --out out/rebuilt{exporting}" * is_export, "sh"),
         *(plain(described(run, history)) for run in runs(provenance)),
     ]
     return with_part(with_part(card, USAGE, *usage), _HISTORY, *history_blocks(history))

@@ -12,9 +12,9 @@ import pyarrow.parquet as pq
 from av.container import InputContainer
 
 from blockfactory.dataset.catalog import catalog_files
-from blockfactory.dataset.features import Info, video_keys
+from blockfactory.dataset.features import CODEBASE_VERSION, video_keys
 from blockfactory.dataset.layout import INFO, VIDEO_PATH, existing_file, shard_path
-from blockfactory.dataset.manifest import parse_json
+from blockfactory.dataset.old_layout import outline
 from blockfactory.dataset.videos import open_video
 from blockfactory.errors import InputError
 from blockfactory.hub.names import MAIN, repo_name
@@ -40,7 +40,11 @@ class CameraFrames:
             self._folder = Remote(self._repo).cached(revision or MAIN, [INFO, "meta/episodes/*"])
         elif revision:
             raise InputError(f"{source} is a folder, which has no revisions")
-        info = parse_json(self._path(INFO).read_text("utf-8-sig"), INFO, Info)
+        info = outline(self._path(INFO).read_text("utf-8-sig"), INFO)
+        if info.codebase_version != CODEBASE_VERSION:
+            raise InputError(
+                f"{source} is an export, which has a video for each episode; open those directly"
+            )
         catalog = catalog_files(self._folder)
         self._fps, self._features = info.fps, {key: info.features[key] for key in video_keys(info.features)}
         names = [

@@ -56,15 +56,22 @@ def check_split(state: State, split: str, options: Options) -> None:
         )
 
 
-def check_contents(state: State, adopt: bool, names: Collection[str] | None = None) -> None:
-    """`names` are the new release's files, if they are known yet."""
+def check_contents(
+    state: State, adopt: bool, names: Collection[str] | None = None, layout: str = LEROBOT
+) -> None:
+    """`names` are the new release's files, if they are known yet. `layout` is its format and its branch."""
     repo = state.remote.repo
-    if LEROBOT in state.refs.tags:
+    if state.last and state.last.branch != layout:
         raise InputError(
-            f"{repo} has a tag {LEROBOT}, which would hide every release from LeRobot. Delete it"
-            f" (`hf repos tag delete {repo} {LEROBOT} --repo-type dataset`), or choose another repository"
+            f"{state.last.name} is in LeRobot's format {state.last.branch}, and this dataset in {layout}."
+            " Readers of one cannot load the other, so give it a repository of its own with --repo"
         )
-    for branch in (name for name in (MAIN, LEROBOT) if name in state.heads):
+    if layout in state.refs.tags:
+        raise InputError(
+            f"{repo} has a tag {layout}, which would hide every release from LeRobot. Delete it"
+            f" (`hf repos tag delete {repo} {layout} --repo-type dataset`), or choose another repository"
+        )
+    for branch in (name for name in (MAIN, layout) if name in state.heads):
         head = state.heads[branch]
         others = head.files.keys() - head.ours.keys() - {_HUBS_OWN}
         if state.last is None:

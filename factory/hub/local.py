@@ -6,9 +6,10 @@ from pathlib import Path
 
 from blockfactory.build.samples import of_dataset
 from blockfactory.dataset.card import dataset_card
-from blockfactory.dataset.features import FORMAT_VERSION, Info
-from blockfactory.dataset.layout import BUILD, CARD, INFO, existing_file
-from blockfactory.dataset.manifest import parse_build, read_json, read_text
+from blockfactory.dataset.features import FORMAT_VERSION, features
+from blockfactory.dataset.layout import BUILD, CARD, INFO, RECIPE, existing_file
+from blockfactory.dataset.manifest import parse_build, read_text
+from blockfactory.dataset.old_layout import outline
 from blockfactory.dataset.reader import read_recipe
 from blockfactory.dataset.stored import stored_digests
 from blockfactory.dataset.summary import Summary
@@ -49,7 +50,7 @@ class Local:
         manifest = existing_file(folder, BUILD).read_bytes()
         self.manifest = manifest.decode("utf-8-sig")
         self.build = parse_build(self.manifest)
-        self.recipe, self.info = read_recipe(folder), read_json(folder, INFO, Info)
+        self.recipe, self.info = read_recipe(folder), outline(read_text(folder, INFO), INFO)
         self.card, self.digests = read_text(folder, CARD), stored_digests(folder)
         self.files = {BUILD: File.of(manifest)}
         for name, sha256 in self.build.files.items():
@@ -59,9 +60,15 @@ class Local:
     @property
     def card_is_edited(self) -> bool:
         """An earlier format's card had other words, so there is nothing to compare it with."""
-        return self.build.format_version == FORMAT_VERSION and own_text(self.card) != own_text(
-            dataset_card(self.recipe, self.info, Summary(self.build.yields))
-        )
+        if self.build.format_version != FORMAT_VERSION:
+            return False
+        info = self.info
+        if self.recipe.like:  # the card has our order and names for its columns
+            ours = {key: each for key, each in features(self.recipe).items() if key in info.features}
+            others = {key: each for key, each in info.features.items() if key not in ours}
+            info = info.model_copy(update={"features": ours | others})
+        card = dataset_card(self.recipe, info, Summary(self.build.yields), read_text(self.folder, RECIPE))
+        return own_text(self.card) != own_text(card)
 
     def preview(self) -> File:
         return File.of(animation(of_dataset(self.folder, 3), self.recipe.fps))

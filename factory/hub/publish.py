@@ -50,7 +50,7 @@ def publish(folder: Path, remote: Remote, options: Options) -> Outcome:
 def complete_unfinished(state: State, options: Options) -> Outcome | None:
     if (release := state.unfinished) is None:
         return None
-    check_contents(state, options.adopt, release.snapshot.ours)
+    check_contents(state, options.adopt, release.snapshot.ours, release.branch)
     options.say(f"{release.version.tag} is unfinished{'' if options.dry_run else '; completing it'}")
     if not options.dry_run:
         with _resumable():
@@ -62,7 +62,7 @@ def complete_unfinished(state: State, options: Options) -> Outcome | None:
 def publish_on(state: State, local: Local, options: Options) -> Outcome:
     """As the release after the last of `state`, and only if none has come since."""
     last, main, episodes = state.last, state.heads.get(MAIN), local.info.total_episodes
-    check_contents(state, options.adopt, [*local.files, CARD, PREVIEW])
+    check_contents(state, options.adopt, [*local.files, CARD, PREVIEW], local.info.codebase_version)
     check_split(state, local.recipe.split, options)
     change = compare(local, last)
     edits = state.edited()

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from blockfactory.build.batches import Crew
+from blockfactory.build.lengths import Lengths
 from blockfactory.build.order import Order, orders
 from blockfactory.build.provenance import provenance
 from blockfactory.build.samples import make_some
@@ -132,7 +133,7 @@ def _can_keep(job: Job, last: Release, recipe: Recipe, say: Callable[[str], None
     elif not job.grow:
         return False  # the whole is built, and its digests decide the version
     else:
-        probes = _probes(recipe.model_copy(update={"episodes": published.episodes}))
+        probes = _probes(recipe.model_copy(update={"episodes": published.episodes}), _lengths(last))
         say(f"The generator has changed since {last.version.tag}; making {len(probes)} of its episodes again")
         digests = last.digests()
         with closing(make_some(recipe, list(probes.values()), job.crew(recipe), job.keep_cache)) as made:
@@ -154,21 +155,31 @@ def _can_keep(job: Job, last: Release, recipe: Recipe, say: Callable[[str], None
 
 def _starts_with(recipe: Recipe, published: Recipe, last: Release) -> bool:
     """Another generator may have other default controllers. The probes show whether that matters."""
-    pairs: Iterable[tuple[Order, Order]] = zip(orders(published), orders(recipe), strict=False)
+    lengths = _lengths(last) if "frames" in (recipe.weight_by, published.weight_by) else None
+    pairs: Iterable[tuple[Order, Order]] = zip(
+        orders(published, lengths), orders(recipe, lengths), strict=False
+    )
     if not _same_generator(last, published):
         pairs = ((_uncontrolled(old), _uncontrolled(new)) for old, new in pairs)
-    return recipe.include == published.include and all(old == new for old, new in pairs)
+    columns = {"include", "gripper", "like"}
+    return recipe.model_dump(include=columns) == published.model_dump(include=columns) and all(
+        old == new for old, new in pairs
+    )
 
 
 def _uncontrolled(order: Order) -> Order:
     return replace(order, execution=order.execution.model_copy(update={"controller": {}}))
 
 
-def _probes(published: Recipe) -> dict[int, Order]:
+def _lengths(last: Release) -> Lengths:
+    return Lengths(last.rows(["entry", "region", "length", "render"]))
+
+
+def _probes(published: Recipe, lengths: Lengths) -> dict[int, Order]:
     """By episode number, the first render of each cell's first trajectory, and of others spread evenly."""
     step = -(-published.episodes // _PROBES)
     return {
         number * order.renders: replace(order, renders=1)
-        for number, order in enumerate(orders(published))
+        for number, order in enumerate(orders(published, lengths))
         if order.rank == 0 or number % step == 0
     }

@@ -1,16 +1,20 @@
 """What a repository holds: its releases, its branches, and which of their files are ours."""
 
 import io
+import json
 import re
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
+from typing import Any
 
+import pyarrow.parquet as pq
+
+from blockfactory.dataset import old_layout
 from blockfactory.dataset.faults import DAMAGE
 from blockfactory.dataset.features import Info
 from blockfactory.dataset.layout import ASSETS, BUILD, CARD, INFO, RECIPE
-from blockfactory.dataset.manifest import UNHASHED, Build, NewerFormat, parse_build, parse_json
-from blockfactory.dataset.stored import digests_in
+from blockfactory.dataset.manifest import UNHASHED, Build, NewerFormat, parse_build
 from blockfactory.dataset.summary import Summary
 from blockfactory.errors import BlockfactoryError, InputError
 from blockfactory.fingerprint import digest
@@ -107,14 +111,27 @@ class Release:
         paths = [remote.download(self.snapshot.commit, name) for name in names]
         return paths[0].parents[1] if paths else None
 
+    @property
+    def branch(self) -> str:
+        """The one that LeRobot loads."""
+        return self.build.export or LEROBOT
+
     def info(self) -> Info:
-        return parse_json(self.snapshot.text(INFO), f"{self.name}: {INFO}", Info)
+        return old_layout.outline(self.snapshot.text(INFO), f"{self.name}: {INFO}")
 
     def digests(self) -> list[str]:
+        return [row["digest"] for row in self.rows(["digest"])]
+
+    def rows(self, columns: list[str]) -> list[dict[str, Any]]:
+        """Those columns of each episode."""
+        read = partial(self.snapshot.remote.read, self.snapshot.commit)
         names = sorted(name for name in self.snapshot.ours if name.startswith("meta/episodes/"))
-        contents = (self.snapshot.remote.read(self.snapshot.commit, name) for name in names)
         try:
-            return [digest for content in contents for digest in digests_in(io.BytesIO(content))]
+            if self.build.export:
+                lines = map(json.loads, read(old_layout.EPISODES).splitlines())
+                return [{key: line[key] for key in columns} for line in lines]
+            files = (pq.ParquetFile(io.BytesIO(read(name))) for name in names)
+            return [row for file in files for row in file.read(columns, use_threads=False).to_pylist()]
         except DAMAGE as error:
             raise BlockfactoryError(f"{self.name}: meta/episodes cannot be read: {error}") from error
 
@@ -173,11 +190,11 @@ class State:
     @property
     def unfinished(self) -> Release | None:
         last = self.last
-        return last if last and (last.staging in self.staging or LEROBOT not in self.heads) else None
+        return last if last and (last.staging in self.staging or last.branch not in self.heads) else None
 
     def edited(self) -> set[str]:
         """The files of the last release that somebody has changed or deleted on a branch."""
         if (last := self.last) is None:
             return set()
-        branches = [MAIN] if self.unfinished else [MAIN, LEROBOT]
+        branches = [MAIN] if self.unfinished else [MAIN, last.branch]
         return {name for branch in branches for name in self.heads[branch].differences(last.snapshot)}

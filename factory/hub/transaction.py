@@ -17,7 +17,7 @@ from huggingface_hub import CommitOperation, CommitOperationAdd, CommitOperation
 from blockfactory.errors import BlockfactoryError
 from blockfactory.hub.calls import HubError
 from blockfactory.hub.local import File
-from blockfactory.hub.names import LEROBOT, MAIN, Version
+from blockfactory.hub.names import MAIN, Version
 from blockfactory.hub.remote import Remote
 from blockfactory.hub.state import Release, Snapshot, State
 
@@ -65,7 +65,7 @@ def complete(release: Release) -> bool:
     tagged = Release.at(release.version, Snapshot(remote, remote.commit_of(release.version.tag)))
     if tagged is None or tagged.staging != release.staging:
         raise LostRace(remote.repo)
-    _advance_lerobot(remote)
+    _advance_lerobot(remote, release.branch)
     return is_new
 
 
@@ -100,24 +100,23 @@ def _stage(state: State, branch: str, files: Mapping[str, File]) -> Snapshot:
     )
 
 
-def _advance_lerobot(remote: Remote) -> None:
+def _advance_lerobot(remote: Remote, branch: str) -> None:
     """Always to the newest release, so a slow publisher cannot undo a later one."""
     for _ in range(_ROUNDS):
         state = State(remote)
-        newest, head = state.tagged, state.heads.get(LEROBOT)
-        if newest is None:
+        if (newest := state.tagged) is None:
             continue
-        if head is None:
-            remote.create_branch(LEROBOT, newest.snapshot.commit)
+        if (head := state.heads.get(newest.branch)) is None:
+            remote.create_branch(newest.branch, newest.snapshot.commit)
         elif not head.differences(newest.snapshot):
             return
         else:
             try:
-                _mirror(newest.snapshot, LEROBOT, head, newest.version)
+                _mirror(newest.snapshot, newest.branch, head, newest.version)
             except HubError as error:
                 if error.status not in (404, 412):
                     raise
-    raise BlockfactoryError(f"{remote.repo}@{LEROBOT} does not read back as the newest release; run again")
+    raise BlockfactoryError(f"{remote.repo}@{branch} does not read back as the newest release; run again")
 
 
 def _mirror(source: Snapshot, branch: str, head: Snapshot, version: Version) -> Snapshot:

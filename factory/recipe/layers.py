@@ -29,10 +29,10 @@ def holds_controllers(keys: Keys) -> bool:
     return keys[-1:] == ("controller",) and (len(keys) == 1 or _holds_entries(keys[:-2]))
 
 
-def _as_typed(value: Any, place: Place) -> Node:
+def as_typed(value: Any, place: Place) -> Node:
     if isinstance(value, dict):
-        return Node({key: _as_typed(item, place) for key, item in value.items()}, place)
-    return Node([_as_typed(item, place) for item in value] if isinstance(value, tuple) else str(value), place)
+        return Node({key: as_typed(item, place) for key, item in value.items()}, place)
+    return Node([as_typed(item, place) for item in value] if isinstance(value, tuple) else str(value), place)
 
 
 def _over_preset(node: Node, keys: Keys) -> Node:
@@ -47,7 +47,7 @@ def _over_preset(node: Node, keys: Keys) -> Node:
         preset = PRESETS[read_choice(word.plain(), PRESETS)]
     except Fault as fault:
         raise word.place.error(keys if word is node else (*keys, "preset"), str(fault)) from None
-    return replace(merge(_as_typed(preset, word.place), Node(own, node.place), keys), whole=True)
+    return replace(merge(as_typed(preset, word.place), Node(own, node.place), keys), whole=True)
 
 
 def _map_of_listed(node: Node, keys: Keys) -> Node:
@@ -79,6 +79,8 @@ def _spelled_out(node: Node, keys: Keys) -> Node:
         return Node(dict.fromkeys(CAMERAS, Node(None, node.place)) | kept, node.place, whole=True)
     if listed and (_holds_entries(keys[:-1]) or keys[:-1] == ("regions",)):
         return Node({"weight": node}, node.place)
+    if keys == ("like",) and isinstance(node.value, str):
+        return Node({"dataset": node}, node.place, whole=True)
     if holds_controllers(keys):
         return controllers.spelled_out(node)
     if keys == ("disturbances",) and isinstance(node.value, str):

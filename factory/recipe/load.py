@@ -14,6 +14,7 @@ from blockfactory.recipe.controllers import as_it_was_built
 from blockfactory.recipe.document import read_document
 from blockfactory.recipe.faults import within
 from blockfactory.recipe.layers import merge, override, override_place
+from blockfactory.recipe.matching import with_like
 from blockfactory.recipe.mixture import skills
 from blockfactory.recipe.model import VERSION, Cell, Recipe
 from blockfactory.recipe.node import Keys, Node, Place
@@ -50,7 +51,9 @@ def load_recipe(
     root = _merged(layers)
     folders = {layer.place.source: _folder_of(Path(layer.place.source)) for layer in layers}
     try:
-        return _buildable(with_assets(_overridden(root, overrides), folders), overrides, str(source), known)
+        sources = [*reversed(folders), *(override_place(text).source for text in overrides)]
+        root = with_like(with_assets(_overridden(root, overrides), folders), folders, sources)
+        return _buildable(root, overrides, str(source), known)
     except InputError as error:
         # A shipped recipe is sound by itself, so the fault comes with the user's changes.
         if not str(error).startswith(str(_SHIPPED)) or not (overrides or layers[1:]):
@@ -68,6 +71,8 @@ def recipe_files(source: str | Path) -> list[Path]:
 def load_stored(text: str, name: str, overrides: Sequence[str] = (), meta: Path | None = None) -> Recipe:
     """The same for a recipe that stands alone. `meta` is the folder that holds its `assets`."""
     root = with_assets(_overridden(_alone(text, name), overrides), {name: meta} if meta else {}, stored=name)
+    if (dataset := root.find(["like", "dataset"])) and dataset.place.source != name:
+        root = with_like(root, {}, [name, *(override_place(text).source for text in overrides)])
     return _buildable(root, overrides, name)
 
 

@@ -6,14 +6,17 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field, ValidationInfo, field_validator, model_validator
 
+from blockfactory.episode import Footage
 from blockfactory.errors import InputError
 from blockfactory.recipe.canonical import canonical_yaml
 from blockfactory.recipe.execution import Execution
 from blockfactory.recipe.extents import axis_extents
 from blockfactory.recipe.faults import within
+from blockfactory.recipe.gripper import Gripper
 from blockfactory.recipe.holdout import Holdout, Zone, check_apart
+from blockfactory.recipe.like import Like
 from blockfactory.recipe.mixture import NAME, Cell, Entries, Entry, Regions, cells_of, named, placed
-from blockfactory.recipe.outputs import SMALLEST_AV1, Camera, Cameras, Publish, Video
+from blockfactory.recipe.outputs import CAMERA_PREFIX, SMALLEST_AV1, Camera, Cameras, Publish, Video
 from blockfactory.recipe.splits import TRAIN, VALIDATION
 from blockfactory.recipe.text import plain_spaces, printable
 from blockfactory.skills.domain import Domain
@@ -37,6 +40,8 @@ class Recipe(Execution):
     """Another seed draws other problems from the same mixture."""
     episodes: Annotated[int, numbers(1, 10_000_000)] = 100
     """How many episodes the dataset has. Raising it only appends."""
+    weight_by: Literal["episodes", "frames"] = "episodes"
+    """What the weights count. Trainers sample frames, so long episodes otherwise weigh more."""
     domain: Domain = Domain()
     """What every region inherits."""
     regions: Regions = {}
@@ -63,6 +68,10 @@ class Recipe(Execution):
     """The columns and videos that are written only on request."""
     video: Video = Video()
     """The codec of every camera's videos."""
+    gripper: Gripper = Gripper()
+    """The numbers for an open and a closed gripper; 0 and 1 by default."""
+    like: Like | None = None
+    """A real Franka dataset to merge with: its folder, or ORG/NAME on the Hub."""
     publish: Publish = Publish()
     """The dataset's repository and licence."""
 
@@ -73,6 +82,14 @@ class Recipe(Execution):
     def execution_of(self, cell: Cell) -> Execution:
         """With the entry's own controllers."""
         return self.execution.model_copy(update={"controller": self.controller | dict(cell.controller)})
+
+    @property
+    def shown_cameras(self) -> dict[str, Camera]:
+        """By the names that the dataset's columns have for them."""
+        return {camera.shown_as(name): camera for name, camera in self.cameras.items()}
+
+    def shown_name(self, footage: Footage) -> str:
+        return footage._replace(camera=self.cameras[footage.camera].shown_as(footage.camera)).name
 
     @property
     def held_out(self) -> str | None:
@@ -170,7 +187,25 @@ class Recipe(Execution):
                 if self.video.codec == "av1" and pixels < SMALLEST_AV1:
                     cause = f"the av1 codec needs at least {SMALLEST_AV1} pixels; raise this, or use h264"
                     raise Fault(cause, "cameras", name, side)
+        if self.like:
+            self._check_like(self.like)
         return self
+
+    def _check_like(self, like: Like) -> None:
+        """Loading has made them agree, but a stored recipe can be changed afterwards."""
+        like.check_action_space(self.action_space)
+        sizes = {CAMERA_PREFIX + name: (each.width, each.height) for name, each in self.shown_cameras.items()}
+        pairs = {
+            "fps": (self.fps, like.fps),
+            "video": (self.video.codec, like.codec),
+            "cameras": (sizes, like.sizes),
+            "include": (self.include or "none", "none"),
+        }
+        for key, (ours, theirs) in pairs.items():
+            if ours != theirs:
+                raise Fault(
+                    f"the dataset under `like` has {theirs}; to differ from it, set `like: null`", key
+                )
 
 
 def _ambiguous(name: str) -> str:

@@ -13,8 +13,10 @@ from blockfactory.skills.settings import Settings
 
 CAMERAS = ("front", "wrist")
 MAX_CAMERAS = 16
+CAMERA_PREFIX = "observation.images."
 # Those endings name a camera's other videos.
 CAMERA_NAME = "^(?!.*_(?:depth|segmentation)$)[A-Za-z0-9][A-Za-z0-9_-]{0,39}$"
+CAMERA_KEY = r"^(?!.*(?:_depth$|_segmentation$|\.\.|\.$))[A-Za-z0-9][A-Za-z0-9_.-]{0,99}$"
 # What a camera looks at by default: the middle of the workspace, or a point beyond the fingers.
 TARGETS = {"world": (0.5, 0.0, 0.1), "hand": (0.0, 0.0, 0.3)}
 _HAND_REACH = 0.5  # metres from the hand within which it can carry a camera
@@ -36,6 +38,14 @@ def _text_like(pattern: str, example: str) -> Any:
         return text
 
     return AfterValidator(check)
+
+
+def _whole_key(text: str) -> str:
+    name = text.strip().removeprefix(CAMERA_PREFIX)
+    if not re.fullmatch(CAMERA_KEY, name, re.ASCII) or name.startswith("observation."):
+        rule = "of ASCII letters, digits, '_', '-' and '.' that does not end in _depth or _segmentation"
+        raise Fault(f"expected {CAMERA_PREFIX}NAME or NAME alone, with a name {rule}; not {shown(text)}")
+    return CAMERA_PREFIX + name
 
 
 def _three_numbers(value: Any) -> Any:
@@ -81,6 +91,14 @@ class Camera(Settings):
     """The field of view across the picture's shorter side, in degrees."""
     roll: Annotated[float, numbers(-180, 180)] = 0.0
     """Degrees by which it turns clockwise about its axis, seen from behind."""
+    key: (
+        Annotated[str, AfterValidator(_whole_key), Field(json_schema_extra={"pattern": CAMERA_KEY})] | None
+    ) = None
+    """Its video's column, with or without `observation.images.` in front; by default its name."""
+
+    def shown_as(self, name: str) -> str:
+        """What a dataset's columns call it."""
+        return (self.key or name).removeprefix(CAMERA_PREFIX)
 
     def mounted_on(self, name: str) -> str:
         return self.mount or _usual_mount(name)
@@ -147,7 +165,10 @@ def _over_default_cameras(value: Any) -> dict[str, Any]:
 
 
 def _well_placed(cameras: dict[str, Camera]) -> dict[str, Camera]:
+    columns: dict[str, str] = {}
     for name, camera in cameras.items():
+        if (other := columns.setdefault(camera.shown_as(name).lower(), name)) != name:
+            raise Fault(f"{name} and {other} would share one column", name if camera.key else other, "key")
         mount, position = camera.mounted_on(name), camera.position
         if position is None:
             if mount != _usual_mount(name):

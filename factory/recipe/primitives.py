@@ -33,7 +33,7 @@ def weights_hashes(controllers: Mapping[str, str]) -> dict[str, str]:
     def hash_of(name: str, choice: str) -> str:
         if isinstance(choice, WeightsFile):
             return Path(choice).stem
-        weights = (kind := learned_primitives().get(name)) and kind.shipped()
+        weights = learned_primitives()[name].shipped() if name in learned_primitives() else None
         return weights.digest if weights else "not installed"
 
     return {name: hash_of(name, choice) for name, choice in controllers.items() if choice != SCRIPTED}

@@ -126,12 +126,20 @@ def json_schema() -> Schema:
             del axes[axis]["default"]  # theirs is the domain's value
     preset = {"enum": list(PRESETS)}
     look["preset"] = preset | {"description": "The ranges that the other keys change."}
+    text = {"type": "string", "minLength": 1}
+    like = dict.fromkeys(("dataset", "robot", "info"), text)
+    del definitions["Like"]
     weight = {rule: value for rule, value in region["weight"].items() if rule not in _NOTES}
     for owner, name, typed in (
         (recipe, "skills", _ref("Entries")),
         (holdout, "skills", _ref("Entries")),
         (recipe, "regions", _names({"anyOf": [weight, _ref(key[Region])]})),
         (recipe, "holdout", _names(_ref(key[Holdout]))),
+        (
+            recipe,
+            "like",
+            {"anyOf": [text, {"type": "object", "properties": like, "additionalProperties": False}]},
+        ),
         (recipe, "cameras", _cameras(_ref(key[Camera]))),
         *((axes, "look", {"anyOf": [preset, _ref(key[LookRanges])]}) for axes in (domain, region, holdout)),
     ):

@@ -23,7 +23,7 @@ class Scripted(ABC):
     inputs = (TRUTH,)
 
     def __init__(self, setting: Setting) -> None:
-        self._space = setting.action_space
+        self._space, self._gripper = setting.action_space, setting.gripper.commands
         self._scripts: dict[int, Iterator[Array]] = {}
 
     @abstractmethod
@@ -40,7 +40,7 @@ class Scripted(ABC):
                 if row not in self._scripts:
                     self._scripts[row] = self.script(score)
                 actions[row] = encode(panda(), self._space, next(self._scripts[row]), score.states[-1].joints)
-        return actions
+        return self._gripper.stored(actions)
 
     def close(self) -> None:
         self._scripts = {}

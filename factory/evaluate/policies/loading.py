@@ -31,9 +31,10 @@ def load_policy(spec: str, setting: Setting) -> Policy:
         return OpenPiPolicy(spec, setting)
     folder = os.path.expanduser(spec)  # noqa: PTH111 (pathlib's raises on an unknown user)
     if _is_learned(spec):
+        from blockfactory.evaluate.policies.own_range import InOwnRange
         from blockfactory.learn.loading import load_learned
 
-        return load_learned(Path(folder))
+        return InOwnRange(load_learned(Path(folder)), setting.gripper)
     is_folder = os.path.isdir(folder)  # noqa: PTH112 (takes any text)
     if not is_folder and re.fullmatch(_FUNCTION, spec):
         return _function(spec, setting)

@@ -1,0 +1,49 @@
+"""The `export` command."""
+
+from contextlib import ExitStack
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from blockfactory.cli.options import Json, default_out, released, typed_path
+from blockfactory.errors import InputError
+
+
+def export(
+    source: Annotated[
+        str, typer.Argument(metavar="DIR", help="A dataset's folder, or ORG/NAME@release-X.Y.Z.")
+    ],
+    layout: Annotated[
+        str, typer.Option("--format", help="v2.1, which openpi and Isaac-GR00T read.")
+    ] = "v2.1",
+    out: Annotated[
+        Path | None,
+        typer.Option(parser=typed_path, metavar="DIR", help="The export's folder.  [default: out/NAME-v2.1]"),
+    ] = None,
+    as_json: Json = False,
+) -> None:
+    """Write a dataset in another format, for other trainers."""
+    from blockfactory.cli import terminal
+    from blockfactory.dataset import export as exporting
+    from blockfactory.dataset.old_layout import VERSION
+    from blockfactory.skills.ranges import shown
+
+    if layout.strip().casefold().removeprefix("v") != VERSION.removeprefix("v"):
+        raise InputError(f"--format is {VERSION}, not {shown(layout)}; a built dataset is in v3.0 already")
+    release = released(source)
+    with ExitStack() as resources, terminal.working("Exporting", compiles=False):
+        if release:
+            from blockfactory.hub.fetch import downloaded
+
+            folder = resources.enter_context(downloaded(release))
+        else:
+            folder = typed_path(source)
+        out = out or default_out(release or str(folder.absolute()), f"-{VERSION}")
+        made = exporting.export(folder, out)
+    data = {"out": str(out), "format": VERSION, **vars(made)}
+    lines = [
+        f"{made.episodes} episodes and {made.frames} frames are in {out}, in LeRobot's format {VERSION}."
+    ]
+    lines += [f"It has no such kind of column as {name}, which is left out." for name in made.left_out]
+    terminal.show(terminal.Result(data, lines), as_json)

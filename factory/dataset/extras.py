@@ -1,0 +1,113 @@
+"""A dataset that is `like` another shows LeRobot only that one's columns. Ours lie in meta/extras."""
+
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from typing import Any
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from blockfactory.dataset.features import Info, data_schema
+from blockfactory.dataset.layout import DATA_PATH, EXTRAS, INFO, ShardLimits, existing_file
+from blockfactory.dataset.manifest import read_build, read_json
+from blockfactory.dataset.tables import ParquetShards
+from blockfactory.errors import InputError
+from blockfactory.recipe.model import Recipe
+
+WHOLE_INFO = f"{EXTRAS}info.json"  # what meta/info.json would be without `like`
+
+
+def read_info(folder: Path) -> Info:
+    """With all of our columns, wherever they lie."""
+    return read_json(folder, WHOLE_INFO if (folder / WHOLE_INFO).exists() else INFO, Info)
+
+
+def check_not_exported(folder: Path) -> None:
+    if layout := read_build(folder).export:
+        raise InputError(
+            f"{folder} is an export in the format {layout}; give the dataset that it was made from"
+        )
+
+
+def shown_info(whole: Info, recipe: Recipe) -> dict[str, Any]:
+    """meta/info.json"""
+    info = whole.model_dump(mode="json")
+    return (
+        info | {"robot_type": recipe.like.robot_type, "features": recipe.like.features}
+        if recipe.like
+        else info
+    )
+
+
+def shown_columns(whole: Info, recipe: Recipe | None) -> Info:
+    """Without the columns that lie in meta/extras."""
+    if not (recipe and recipe.like):
+        return whole
+    features = {key: each for key, each in whole.features.items() if key in recipe.like.features}
+    return whole.model_copy(update={"features": features})
+
+
+def extras_name(data_name: str) -> str:
+    return EXTRAS + data_name.removeprefix("data/")
+
+
+class DataShards:
+    """The files under data/, and beside each one with the columns that are not `shown`."""
+
+    def __init__(
+        self, folder: Path, features: Mapping[str, Any], shown: Collection[str] | None, limits: ShardLimits
+    ) -> None:
+        self.schema = data_schema(features)
+        parts = {DATA_PATH: self.schema}
+        if shown is not None:
+            parts = {
+                DATA_PATH: data_schema({key: features[key] for key in shown}),
+                extras_name(DATA_PATH): data_schema({k: v for k, v in features.items() if k not in shown}),
+            }
+        self.parts = [ParquetShards(folder, name, parts[name], limits.data_bytes, limits) for name in parts]
+
+    def append(self, table: pa.Table) -> None:
+        for part in self.parts:  # each is told the whole size, so that they end together
+            part.append(table.select(part.schema.names), table.nbytes)
+
+    def close(self) -> None:
+        for part in self.parts:
+            part.close()
+
+
+class DataFile:
+    """One file under data/ and its extras, as one."""
+
+    def __init__(self, files: list[pq.ParquetFile]) -> None:
+        self._files = files
+        self.schema = pa.schema([field for file in files for field in file.schema_arrow])
+        self.lengths, *others = (
+            [file.metadata.row_group(group).num_rows for group in range(file.num_row_groups)]
+            for file in files
+        )
+        if any(other != self.lengths for other in others):
+            raise ValueError(f"its part in {EXTRAS} has other rows")
+
+    def read(self, groups: Iterable[int], names: Collection[str] | None = None) -> pa.Table:
+        columns: dict[str, pa.ChunkedArray] = {}
+        for file in self._files:
+            if own := [name for name in file.schema_arrow.names if names is None or name in names]:
+                table = file.read_row_groups(groups, columns=own, use_threads=False)
+                columns |= zip(own, table.columns, strict=True)
+        return pa.Table.from_arrays(list(columns.values()), names=list(columns))
+
+
+@contextmanager
+def open_data(folder: Path, name: str) -> Iterator[DataFile]:
+    names = [name, extras_name(name)] if (folder / WHOLE_INFO).exists() else [name]
+    with ExitStack() as files:
+        yield DataFile([files.enter_context(open_table(folder, each)) for each in names])
+
+
+def open_table(folder: Path, name: str) -> pq.ParquetFile:
+    path = existing_file(folder, name)
+    try:
+        return pq.ParquetFile(path)
+    except pa.ArrowInvalid as error:
+        raise InputError(f"{name}: has no valid parquet footer; it is cut short or damaged") from error
