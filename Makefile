@@ -6,7 +6,7 @@ export PATH := $(PATH):$(CURDIR)/.tools/bin
 
 RECIPE ?= stack_heavy
 # In the environment these names often mean something else, so they count only after `make`.
-COMMON_NAMES := WORKERS DEVICE ENVS RAY OUT REPO VERSION ADOPT MAJOR ALLOW_SHRINK VALIDATION NO_CACHE
+COMMON_NAMES := WORKERS DEVICE ENVS RAY OUT REPO VERSION ADOPT MAJOR ALLOW_SHRINK VALIDATION NO_CACHE PORT
 ignore = $(warning $1 in the environment is ignored; to use it, write it after `make`)$(eval $1 =)
 $(foreach name,$(COMMON_NAMES),$(if $(filter environment,$(origin $(name))),$(call ignore,$(name))))
 # The shell reads them from the environment, so a path with spaces or quotes stays one word.
@@ -25,13 +25,16 @@ EXPERIMENTING = --seeds 3 --steps 5000 --episodes "$${EPISODES:-360}" $(call opt
 	$(call option,OUT,--out)
 SIMULATORS = .venv/.runtime $(if $(filter isaaclab,$(BACKEND) $(RENDERER)),.venv/.isaac) $(if $(RAY),.venv/.ray)
 
-.PHONY: dataset publish release hub-check test test-isaac test-v21 lint wheel-test lock moved
+.PHONY: dataset studio publish release hub-check test test-isaac test-v21 lint wheel-test lock moved
 .PHONY: experiment-mixture experiment-left-right train-primitive
 .PHONY: bench bench-yield bench-plan bench-scale bench-kills bench-learn bench-vision bench-host bench-gpu
 .PHONY: bench-controllers
 
 dataset: $(SIMULATORS)
 	@$(BIN)/blockfactory build "$$RECIPE" $(BUILDING)
+
+studio: .venv/.llm
+	@$(BIN)/blockfactory studio $(call option,PORT,--port)
 
 publish: .venv/.runtime
 	@$(BIN)/blockfactory publish "$${OUT:-$$RECIPE}" $(SPLITTING) $(PUBLISHING)
@@ -128,6 +131,10 @@ lock: .venv/.runtime
 	@scripts/setup.sh --editable ".[learn]"
 	@touch .venv/.runtime $@
 
+.venv/.llm: $(SETUP)
+	@scripts/setup.sh --editable ".[llm,mcp]"
+	@touch .venv/.runtime $@
+
 .venv/.rl: $(SETUP)
 	@scripts/setup.sh --editable ".[rl]"
 	@touch .venv/.runtime $@
@@ -139,5 +146,5 @@ lock: .venv/.runtime
 	@touch $@
 
 .venv/.dev: $(SETUP)
-	@scripts/setup.sh --editable ".[gym,learn,lerobot,openpi,ray,rl]" --group dev
-	@touch .venv/.runtime .venv/.learn .venv/.ray .venv/.rl $@
+	@scripts/setup.sh --editable ".[gym,learn,lerobot,llm,mcp,openpi,ray,rl]" --group dev
+	@touch .venv/.runtime .venv/.learn .venv/.llm .venv/.ray .venv/.rl $@

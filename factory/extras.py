@@ -8,6 +8,8 @@ _MODULES = {
     "gym": ("gymnasium",),
     "learn": ("torch",),
     "lerobot": ("lerobot", "torch"),
+    "llm": ("anthropic", "openai"),
+    "mcp": ("mcp",),
     "openpi": ("msgpack", "websockets"),
     "rl": ("rsl_rl", "torch"),
 }

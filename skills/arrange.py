@@ -1,13 +1,14 @@
 """Laying blocks out in a figure."""
 
 import math
+from collections.abc import Sequence
 from itertools import islice, pairwise
 from typing import Annotated, Literal
 
 from blockfactory.planner.arrangement import FINGER_ROOM
-from blockfactory.planner.predicates import Across, Offset
+from blockfactory.planner.predicates import Across, Goal, Offset
 from blockfactory.planner.predicates.places import ROW_GAP
-from blockfactory.planner.scene import Rectangle
+from blockfactory.planner.scene import Rectangle, Scene
 from blockfactory.skills.domain import Domain
 from blockfactory.skills.layout import draw_scene
 from blockfactory.skills.naming import listed, name_blocks
@@ -83,20 +84,14 @@ class Arrange(Skill):
 
     def _circle(self, domain: Domain, streams: Streams, count: int) -> Problem:
         scene = draw_scene(domain, streams, [1] * count, self.covered)
-        corner = max(math.hypot(*block.size[:2]) for block in scene.blocks[:count]) / 2
-        width = math.ceil(100 * (corner + max(FINGER_ROOM, corner + ROW_GAP)) / math.sin(math.pi / count))
-        direction, radius = streams.choice("direction", ("clockwise", "counterclockwise")), width / 200
-        step = math.tau / count * (-1 if direction == "clockwise" else 1)
-        offsets = (
-            Offset(block, 0, radius * (math.cos(block * step) - 1), radius * math.sin(block * step))
-            for block in range(1, count)
-        )
-        first = anchor(scene, 0, Rectangle((-2 * radius, 0), (-radius, radius)), f"a circle of {count}")
+        width = circle_width(scene, range(count))
+        direction = streams.choice("direction", ("clockwise", "counterclockwise"))
+        goal = circle(scene, range(count), width, direction == "clockwise")
         names = listed(name_blocks(scene, streams, count))
         instruction = streams.choice("wording", _CIRCLE).format(
             blocks=names, width=width, direction=direction
         )
-        return Problem(scene, (first, *offsets), instruction)
+        return Problem(scene, goal, instruction)
 
     def _pyramid(self, domain: Domain, streams: Streams, levels: int) -> Problem:
         count = sum(range(levels + 1))
@@ -108,17 +103,41 @@ class Arrange(Skill):
         )
         blocks, names = iter(range(count)), name_blocks(scene, streams, count)
         rows = [list(islice(blocks, length)) for length in range(levels, 0, -1)]
-        upper = (
-            Across(block, *under)
-            for lower, higher in pairwise(rows)
-            for block, under in zip(higher, pairwise(lower), strict=True)
-        )
         places = ["at the bottom", *["above them"] * (levels - 2), "on top"]
         parts = (
             f"{listed([names[block] for block in each])} {at}" for each, at in zip(rows, places, strict=True)
         )
         instruction = streams.choice("wording", _PYRAMID).format(rows="; ".join(parts))
-        return Problem(scene, (*row(scene, rows[0], gap=_PYRAMID_GAP), *upper), instruction)
+        return Problem(scene, pyramid(scene, rows), instruction)
+
+
+def circle_width(scene: Scene, blocks: Sequence[int]) -> int:
+    """The fewest centimetres that leave room for the fingers."""
+    corner = max(math.hypot(*scene.blocks[block].size[:2]) for block in blocks) / 2
+    return math.ceil(100 * (corner + max(FINGER_ROOM, corner + ROW_GAP)) / math.sin(math.pi / len(blocks)))
+
+
+def circle(scene: Scene, blocks: Sequence[int], width: float, clockwise: bool) -> Goal:
+    """So many centimetres across, with the first block at the front."""
+    radius, step = width / 200, math.tau / len(blocks) * (-1 if clockwise else 1)
+    offsets = (
+        Offset(
+            blocks[place], blocks[0], radius * (math.cos(place * step) - 1), radius * math.sin(place * step)
+        )
+        for place in range(1, len(blocks))
+    )
+    figure = Rectangle((-2 * radius, 0), (-radius, radius))
+    return anchor(scene, blocks[0], figure, f"a circle of {len(blocks)}"), *offsets
+
+
+def pyramid(scene: Scene, rows: Sequence[Sequence[int]]) -> Goal:
+    """From the bottom up, and each row from left to right."""
+    upper = (
+        Across(block, *under)
+        for lower, higher in pairwise(rows)
+        for block, under in zip(higher, pairwise(lower), strict=True)
+    )
+    return *row(scene, rows[0], gap=_PYRAMID_GAP), *upper
 
 
 def _span(box: Rectangle, side: str) -> float:

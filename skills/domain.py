@@ -13,14 +13,15 @@ from blockfactory.skills.settings import Settings
 MAX_BOXES = 16
 DENSITY = 650.0  # kg/m^3, as of beech
 HAND_ABOVE = 0.08  # it starts higher than was drawn rather than nearer than this to the tallest tower
+X_LIMITS, Y_LIMITS = (0.2, 0.8), (-0.55, 0.55)  # of a workspace
 
 
 class Workspace(Settings):
     """A rectangle on the table."""
 
-    x: Annotated[tuple[float, float], lengths(0.2, 0.8)] = (0.35, 0.65)
+    x: Annotated[tuple[float, float], lengths(*X_LIMITS)] = (0.35, 0.65)
     """Metres in front of the robot's base."""
-    y: Annotated[tuple[float, float], lengths(-0.55, 0.55)] = (-0.25, 0.25)
+    y: Annotated[tuple[float, float], lengths(*Y_LIMITS)] = (-0.25, 0.25)
     """Metres to the side; negative is left as the front camera sees it."""
 
 

@@ -1,11 +1,12 @@
 """Spelling words."""
 
+from collections.abc import Sequence
 from typing import Annotated, Literal, Self
 
 from pydantic import model_validator
 
-from blockfactory.planner.predicates import Clear, Spells
-from blockfactory.planner.scene import Rectangle
+from blockfactory.planner.predicates import Clear, Goal, Spells
+from blockfactory.planner.scene import Rectangle, Scene
 from blockfactory.skills.domain import Domain
 from blockfactory.skills.layout import draw_scene
 from blockfactory.skills.painting import Wish
@@ -80,11 +81,16 @@ class Spell(Skill):
         word, layout = streams.choice("words", words), streams.choice("layout", self.layout)
         wishes = [Wish(glyphs=(letter,), start=self.start) for letter in word]
         scene = draw_scene(domain, streams, [1] * len(word), self.covered, wishes, tumbled=True)
-        blocks = range(len(word))
-        if layout == "row":
-            places = *row(scene, blocks, at_front=True), Clear(0, "left"), Clear(blocks[-1], "right")
-        else:
-            base = anchor(scene, blocks[-1], Rectangle((0, 0), (0, 0)), "a tower", at_front=True)
-            places = base, *tower(blocks[::-1])
+        goal = spelling(scene, range(len(word)), word, layout)
         instruction = streams.choice("wording", _WORDINGS[layout]).format(word=word, letters=", ".join(word))
-        return Problem(scene, (*map(Spells, blocks, word), *places), instruction)
+        return Problem(scene, goal, instruction)
+
+
+def spelling(scene: Scene, blocks: Sequence[int], word: str, layout: str) -> Goal:
+    """With a block for each letter."""
+    if layout == "row":
+        places = *row(scene, blocks, at_front=True), Clear(blocks[0], "left"), Clear(blocks[-1], "right")
+    else:
+        base = anchor(scene, blocks[-1], Rectangle((0, 0), (0, 0)), "a tower", at_front=True)
+        places = base, *tower(blocks[::-1])
+    return *map(Spells, blocks, word), *places

@@ -22,7 +22,7 @@ from blockfactory.planner.network import Batch
 from blockfactory.planner.predicates import goal_to_json
 from blockfactory.planner.primitive import Plan
 from blockfactory.planner.robot import panda
-from blockfactory.planner.scene import State
+from blockfactory.planner.scene import Scene, State
 from blockfactory.recipe.controllers import WeightsFile
 from blockfactory.recipe.primitives import primitives_of
 from blockfactory.sim.backend import Backend
@@ -194,6 +194,13 @@ def _plan(attempt: _Attempt) -> _Planned | str:
     return _Planned(problem, plan) if plan else "solved from the start"
 
 
+def plan_labels(scene: Scene, executed: list[Executed]) -> list[dict[str, Any]]:
+    """A trajectory's `plan`."""
+    names = plain_names(scene)
+    plan = [asdict(step) | {"sentence": step.sentence.format(*names)} for step in executed]
+    return [{key: value for key, value in step.items() if value is not None} for step in plan]
+
+
 def _judged(
     attempt: _Attempt,
     problem: Problem,
@@ -206,9 +213,7 @@ def _judged(
     """The trajectory, or the cause of its failure."""
     if not all_recovered(rows.knocks, executed):
         return "a knock needed no recovery"
-    names = plain_names(problem.scene)
-    plan = [asdict(step) | {"sentence": step.sentence.format(*names)} for step in executed]
-    plan = [{key: value for key, value in step.items() if value is not None} for step in plan]
+    plan = plan_labels(problem.scene, executed)
     later = dict(zip(later_frames, problem.then, strict=True))
     goals = {0: problem.goal} | {frame: task.goal for frame, task in later.items()}
     states, knocked = list(map(State, joints, poses)), knocked_blocks(rows.knocks)

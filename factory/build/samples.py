@@ -32,7 +32,7 @@ _LOOK_AHEAD = 500  # episodes searched for the rarer entries
 def of_recipe(recipe: Recipe, count: int, device: str | None = None) -> list[PreviewEpisode]:
     """They are the build's own episodes, so a build finds them in the cache. Only first renders are made."""
     shown = recipe.model_copy(update={"renders_per_episode": 1, "include": ()})
-    chosen = _varied(enumerate(orders(shown)), lambda item: item[1].entry, count)
+    chosen = varied(enumerate(orders(shown)), lambda item: item[1].entry, count)
     crew = Crew.for_recipe(shown.model_copy(update={"episodes": len(chosen)}), device=device)
     with closing(make_some(shown, [order for _, order in chosen], crew)) as made:
         return [
@@ -62,7 +62,7 @@ def of_dataset(folder: Path, count: int) -> list[PreviewEpisode]:
     if read_build(folder).export:
         return _of_export(folder, count)
     firsts = (episode for episode in read_episodes(folder) if episode.render == 0)
-    chosen = _varied(firsts, lambda episode: episode.entry, count)
+    chosen = varied(firsts, lambda episode: episode.entry, count)
     cameras = sorted(cameras_of(read_info(folder).features))
     return [
         PreviewEpisode(
@@ -92,11 +92,11 @@ def _of_export(folder: Path, count: int) -> list[PreviewEpisode]:
             {name: partial(pictures, row["episode_index"], name) for name in cameras},
             _later_instructions(json.loads(row["later_goals"])),
         )
-        for row in _varied(firsts, lambda row: row["entry"], count)
+        for row in varied(firsts, lambda row: row["entry"], count)
     ]
 
 
-def _varied[T](items: Iterable[T], entry_of: Callable[[T], str], count: int) -> list[T]:
+def varied[T](items: Iterable[T], entry_of: Callable[[T], str], count: int) -> list[T]:
     """The first episode of each entry, then the second of each, and so on."""
     rounds: dict[str, int] = {}
     ranked = []

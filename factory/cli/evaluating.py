@@ -29,7 +29,10 @@ _STRESS = (
     "Also runs a stress suite (spatial, clutter, forces, dynamics, sensors, all) or one of its parts,"
     " at a strength of up to 3. Repeatable."
 )
-_HIGH = "oracle, module:name or file.py:name: it gives POLICY a sentence for each subtask."
+_HIGH = (
+    "oracle, module:name, file.py:name, anthropic://MODEL or openai://MODEL: it gives POLICY a sentence for"
+    " each subtask."
+)
 _WORKERS = "Processes, each with a copy of the policy.  [default: one for each core if it is built in, or 1]"
 _LONGEST_NAME = 60
 

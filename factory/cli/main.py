@@ -19,6 +19,7 @@ from blockfactory.cli import (
     exporting,
     ranking,
     releasing,
+    serving,
     training,
 )
 from blockfactory.cli.options import (
@@ -281,6 +282,8 @@ app.command()(diffing.diff)
 app.command()(experimenting.experiment)
 app.command()(exporting.export)
 app.command()(training.train_primitive)
+app.command()(serving.studio)
+app.command()(serving.mcp)
 
 
 def main() -> None:

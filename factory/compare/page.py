@@ -6,7 +6,8 @@ from blockfactory.compare import plots, words
 from blockfactory.compare.comparison import Comparison
 from blockfactory.dataset.staging import check_outside_datasets
 from blockfactory.errors import InputError
-from blockfactory.pages.layout import write_page
+from blockfactory.pages.files import write_file
+from blockfactory.pages.layout import render_page
 
 
 def check_target(path: Path) -> None:
@@ -17,4 +18,8 @@ def check_target(path: Path) -> None:
 
 
 def write_comparison(found: Comparison, path: Path) -> None:
-    write_page(path, "diff.html", found=found, plots=plots.plots(found), words=words)
+    write_file(path, comparison_page(found))
+
+
+def comparison_page(found: Comparison) -> bytes:
+    return render_page("diff.html", found=found, plots=plots.plots(found), words=words)

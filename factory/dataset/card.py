@@ -69,6 +69,11 @@ def dataset_card(recipe: Recipe, info: Info, summary: Summary, recipe_text: str 
     """`recipe_text` is the stored recipe of a dataset that other software may have built."""
     minutes, is_export = summary.frames / recipe.fps / 60, info.codebase_version != CODEBASE_VERSION
     tables = ["`datasets` reads the tables, without the pictures:", fenced(_DATASETS_SNIPPET, "python")]
+    rebuilding = [
+        "## Rebuilding",
+        f"`{BUILD}` names the versions that made this dataset, and holds each file's hash.",
+        fenced(f"blockfactory build {RECIPE} --out ../rebuilt" + _EXPORTING * is_export, "sh"),
+    ]
     blocks = [
         _front_matter(recipe, is_export),
         f"# {plain(recipe.publish.repo or 'Block manipulation demonstrations')}",
@@ -86,23 +91,9 @@ def dataset_card(recipe: Recipe, info: Info, summary: Summary, recipe_text: str 
             fenced(_lerobot_snippet(recipe, is_export), "python"),
             *([] if is_export else tables),
             *training_blocks(info),
-            "## Rebuilding",
-            f"`{BUILD}` names the versions that made this dataset, and holds each file's hash.",
-            fenced(f"blockfactory build {RECIPE} --out ../rebuilt" + _EXPORTING * is_export, "sh"),
+            *([] if recipe.origin else rebuilding),
         ),
-        "## Mixture",
-        "The asked shares count frames, which is what trainers sample."
-        if recipe.weight_by == "frames"
-        else "Trainers sample frames, so a skill with long episodes weighs more than its share of episodes.",
-        _mixture(recipe, summary),
-        "## Regions",
-        "Metres and radians, in the robot's base frame with z up. Ranges are inclusive, and semicolons"
-        " part the boxes of a workspace.",
-        regions_table(recipe),
-        *(["## Holdouts", _HOLDOUTS, holdouts_table(recipe)] if recipe.holdout else []),
-        "## Yields",
-        "The episodes kept, out of all attempts.",
-        _yields(summary),
+        *([_INSTRUCTED] if recipe.origin else _drawn(recipe, summary)),
         "## Features",
         "They are those of a real dataset, so that LeRobot can merge the two."
         + f" The simulator's truth is in `{EXTRAS}`." * (not is_export)
@@ -122,6 +113,24 @@ def dataset_card(recipe: Recipe, info: Info, summary: Summary, recipe_text: str 
         ),
     ]
     return "\n\n".join(blocks) + "\n"
+
+
+def _drawn(recipe: Recipe, summary: Summary) -> list[str]:
+    return [
+        "## Mixture",
+        "The asked shares count frames, which is what trainers sample."
+        if recipe.weight_by == "frames"
+        else "Trainers sample frames, so a skill with long episodes weighs more than its share of episodes.",
+        _mixture(recipe, summary),
+        "## Regions",
+        "Metres and radians, in the robot's base frame with z up. Ranges are inclusive, and semicolons"
+        " part the boxes of a workspace.",
+        regions_table(recipe),
+        *(["## Holdouts", _HOLDOUTS, holdouts_table(recipe)] if recipe.holdout else []),
+        "## Yields",
+        "The episodes kept, out of all attempts.",
+        _yields(summary),
+    ]
 
 
 def _about_episodes(recipe: Recipe, info: Info) -> list[str]:
@@ -151,6 +160,10 @@ def _about_controllers(recipe: Recipe) -> list[str]:
     return [words] if learned else []
 
 
+_INSTRUCTED = (
+    "The episodes were instructed one by one in blockfactory's playground. They replay, but no recipe gives"
+    " them again: the one below only records the cameras, the columns and the frame rate."
+)
 _EXPORTING = "\nblockfactory export ../rebuilt --format v2.1 --out ../exported"
 _HOLDOUTS = (
     "Each is the training mixture with these keys replaced, and no training episode lies in one."

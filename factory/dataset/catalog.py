@@ -131,6 +131,18 @@ def read_rows(
                 yield from rows
 
 
+def read_row(folder: Path, name: str, number: int) -> Row:
+    """One row of a file, without statistics. Only its row group is read."""
+    with pq.ParquetFile(existing_file(folder, name)) as file:
+        columns = [column for column in file.schema_arrow.names if not column.startswith("stats/")]
+        for group in range(file.num_row_groups):
+            if number < (rows := file.metadata.row_group(group).num_rows):
+                table = file.read_row_group(group, columns, use_threads=False)
+                return _SINCE_FORMAT_2 | table.slice(number, 1).to_pylist()[0]
+            number -= rows
+    raise IndexError(f"{name} has too few rows")
+
+
 def _stat_blocks(batch: pa.RecordBatch, axes: NumericAxes) -> Array:
     blocks = np.empty((len(batch), len(STAT_NAMES), axes.width))
     for key, span in axes.spans.items():

@@ -12,7 +12,7 @@ import numpy as np
 import pyarrow as pa
 
 from blockfactory.dataset.catalog import Row, catalog_files, pointer, read_rows
-from blockfactory.dataset.extras import check_not_exported, open_data, read_info
+from blockfactory.dataset.extras import DataFile, check_not_exported, open_data, read_info
 from blockfactory.dataset.faults import DAMAGE
 from blockfactory.dataset.features import CAMERA_PREFIX, POSE_NAMES, Info, video_keys
 from blockfactory.dataset.layout import DATA_PATH, RECIPE, VIDEO_PATH, existing_file, shard_path
@@ -54,6 +54,7 @@ class StoredEpisode:
     successes: Array  # bool [frames], after each action
     noise: Array  # float32 [frames, 7]: radians that were added to the joints' targets
     knocks: Array  # float32 [frames, 4]: a block's slot, or -1, and the force on it during each action
+    contact_forces: Array  # float32 [frames, 9], before each action; zeros in format 1
     videos: Mapping[str, tuple[str, float]]  # by footage: the file, and the episode's start in seconds
 
 
@@ -71,8 +72,7 @@ def read_episodes(folder: Path) -> Iterator[StoredEpisode]:
         rows = read_rows(folder, catalog_files(folder))
         for name, in_file in groupby(rows, lambda row: shard_path(DATA_PATH, pointer(row, "data"))):
             with ExitStack() as files:
-                with _reading(folder, name):
-                    file = files.enter_context(open_data(folder, name))
+                file = _opened(folder, name, files)
                 for group, row in enumerate(in_file):
                     with _reading(folder, f"episode {count}"):
                         episode = _episode(row, file.read([group]), info, count)
@@ -80,6 +80,19 @@ def read_episodes(folder: Path) -> Iterator[StoredEpisode]:
                     count += 1
         if count != info.total_episodes:
             raise ValueError(f"it lists {count} of {info.total_episodes} episodes")
+
+
+def read_episode(folder: Path, row: Row, group: int) -> StoredEpisode:
+    """`row` is from meta/episodes, and `group` counts the episodes before it in its file of frames."""
+    index = row["episode_index"]
+    with ExitStack() as files, _reading(folder, f"episode {index}"):
+        file = _opened(folder, shard_path(DATA_PATH, pointer(row, "data")), files)
+        return _episode(row, file.read([group]), read_info(folder), index)
+
+
+def _opened(folder: Path, name: str, files: ExitStack) -> DataFile:
+    with _reading(folder, name, InputError):
+        return files.enter_context(open_data(folder, name))
 
 
 def read_frames(folder: Path, episode: StoredEpisode, camera: str) -> Iterator[Array]:
@@ -132,6 +145,7 @@ def _episode(row: Row, table: pa.Table, info: Info, index: int) -> StoredEpisode
         successes=to_numpy(table["next.success"]),
         noise=_column_or(table, "privileged.action_noise", [0] * panda().arm_joints),
         knocks=_column_or(table, "privileged.disturbance", [-1, 0, 0, 0]),
+        contact_forces=_column_or(table, "privileged.contact_force", [0] * 9),
         videos={
             key.removeprefix(CAMERA_PREFIX): (
                 shard_path(VIDEO_PATH, pointer(row, f"videos/{key}"), key),
@@ -150,10 +164,11 @@ def _column_or(table: pa.Table, name: str, default: list[int]) -> Array:
 
 
 @contextmanager
-def _reading(folder: Path, what: str) -> Iterator[None]:
+def _reading(folder: Path, what: str, *also: type[Exception]) -> Iterator[None]:
+    faults = (*DAMAGE, *also)
     try:
         yield
-    except DAMAGE as error:
+    except faults as error:
         raise InputError(
             f"cannot read {what} in {folder}: {error}; `blockfactory verify` lists what is damaged"
         ) from error

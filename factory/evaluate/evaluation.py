@@ -5,6 +5,7 @@ import pickle
 import time
 from collections.abc import Callable, Generator, Iterator
 from contextlib import closing, suppress
+from dataclasses import replace
 from importlib.metadata import version
 from itertools import batched
 from pathlib import Path
@@ -18,7 +19,7 @@ from blockfactory.evaluate import crew
 from blockfactory.evaluate.bench import Batch, Bench, Outcome
 from blockfactory.evaluate.cameras import SLOW_START
 from blockfactory.evaluate.options import Options
-from blockfactory.evaluate.policies.loading import is_light, name_of
+from blockfactory.evaluate.policies.loading import is_light, is_model, name_of
 from blockfactory.evaluate.problems import eval_orders, splits_of
 from blockfactory.evaluate.results import EpisodeResult, Results
 from blockfactory.evaluate.stress import Stress, stresses_named
@@ -174,6 +175,8 @@ def _engines(policy: Any, recipe: Recipe, options: Options, episodes: int, stres
         usual = len(engines) or (available_cores() if all(map(is_light, levels)) else 1)
         workers = min(options.workers or usual, episodes * stresses)
     engines = engines or [Engine(recipe.backend, worlds=options.envs or _WAVE)]
+    if is_model(options.high_level):  # its episodes would wait for each other, all within one --timeout
+        engines = [replace(engine, worlds=options.envs or 1) for engine in engines]
     # Equal waves, and over all stresses about a multiple of the workers of them, so that all end together.
     rounds = math.ceil(math.ceil(episodes / engines[0].worlds) * stresses / workers)
     worlds = math.ceil(episodes / (rounds * workers // stresses))

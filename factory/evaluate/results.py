@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
-from pydantic import BaseModel, ConfigDict, ValidationError
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from blockfactory.build.partials import sweep, write_whole
 from blockfactory.errors import InputError, room_for
@@ -69,6 +69,8 @@ class EpisodeResult(_Record):
     mean_force: float
     bystanders_disturbed: int
     subtasks: list[tuple[float, str]] = []  # a high level's sentences, each with the time of its start
+    # Of a language model as the high level: the kind and the text of each line.
+    transcript: list[tuple[str, str]] = Field(default=[], exclude_if=lambda lines: not lines)
     video: str | None = None  # relative to the results' file
 
 

@@ -31,6 +31,8 @@ class Score:
         self.done = self.timed_out = self.goal_met = False
         self.progress = 0.0  # as `next.reward`
         self.subtasks: list[tuple[float, str]] = []
+        self.transcript: list[tuple[str, str]] = []
+        self.high_level_excuse: str | None = None  # why it says no more, should time run out on this goal
         self.excuse: str | None = None  # why a built-in policy is stuck, should time run out
         self._failure: str | None = None
         self._disturbed: set[int] = set()
@@ -78,7 +80,7 @@ class Score:
             self.stop("a block of the goal fell off the table")
         elif self.frame >= self._last_frame:
             self.timed_out = True
-            self.stop(self.excuse or f"out of time: {objection}")
+            self.stop(self.high_level_excuse or self.excuse or f"out of time: {objection}")
 
     def stop(self, failure: str) -> None:
         self._count_bystanders()
@@ -113,6 +115,7 @@ class Score:
             mean_force=float(forces.mean()),
             bystanders_disturbed=len(self._disturbed),
             subtasks=self.subtasks,
+            transcript=self.transcript,
         )
 
     def _set_goal(self, scene: Scene) -> None:
@@ -132,6 +135,7 @@ class Score:
             self.done = self.goal_met = True
             return
         self.goal_frames.append(self.frame)
+        self.high_level_excuse = None
         self._set_goal(self.arrangement().as_scene())
         self._judge.watch(self.states[-1])
 

@@ -16,7 +16,13 @@ _HISTORY = "history"
 
 
 def release_card(
-    card: str, url: str, repo: str, info: Info, provenance: dict[str, Any], history: list[Entry]
+    card: str,
+    url: str,
+    repo: str,
+    info: Info,
+    provenance: dict[str, Any],
+    history: list[Entry],
+    rebuilds: bool = True,
 ) -> str:
     this, is_export = history[-1], info.codebase_version != CODEBASE_VERSION
     tag, camera = f"release-{this.version}", json.dumps(video_keys(info.features)[0])
@@ -54,13 +60,15 @@ print(cameras(frames[0])[{camera}].shape)"""
         fenced(lerobot, "python"),
         *([] if is_export else tables),
         *training_blocks(info),
+    ]
+    rebuilding = [
         "## Rebuilding",
         "In a clone of blockfactory at the version below, `pip install -c constraints.txt .` installs it."
         " This then makes the dataset again from its recipe, and compares the hash of every"
         f" {'episode' if is_export else 'file'}:",
         fenced(f"blockfactory build {repo}@{tag}" + f" --out out/rebuilt{exporting}" * is_export, "sh"),
-        *(plain(described(run, history)) for run in runs(provenance)),
     ]
+    usage += [*rebuilding * rebuilds, *(plain(described(run, history)) for run in runs(provenance))]
     return with_part(with_part(card, USAGE, *usage), _HISTORY, *history_blocks(history))
 
 

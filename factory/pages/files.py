@@ -1,6 +1,8 @@
 """Writes reports and results so that a reader, or a resumed run, never finds half of one."""
 
 import os
+import shutil
+from contextlib import suppress
 from pathlib import Path
 
 from blockfactory.errors import InputError, room_for
@@ -13,6 +15,8 @@ def write_file(path: Path, data: bytes) -> None:
             path.parent.mkdir(parents=True, exist_ok=True)
             try:
                 partial.write_bytes(data)
+                with suppress(OSError):
+                    shutil.copymode(path, partial)
                 partial.replace(path)
             finally:
                 partial.unlink(missing_ok=True)

@@ -12,13 +12,13 @@ from blockfactory.pages.files import write_file
 TEMPLATES = Path(__file__).parent / "templates"
 
 
-def render_page(template: str, **values: object) -> str:
+def render_page(template: str, **values: object) -> bytes:
     """`template` is a file in templates/ that extends layout.html."""
-    return _environment().get_template(template).render(**values)
+    return _environment().get_template(template).render(**values).encode(errors="replace")
 
 
 def write_page(path: Path, template: str, **values: object) -> None:
-    write_file(path, render_page(template, **values).encode(errors="replace"))
+    write_file(path, render_page(template, **values))
 
 
 @cache

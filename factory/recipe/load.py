@@ -24,6 +24,7 @@ from blockfactory.skills.ranges import Fault, nearest, read_number, shown, sugge
 from blockfactory.skills.skill import NoProblem
 
 MAX_FILES = 16
+_PATH_KEYS = {"backdrop", "controller", "like", "table"}  # under which a value may name a file
 _SHIPPED = Path(recipes.__file__).parent
 
 
@@ -47,7 +48,32 @@ def load_recipe(
 
     A recipe for which `known` is true is taken to be feasible, which saves drawing trial scenes.
     """
-    layers = _chain(source)
+    return _loaded(_chain(source), source, overrides, known)
+
+
+def load_draft(text: str, path: Path, permit: Callable[[Path], None], thorough: bool = True) -> Recipe:
+    """The same for text that would be saved at `path`. `permit` may refuse each file that it names."""
+    layers = _chain(path, text, permit)
+    for layer in (each for each in layers if not each.place.source.startswith(str(_SHIPPED))):
+        _permit_paths(layer, _folder_of(Path(layer.place.source)), permit)
+    return _loaded(layers, path, (), lambda _: not thorough)
+
+
+def _permit_paths(node: Node, folder: Path, permit: Callable[[Path], None], keys: Keys = ()) -> None:
+    if isinstance(node.value, dict | list):
+        for key, each in node.value.items() if isinstance(node.value, dict) else enumerate(node.value):
+            _permit_paths(each, folder, permit, (*keys, key))
+    elif node.value and _PATH_KEYS.intersection(keys):
+        try:
+            for path in _spellings(node.value, folder):
+                permit(path)
+        except InputError as error:
+            raise node.place.error(keys, f"{shown(node.value)} {error}") from None
+
+
+def _loaded(
+    layers: list[Node], source: str | Path, overrides: Sequence[str], known: Callable[[Recipe], bool] | None
+) -> Recipe:
     root = _merged(layers)
     folders = {layer.place.source: _folder_of(Path(layer.place.source)) for layer in layers}
     try:
@@ -103,6 +129,9 @@ def _buildable(
     root: Node, overrides: Sequence[str], source: str, known: Callable[[Recipe], bool] | None = None
 ) -> Recipe:
     recipe = _validate(root)
+    if recipe.origin:
+        cause = "these episodes were instructed in the playground, and no recipe gives them again"
+        raise root.error(["origin"], cause)
     # Spelling out defaults and merging files can take the stored form past a limit that each file kept.
     read_document(recipe.to_yaml(), Place(f"{source}, with every default spelled out"))
     _check_takes_effect(root, [root.place.source, *(o.source for o in map(override_place, overrides))])
@@ -122,13 +151,17 @@ def _alone(text: str, name: str) -> Node:
     return merge(None, layer)
 
 
-def _locate(source: str | Path, folder: Path) -> Path:
+def _spellings(name: str, folder: Path) -> list[Path]:
+    # Unlike pathlib's, this function does not raise on a name that no file can have.
+    return [folder / os.path.expanduser(each) for each in (name, name.replace("\\", "/"))]  # noqa: PTH111
+
+
+def _locate(source: str | Path, folder: Path, permit: Callable[[Path], None]) -> Path:
     name, shipped = str(source), shipped_recipes()
     if name in shipped and not (isinstance(source, Path) and source.is_file()):
         return shipped[name]
-    # Unlike pathlib's, these functions do not raise on a name that no file can have.
-    for spelling in (name, name.replace("\\", "/")):
-        path = folder / os.path.expanduser(spelling)  # noqa: PTH111
+    for path in _spellings(name, folder):
+        permit(path)
         if name and os.path.lexists(path):
             return path
     beside = [str(Path(name).parent / other.name) for other in _recipes_in(path.parent)]
@@ -163,15 +196,20 @@ def _layer(text: str, name: str) -> tuple[Node, Node | None]:
     return as_it_was_built(replace(root, value=keys)), None
 
 
-def _chain(source: str | Path) -> list[Node]:
-    """The file's keys, then those of each file that it extends."""
+def _chain(
+    source: str | Path, draft: str | None = None, permit: Callable[[Path], None] = lambda _: None
+) -> list[Node]:
+    """The file's keys, or those of its draft, and then those of each file that it extends."""
     layers: list[Node] = []
     seen: dict[Path, str] = {}
     folder, link = Path(), None
     while True:
         try:
-            path = _locate(source, folder)
-            text = read_text(path)
+            if draft is not None and not layers:
+                path, text = Path(source), draft
+            else:
+                path = _locate(source, folder, permit)
+                text = read_text(path)
         except InputError as error:
             if link:
                 raise link.error(["extends"], f"{shown(source)} {error}") from None

@@ -74,6 +74,8 @@ class Recipe(Execution):
     """A real Franka dataset to merge with: its folder, or ORG/NAME on the Hub."""
     publish: Publish = Publish()
     """The dataset's repository and licence."""
+    origin: Literal["playground"] | None = Field(default=None, exclude_if=lambda origin: origin is None)
+    """Only in a dataset whose episodes were instructed one by one. Such a recipe cannot be built."""
 
     @property
     def execution(self) -> Execution:

@@ -11,6 +11,7 @@ from blockfactory.planner.demonstrator import Demonstrator
 from blockfactory.planner.kinematics import link_poses, solve
 from blockfactory.planner.predicates import On, OnTable
 from blockfactory.planner.robot import panda
+from blockfactory.recipe.gripper import Gripper
 from blockfactory.sim.backend import make_backend
 from blockfactory.sim.runner import Job, run
 from blockfactory.skills.primitives import PRIMITIVES
@@ -94,7 +95,7 @@ def test_the_rest_of_the_robot_feels_a_block_under_its_palm(backend):
 def test_a_noisy_knocked_demonstration_in_hand_steps_replays(backend):
     keys = "action_space: ee_delta, action_noise: 0.03, disturbances: 1, domain: {distractors: 1}"
     made = simulated(keys, "move: 1", 2, backend)
-    playbacks = {_Playback(trajectory).job("ee_delta"): trajectory for trajectory in made}
+    playbacks = {_Playback(trajectory, Gripper()).job("ee_delta"): trajectory for trajectory in made}
     jobs = iter(playbacks)
     for rollout in run(backend, lambda: next(jobs, None)):
         trajectory = playbacks[rollout.job]

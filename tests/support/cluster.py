@@ -62,6 +62,14 @@ def working(mark):
     return found
 
 
+def listeners(mark):
+    found = []
+    for process in marked(mark):
+        with suppress(psutil.NoSuchProcess):
+            found += [each for each in process.net_connections() if not each.raddr]
+    return found
+
+
 def pause_worker(mark):
     found = []
     wait_until(lambda: found.extend(working(mark)) or found)

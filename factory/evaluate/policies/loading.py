@@ -14,6 +14,7 @@ from blockfactory.skills.ranges import nearest, shown
 ORACLE, RANDOM = "oracle", "random"
 _LEARNED = "policy.json"
 _SERVERS = ("ws://", "wss://")
+_MODELS = ("anthropic://", "openai://")
 _FUNCTION = r"(?:.+\.py|[\w.]+):[\w.]+"
 _KINDS = (
     "oracle, random, a checkpoint's folder, ORG/NAME on the Hub, module:name, file.py:name or ws://HOST:PORT"
@@ -25,6 +26,10 @@ def load_policy(spec: str, setting: Setting) -> Policy:
         from blockfactory.evaluate.policies.builtin import OraclePolicy, RandomPolicy
 
         return OraclePolicy(setting) if spec == ORACLE else RandomPolicy(setting)
+    if is_model(spec):
+        raise InputError(
+            "a language model gives no joint targets; use it as the --high-level of `oracle` or of a policy"
+        )
     if spec.startswith(_SERVERS):
         from blockfactory.evaluate.policies.openpi import OpenPiPolicy
 
@@ -54,13 +59,24 @@ def load_levels(low: Any, high: Any, interval: float, setting: Setting) -> Polic
     from blockfactory.evaluate.policies.narrator import Narrator
     from blockfactory.evaluate.policies.two_level import TwoLevel
 
-    if isinstance(high, str) and high != ORACLE and not re.fullmatch(_FUNCTION, high):
-        kinds = "oracle, module:name or file.py:name"
+    upper: Any
+    if is_model(high):
+        from blockfactory.agents.chat import Model
+        from blockfactory.evaluate.policies.language_model import LanguageModel
+
+        upper = LanguageModel(Model.parse(high), setting)
+    elif isinstance(high, str) and high != ORACLE and not re.fullmatch(_FUNCTION, high):
+        kinds = "oracle, module:name, file.py:name, anthropic://MODEL or openai://MODEL"
         raise InputError(printable(f"--high-level is {kinds}, and not {shown(name_of(high))}"))
-    upper: Any = Narrator() if high == ORACLE else _loaded(high, setting)
+    else:
+        upper = Narrator() if high == ORACLE else _loaded(high, setting)
     interval = 0 if high == ORACLE else interval
     lower = Follower(setting, interval) if low == ORACLE else _loaded(low, setting)
     return TwoLevel(upper, lower, round(interval * setting.fps))
+
+
+def is_model(spec: Any) -> bool:
+    return isinstance(spec, str) and spec.startswith(_MODELS)
 
 
 def is_light(spec: str) -> bool:
@@ -72,7 +88,9 @@ def name_of(policy: Any) -> str:
     """For results and messages. A server's address may hold a key, which this leaves out."""
     if not isinstance(policy, str):
         return getattr(policy, "__name__", type(policy).__name__)
-    return re.sub(r"(?<=://)[^/]*@|[?#].*", "", policy) if "://" in policy else policy
+    return (
+        re.sub(r"(?<=://)[^/]*@|[?#].*", "", policy) if "://" in policy and not is_model(policy) else policy
+    )
 
 
 def _is_learned(spec: str) -> bool:

@@ -51,23 +51,23 @@ def _story(score: Score) -> Iterator[str]:
     names, knowledge = plain_names(score.trial.problem.scene), Knowledge(score.task.goal)
     stuck: tuple[Goal, World] | None = None  # a search that fails is the slowest, so it is not repeated
     while True:
-        aim = knowledge.aim(world := _observed(score))
+        aim = knowledge.aim(world := observed(score))
         plan: Plan = ()
-        if not stuck or stuck[0] != aim or world.held is not None or _has_changed(stuck[1], world, score):
+        if not stuck or stuck[0] != aim or world.held is not None or has_changed(stuck[1], world, score):
             plan = score.trial.plan if score.frame == 0 else _planned(world, aim)
             stuck = None if plan else (aim, world)
         while plan:
             before, sentence = world, sentence_of(plan[0], names)
-            while not _has_changed(before, world, score):
+            while not has_changed(before, world, score):
                 yield sentence
-                world = _observed(score)
+                world = observed(score)
             plan = plan[1:] if _went_as_planned(plan[0], world) else _planned(world, aim)
         end = score.frame + _RETREAT_SECONDS * score.fps
         while score.frame < end:
             yield RETREAT
 
 
-def _observed(score: Score) -> World:
+def observed(score: Score) -> World:
     return World.observed(panda(), score.scene, score.states[-1])
 
 
@@ -79,7 +79,7 @@ def _planned(world: World, goal: Goal) -> Plan:
     return () if isinstance(plan, str) else plan
 
 
-def _has_changed(before: World, now: World, score: Score) -> bool:
+def has_changed(before: World, now: World, score: Score) -> bool:
     if now.held is not None:
         return now.held != before.held
     poses, frames = score.states[-1].block_poses, max(1, round(REST_SECONDS * score.fps))

@@ -33,6 +33,7 @@ from support.cluster import (
     MARK,
     free_port,
     kill_all,
+    listeners,
     marked,
     node,
     pause_worker,
@@ -94,7 +95,7 @@ def test_a_node_that_is_removed_in_mid_build_changes_no_byte(head, textured, emp
         wait_until(lambda: entries(empty_cache) > made and working(second))
         kill_all(second)
         paused.resume()
-        listening = [c for p in marked(head.folder) for c in p.net_connections() if not c.raddr]
+        listening = listeners(head.folder)
         said = build.communicate(timeout=300)[1]
     assert build.returncode == 0 and "was lost" in said and "Traceback" not in said, said
     assert files_of(tmp_path / "out") == textured.files

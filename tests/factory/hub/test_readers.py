@@ -76,6 +76,7 @@ def test_the_snippets_of_the_card_and_the_docs_run(hub, three, five):
     headings = re.findall("^## (.*)", card, re.MULTILINE)
     assert headings == [
         "Loading",
+        "Training",
         "Rebuilding",
         "Mixture",
         "Regions",

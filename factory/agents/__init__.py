@@ -1,0 +1,1 @@
+"""Language models that drive the robot through tools."""

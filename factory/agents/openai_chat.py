@@ -1,0 +1,79 @@
+"""Any server with OpenAI's chat completions, through OpenAI's SDK."""
+
+import json
+from typing import Any
+
+import openai
+
+from blockfactory.agents.chat import RETRIES, Call, Turn, key_of, timeout
+from blockfactory.agents.tools import Reply, Tools, description_of, schema_of
+from blockfactory.playground.pictures import data_url
+
+_PICTURES = 3  # in one request; servers limit them, and old ones show a scene that has changed
+
+
+class OpenAIChat:
+    def __init__(self, model: str, system: str, instruction: str, tools: Tools) -> None:
+        # The SDK wants a key even for a server that has none.
+        self._client = openai.OpenAI(
+            api_key=key_of("openai") or "none", timeout=timeout(), max_retries=RETRIES
+        )
+        self._model = model
+        # Some served models have no system role.
+        self._messages: list[Any] = [
+            {"role": "user", "content": f"{system}\n\nThe instruction: {instruction}"}
+        ]
+        self._pictures: list[dict[str, Any]] = []  # the parts of messages that hold one
+        self._tools: list[Any] = [
+            {
+                "type": "function",
+                "function": {
+                    "name": name,
+                    "description": description_of(tool),
+                    "parameters": schema_of(tool),
+                },
+            }
+            for name, tool in tools.items()
+        ]
+
+    def ask(self) -> Turn:
+        answer = self._client.chat.completions.create(
+            model=self._model, messages=self._messages, tools=self._tools
+        )
+        message, calls = answer.choices[0].message, []
+        for number, call in enumerate(message.tool_calls or ()):
+            function = getattr(call, "function", None)
+            name, arguments = (getattr(function, key, None) for key in ("name", "arguments"))
+            calls.append(Call(call.id or f"call_{len(self._messages)}_{number}", str(name), arguments))
+        said = {"role": "assistant", "content": message.content or ""}
+        self._messages.append(said | {"tool_calls": list(map(_repeated, calls))} if calls else said)
+        return Turn(str(message.content or ""), calls)
+
+    def tell(self, replies: list[tuple[Call, Reply]]) -> None:
+        for call, reply in replies:
+            text = f"Error: {reply.text}" if reply.is_error else reply.text
+            self._messages.append({"role": "tool", "tool_call_id": call.id, "content": text})
+        # A tool's message cannot hold a picture.
+        urls = [data_url(reply.picture) for _, reply in replies if reply.picture]
+        if parts := [{"type": "image_url", "image_url": {"url": url}} for url in urls]:
+            self._messages.append(
+                {"role": "user", "content": [{"type": "text", "text": "From look:"}, *parts]}
+            )
+            self._pictures += parts
+        while len(self._pictures) > _PICTURES:
+            old = self._pictures.pop(0)
+            old.clear()
+            old.update(type="text", text="(an earlier picture)")
+
+    def close(self) -> None:
+        self._client.close()
+
+
+def _repeated(call: Call) -> dict[str, Any]:
+    """Servers refuse a history in which arguments are no JSON object, even those that they sent."""
+    try:
+        arguments = json.loads(call.arguments) if isinstance(call.arguments, str) else call.arguments
+    except (ValueError, RecursionError):
+        arguments = None
+    text = json.dumps(arguments if isinstance(arguments, dict) else {})
+    return {"id": call.id, "type": "function", "function": {"name": call.name, "arguments": text}}

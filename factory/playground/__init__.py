@@ -1,0 +1,1 @@
+"""A live table that takes instructions in words."""

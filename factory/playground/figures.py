@@ -1,0 +1,212 @@
+"""Sentences about several blocks: towers, rows, circles, groups and words."""
+
+import math
+import re
+from collections.abc import Iterator, Sequence
+from itertools import islice
+
+from blockfactory.planner.arrangement import CONTACT_TOLERANCE, Arrangement
+from blockfactory.planner.glyphs import kind_of
+from blockfactory.planner.predicates import Goal, OnTable, Spells, Unflipped
+from blockfactory.planner.subgoals import Subgoal
+from blockfactory.playground.listening import Listener, Meaning, Words, rule
+from blockfactory.playground.names import BLOCK, BLOCKS, CLOCKWISE, COLOR, Refusal, strip_named, top_glyph
+from blockfactory.skills.arrange import circle, circle_width, pyramid
+from blockfactory.skills.naming import listed
+from blockfactory.skills.ranges import Fault
+from blockfactory.skills.rows import DIRECTIONS, row, tower
+from blockfactory.skills.spell import spelling
+from blockfactory.skills.stack import MOST_LEVELS
+from blockfactory.skills.words import read_words
+
+_BASE, _THEM, _BUILD = f"(?P<base>{BLOCK})", f"(?P<blocks>{BLOCKS})", "(?:build|make|stack)"
+_ON = "(?:on top of|onto|on)"
+_WAY = f"(?:{'|'.join(DIRECTIONS.values())})"
+_ORDERS = {
+    "size": "smallest first|from smallest to largest|by size",
+    "letter": "in alphabetical order(?: of the letters on top)?|alphabetically(?: by their top letters)?",
+    "number": "in rising order of the numbers on top|from the lowest number on top to the highest|by number",
+}
+_IN_A_ROW = f"(?: (?:in(?:to)? a (?:row|line)|side by side|{_WAY}|{'|'.join(_ORDERS.values())}))"
+_CLASS = f"(?:the )?(?:{COLOR} (?:blocks|cubes|ones)|blocks with a (?:letter|number|picture) on top)"
+_STRIP = "(?:(?:on|in|at|to) the (?:left|center|right|back|front)|halfway back)"
+_WORD = r"(?P<word>\w+|\w(?: \w)+)"
+_WIDTH = r"(?P<width>\d{1,3}) cm"
+_MOST_WAYS = 200  # to choose the blocks of a word
+
+
+class MissingLetters(Refusal):
+    """Other blocks could spell it."""
+
+    def __init__(self, message: str, word: str) -> None:
+        super().__init__(message)
+        self.word = word
+
+
+@rule(
+    f"(?:stack|put|place|set|move) {_THEM} {_ON} {_BASE}(?: in that order)?",
+    f"pick up (?P<blocks>{BLOCK}) and (?:stack|put|place|set) it {_ON} {_BASE}",
+    f"(?:stack|put|place) (?P<blocks>{BLOCK}) {_ON} {_BASE} (?:and )?then (?P<later>{BLOCKS}) on top",
+    f"{_BUILD} a tower with {_BASE} at the bottom and {_THEM} on top",
+    f"starting with {_BASE} at the bottom stack {_THEM} in that order",
+    f"{_BUILD} a tower (?:from bottom to top|of|with|from|out of) {_THEM}",
+    f"{_BUILD} a tower that has from top to bottom (?P<downwards>{BLOCKS})",
+    f"stack(?: up)? {_THEM}",
+)
+def stack(listener: Listener, words: Words) -> Meaning:
+    blocks = listener.blocks(words["base"], words["blocks"], words["later"])
+    blocks = blocks or listener.blocks(words["downwards"])[::-1]
+    if not 2 <= len(blocks) <= MOST_LEVELS:
+        raise Refusal(f"A tower has 2 to {MOST_LEVELS} blocks, and this would have {len(blocks)}.")
+    stays_up = words["base"] and not listener.start.lies_on_table(blocks[0])
+    goal = (*([] if stays_up else [OnTable(blocks[0])]), *tower(blocks))
+    return Meaning("stack", [goal], None if listener.phrases else {"levels": len(blocks)})
+
+
+@rule(
+    f"(?:take|lift) {_THEM} off(?: of)? {_BASE}(?: and put (?:it|them) on the table)?",
+    f"unstack {_THEM}(?: from {_BASE})?(?: onto the table)?",
+    f"(?:put|place|set|move) {_THEM}(?: from the tower)?(?: down)? (?:on|onto|to) the table",
+    f"(?:take apart|take down|unstack) the (?:towers?|stacks?)(?: that has {_BASE} at the bottom)?",
+    f"unstack the tower on {_BASE}(?: so that every block is on the table)?",
+)
+def unstack(listener: Listener, words: Words) -> Meaning:
+    start, base = listener.start, listener.blocks(words["base"])
+    blocks = listener.blocks(words["blocks"]) or (start.covering(base[0]) if base else list(start.blocks))
+    if base and (apart := [block for block in blocks if block not in start.covering(base[0])]):
+        raise Refusal(f"{listener.name(apart[0]).capitalize()} is not on {listener.name(base[0])}.")
+    raised = sum(not start.lies_on_table(block) for block in blocks)
+    goal = tuple(map(OnTable, [*blocks, *filter(start.lies_on_table, base)]))
+    return Meaning("unstack", [goal], {"levels": min(max(raised + 1, 2), MOST_LEVELS)})
+
+
+@rule(
+    f"(?:line up|make a (?:row|line) of) {_THEM}(?P<how>{_IN_A_ROW}*)",
+    f"(?:going (?P<way>{_WAY}) )?(?:put|sort|arrange|order) {_THEM}(?P<how>{_IN_A_ROW}+)",
+)
+def line_up(listener: Listener, words: Words) -> Meaning:
+    start, blocks, how = listener.start, listener.blocks(words["blocks"]), words["way"] + words["how"]
+    sides = [side for side, way in DIRECTIONS.items() if way in how] or ["right"]
+    orders = [by for by, pattern in _ORDERS.items() if re.search(pattern, how)]
+    if len(sides) > 1 or len(orders) > 1 or len(blocks) < 2:
+        raise Refusal("A row has two blocks or more, one direction and one order.")
+    if not orders:
+        parameters = None if listener.phrases else {"shape": "line", "blocks": max(len(blocks), 3)}
+        return Meaning("arrange", [row(start.scene, blocks, sides[0])], parameters)
+    [by], kept_up = orders, list(map(Unflipped, blocks))
+    if by == "size":
+        blocks, kept_up = sorted(blocks, key=lambda block: math.prod(start.size(block))), []
+    elif odd := [block for block in blocks if _top_kind(start, block) != by]:
+        raise Refusal(f"{listener.name(odd[0]).capitalize()} has no {by} on top.")
+    else:
+        blocks.sort(key=lambda block: top_glyph(start, block))
+    return Meaning(
+        "sort", [(*row(start.scene, blocks, sides[0]), *kept_up)], {"by": by, "blocks": len(blocks)}
+    )
+
+
+@rule(
+    "(?:put|move|sort the blocks by (?:colou?r|kind)|separate the blocks with)"
+    f"(?P<groups>(?: (?:and )?{_CLASS} {_STRIP})+)"
+)
+def group(listener: Listener, words: Words) -> Meaning:
+    start, by = listener.start, "kind" if "on top" in words["groups"] else "color"
+    goal: Goal = ()
+    for kind, strip in re.findall(f"({_CLASS}) ({_STRIP})", words["groups"]):
+        area = strip_named("halfway" if "halfway" in strip else strip.split()[-1], start.scene)
+        traits = (
+            (block, {start.scene.blocks[block].color, _top_kind(start, block)}) for block in start.blocks
+        )
+        members = [block for block, own in traits if own.intersection(kind.split())]
+        if not members:
+            raise Refusal(f"There are no {kind.removeprefix('the ')}.")
+        places = [inside for block in members if (inside := area.holding(block, start.scene))]
+        if not places:
+            raise Refusal(f'"{strip.capitalize()}" lies outside this scene\'s workspace.')
+        goal += (*places, *map(Unflipped, members if "on top" in kind else ()))
+    return Meaning("sort", [goal], {"by": by})
+
+
+@rule(
+    f"(?:arrange|put) {_THEM} in a (?:circle|ring)(?: {_WIDTH} across)?"
+    f"(?: (?P<way>{CLOCKWISE})(?: from the front)?)?",
+    f"make a (?:circle|ring)(?: {_WIDTH} wide)?(?: of {_THEM})?"
+    f"(?: starting at the front and going (?P<way>{CLOCKWISE}))?",
+)
+def ring(listener: Listener, words: Words) -> Meaning:
+    scene, blocks = listener.start.scene, listener.blocks(words["blocks"] or "the blocks")
+    if len(blocks) < 3:
+        raise Refusal("A circle has three blocks or more.")
+    least = circle_width(scene, blocks)
+    if (width := int(words["width"] or least)) < least:
+        raise Refusal(f"A circle of these blocks is at least {least} cm across, or the fingers have no room.")
+    parameters = None if listener.phrases else {"shape": "circle", "blocks": len(blocks)}
+    return Meaning("arrange", [circle(scene, blocks, width, words["way"] in ("", "clockwise"))], parameters)
+
+
+@rule(
+    f"{_BUILD} a pyramid (?:with each row from left to right|from left to right put) {_THEM} at the bottom"
+    f"(?: (?P<middle>{BLOCKS}) above them)? (?P<top>{BLOCK}) on top",
+    f"{_BUILD} a pyramid(?: (?:of|with|from|out of) {_THEM})?",
+)
+def heap(listener: Listener, words: Words) -> Meaning:
+    start = listener.start
+    blocks = listener.blocks(words["blocks"], words["middle"], words["top"]) or listener.blocks("blocks")[:3]
+    if len(blocks) not in (3, 6):
+        raise Refusal(f"A pyramid has 3 or 6 blocks, and this would have {len(blocks)}.")
+    levels, remaining = 2 + (len(blocks) == 6), iter(blocks)
+    rows = [list(islice(remaining, length)) for length in range(levels, 0, -1)]
+    if any(max(map(start.height, each)) - min(map(start.height, each)) > CONTACT_TOLERANCE for each in rows):
+        raise Refusal("The blocks of one row differ in height, so the next row would not lie flat on them.")
+    return Meaning("arrange", [pyramid(start.scene, rows)], {"shape": "pyramid", "levels": levels})
+
+
+@rule(
+    f"(?:spell|write)(?: out)?(?: the word)? {_WORD}"
+    "(?: in a row| (?P<tower>(?:in|as) a tower))?(?: at the front)?",
+    f"line up blocks along the front so that they read {_WORD}",
+    f"make the word {_WORD}(?: at the front from left to right)?",
+    rf"at the front put the blocks(?: \w)+ side by side to spell {_WORD}",
+    f"(?P<tower>stack) blocks at the front so that they read {_WORD} from top to bottom",
+    f"build a (?P<tower>tower)(?: at the front)? that spells {_WORD}(?: downwards)?",
+    f"at the front make a (?P<tower>tower) that shows {_WORD} from the top down",
+)
+def spell(listener: Listener, words: Words) -> Meaning:
+    start, layout = listener.start, "tower" if words["tower"] else "row"
+    try:
+        [word] = read_words(words["word"].replace(" ", "").upper())
+    except Fault as fault:
+        raise Refusal(f"{fault}.") from None
+    if layout == "tower" and len(word) > MOST_LEVELS:
+        raise Refusal(f"{word} is too long for a tower, which has at most {MOST_LEVELS} blocks.")
+    flips = [
+        {
+            block: Subgoal(block, (Spells(block, letter),)).flips_left(start)
+            for block in start.blocks
+            if letter in start.scene.blocks[block].faces
+        }
+        for letter in word
+    ]
+    if lacking := sorted({letter for letter, options in zip(word, flips, strict=True) if not options}):
+        raise MissingLetters(f"No block has {listed(lacking, 'or')} on any face.", word)
+    ways = list(islice(_one_each([sorted(each, key=each.__getitem__) for each in flips]), _MOST_WAYS))
+    if not ways:
+        raise MissingLetters(f"{word} needs a block for each letter, and too few blocks have them.", word)
+    ways.sort(key=lambda blocks: sum(each[block] for each, block in zip(flips, blocks, strict=True)))
+    goals = [spelling(start.scene, blocks, word, layout) for blocks in ways]
+    return Meaning("spell", goals, {"words": [word], "layout": layout})
+
+
+def _one_each(options: Sequence[Sequence[int]]) -> Iterator[list[int]]:
+    """Ways to take a different block from each list. The shortest goes first, so dead ends are short."""
+    if not options:
+        yield []
+        return
+    place = min(range(len(options)), key=lambda place: len(options[place]))
+    for block in options[place]:
+        others = [[b for b in each if b != block] for each in (*options[:place], *options[place + 1 :])]
+        yield from ([*rest[:place], block, *rest[place:]] for rest in _one_each(others))
+
+
+def _top_kind(start: Arrangement, block: int) -> str:
+    return kind_of(top_glyph(start, block)).replace("digit", "number")

@@ -1,0 +1,75 @@
+"""What the parser's rules share: the scene that they speak of, and what they make of a sentence."""
+
+import re
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from blockfactory.planner.arrangement import Arrangement
+from blockfactory.planner.predicates import At, Beside, Goal, Predicate
+from blockfactory.playground.names import BLOCK, EVERY, Refusal, area_named, block_named, is_spot, side_named
+from blockfactory.skills.areas import TOWARD
+from blockfactory.skills.naming import plain_names
+
+type Words = Mapping[str, str]  # what a pattern's groups caught; empty where they caught nothing
+type Rule = Callable[["Listener", Words], "Meaning"]
+
+RULES: list[tuple[re.Pattern[str], Rule]] = []
+
+
+@dataclass(frozen=True)
+class Meaning:
+    skill: str
+    goals: list[Goal]  # any of which will do, the easiest first
+    # The skill's parameters for problems of this kind; None where the goal itself says it better.
+    parameters: dict[str, Any] | None = None
+
+
+def rule(*patterns: str) -> Callable[[Rule], Rule]:
+    """A pattern must fit the whole sentence, so that no word is ever ignored."""
+
+    def register(read: Rule) -> Rule:
+        RULES.extend((re.compile(pattern), read) for pattern in patterns)
+        return read
+
+    return register
+
+
+@dataclass
+class Listener:
+    start: Arrangement
+    phrases: dict[str, int] = field(default_factory=dict)  # those that have named a block
+
+    def name(self, block: int) -> str:
+        return plain_names(self.start.scene)[block]
+
+    def block(self, phrase: str) -> int:
+        self.phrases[phrase] = block_named(self.start, phrase)
+        return self.phrases[phrase]
+
+    def blocks(self, *lists: str) -> list[int]:
+        """Each at most once. "The blocks" are all of them, the largest first."""
+        found: list[int] = []
+        for phrases in lists:
+            if re.fullmatch(EVERY, phrases):
+                found += sorted(self.start.blocks, key=lambda block: -min(self.start.size(block)))
+            else:
+                found += map(self.block, re.findall(rf"\b{BLOCK}", phrases))
+        if twice := [block for block in found if found.count(block) > 1]:
+            raise Refusal(f"It names {self.name(twice[0])} twice, and a block can be in only one place.")
+        return found
+
+    def places(self, block: int, place: str) -> list[Predicate]:
+        """Where those words put the block. "Next to" leaves the side open."""
+        if other := re.search(rf"\b{BLOCK}", place):
+            if (reference := self.block(other[0])) == block:
+                raise Refusal(f"{self.name(block).capitalize()} cannot lie beside itself.")
+            said = re.search(r"\b(left|right|front|behind)\b", place)
+            sides = [side_named(said[0])] if said else TOWARD
+            options = [Beside(block, reference, side) for side in sides]
+            options.sort(key=lambda each: self.start.scene.outside_workspace(*each.point(self.start)))
+            return [*options]
+        area = area_named(place, self.start.scene)
+        if (inside := area.holding(block, self.start.scene)) is None:
+            raise Refusal(f"The {area.name} of the table lies outside this scene's workspace.")
+        return [At(block, *area.centre) if is_spot(place) else inside]

@@ -1,0 +1,97 @@
+"""Turns a sentence into a goal, with no model: it knows the skills' sentences, and plainer forms of them."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+
+from blockfactory.planner.arrangement import Arrangement
+from blockfactory.planner.glyphs import spoken
+from blockfactory.planner.orientations import FACES, up_face
+from blockfactory.playground import figures, one_block  # noqa: F401 (they add the rules)
+from blockfactory.playground.listening import RULES, Listener, Meaning
+from blockfactory.playground.names import BLOCK, Refusal, plain
+from blockfactory.skills.custom import Custom
+from blockfactory.skills.naming import plain_names
+from blockfactory.skills.skill import NoProblem, is_solved
+from blockfactory.skills.words import COMMON_WORDS
+
+LONGEST = 500  # characters
+_COURTESY = r"^(?:(?:please|now|can you|could you) )+| please$"
+
+
+class NotUnderstood(Refusal):
+    pass
+
+
+@dataclass(frozen=True)
+class Request:
+    sentence: str
+    meaning: Meaning
+    start: Arrangement
+    phrases: Mapping[str, int]  # the sentence's words for blocks, as `plain` makes them
+
+
+def understand(sentence: str, start: Arrangement, customs: Iterable[Custom] = ()) -> Request:
+    """`customs` are a recipe's own goals, whose instructions it then knows too."""
+    if len(sentence) > LONGEST:
+        raise Refusal(f"An instruction has at most {LONGEST} characters.")
+    text, listener = re.sub(_COURTESY, "", plain(sentence)), Listener(start)
+    try:
+        meaning = _as_stated(text, listener, customs) or _by_rule(text, listener)
+    except NoProblem as reason:
+        raise Refusal(f"There is no room: {str(reason).partition(';')[0]}.") from None
+    return Request(" ".join(sentence.split()), meaning, start, listener.phrases)
+
+
+def examples(start: Arrangement) -> list[str]:
+    """Sentences that it understands in this scene, and that ask for something new."""
+    names = plain_names(start.scene)
+    free = [block for block in start.blocks if not start.covering(block)] or [0]
+    first, second, third = (names[free[place % len(free)]] for place in range(3))
+    side = next(face for face in FACES if face // 2 != up_face(start.poses[free[-1]]) // 2)
+    glyph = spoken(start.scene.blocks[free[-1]].faces[side])
+    word = next((word for word in ("CAT", *COMMON_WORDS.split()) if _is_new(f"Spell {word}", start)), None)
+    sentences = [
+        f"Put {first} on {second}",
+        f"Spell {word or ''}",
+        "Take apart the tower",
+        f"Build a tower of {third}, {second} and {first}",
+        f"Push {third} to the middle",
+        f"Flip {second} toward the left",
+        f"Rotate {first} 90 degrees clockwise",
+        f"Move {second} to the front right",
+        f"Turn {names[free[-1]]} so that {glyph} is on top",
+        "Build a pyramid",
+    ]
+    return [sentence for sentence in sentences if _is_new(sentence, start)]
+
+
+def _is_new(sentence: str, start: Arrangement) -> bool:
+    try:
+        return not any(is_solved(goal, start) for goal in understand(sentence, start).meaning.goals)
+    except Refusal:
+        return False
+
+
+def _by_rule(text: str, listener: Listener) -> Meaning:
+    for pattern, read in RULES:
+        if found := pattern.fullmatch(text):
+            return read(listener, defaultdict(str, found.groupdict("")))
+    raise NotUnderstood("The built-in parser does not understand that.")
+
+
+def _as_stated(text: str, listener: Listener, customs: Iterable[Custom]) -> Meaning | None:
+    for custom in customs:
+        for template in custom.instructions:
+            parts = re.split(r"\{\s*([^{}]*?)\s*\}", template)
+            words = [f"({BLOCK})" if odd % 2 else re.escape(plain(part)) for odd, part in enumerate(parts)]
+            if not (found := re.fullmatch(" ".join(filter(None, words)), text)):
+                continue
+            phrases = custom.block_colors | dict(zip(parts[1::2], found.groups(), strict=True))
+            if phrases.keys() >= set(custom.names):
+                blocks = listener.blocks(*(phrases[name] for name in custom.names))
+                slots = dict(zip(blocks, custom.names, strict=True))
+                in_order = [slots.get(block, "") for block in listener.start.blocks]
+                return Meaning(custom.name, [tuple(fact.about(in_order) for fact in custom.goal)])
+    return None

@@ -1,0 +1,1 @@
+"""A local web page for recipes, datasets and the playground."""

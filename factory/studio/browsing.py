@@ -1,0 +1,160 @@
+"""Finds and reads single episodes of a dataset of any size."""
+
+import colorsys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from functools import lru_cache
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from blockfactory.dataset.catalog import catalog_files, read_row
+from blockfactory.dataset.extras import check_not_exported, open_table, read_info
+from blockfactory.dataset.faults import DAMAGE
+from blockfactory.dataset.features import CAMERA_PREFIX, video_keys
+from blockfactory.dataset.layout import BUILD, existing_file
+from blockfactory.dataset.reader import StoredEpisode, read_build, read_episode, read_frames, read_recipe
+from blockfactory.errors import InputError
+from blockfactory.planner.geometry import Array
+from blockfactory.playground.pictures import jpeg
+from blockfactory.sim.actions import action_names
+
+PAGE = 50  # episodes
+_LISTED = ["episode_index", "tasks", "length", "entry", "skill", "region"]
+_SHARD = ["data/chunk_index", "data/file_index"]
+_STRIP_FRAMES, _STRIP_PIXELS = 32, 8192  # the most in one strip, and its greatest height
+_FAR = 2.5  # metres, at which depth is drawn black
+_IDS = np.array([(24, 26, 32), (70, 76, 88), (200, 204, 212)] + [
+    [255 * part for part in colorsys.hsv_to_rgb(slot * 0.382 % 1, 0.75, 0.95)] for slot in range(253)
+], np.uint8)  # fmt: skip
+
+
+def browse(folder: Path) -> "Browser":
+    """The same one for as long as the dataset is not replaced."""
+    status = existing_file(folder, BUILD).stat()
+    with _damage_explained():
+        return _browser(folder, status.st_ino, status.st_mtime_ns)
+
+
+@lru_cache(maxsize=4)
+def _browser(folder: Path, *stamp: int) -> "Browser":
+    return Browser(folder)
+
+
+class Browser:
+    """It keeps a few small columns of every episode in memory."""
+
+    def __init__(self, folder: Path) -> None:
+        check_not_exported(folder)
+        self._folder, self._recipe, self._info = folder, read_recipe(folder), read_info(folder)
+        self._catalog, tables = catalog_files(folder), []
+        for name in self._catalog:
+            with open_table(folder, name) as file:
+                tables.append(file.read([*_LISTED, *_SHARD], use_threads=False))
+        self._firsts = np.cumsum([0, *map(len, tables)])
+        self._table = pa.concat_tables(tables).combine_chunks()
+        self._words = pc.utf8_lower(pc.binary_join(self._table["tasks"], " "))
+        chunks, files = (self._table[name].to_numpy() for name in _SHARD)
+        self._shards = chunks * (files.max() + 1) + files  # ascending
+        self._cameras = {key.removeprefix(CAMERA_PREFIX): key for key in video_keys(self._info.features)}
+        self._stored = lru_cache(maxsize=64)(self._read)
+
+    def overview(self) -> dict[str, Any]:
+        cells, recipe = read_build(self._folder).yields, self._recipe
+        return {
+            "description": recipe.description,
+            "split": recipe.split,
+            "episodes": len(self._table),
+            "frames": self._info.total_frames,
+            "fps": recipe.fps,
+            "instructions": self._info.total_tasks,
+            "yield": sum(cell.episodes for cell in cells) / sum(cell.attempts for cell in cells),
+            "cells": [
+                {"entry": each.entry, "skill": each.skill, "region": each.region, "frames": each.frames}
+                | {"episodes": each.episodes * recipe.renders_per_episode}
+                for each in cells
+            ],
+            "cameras": [self._camera(name) for name in self._cameras],
+            "action_names": action_names(recipe.action_space),
+        }
+
+    def episodes(self, equal: dict[str, str], words: str, page: int) -> dict[str, Any]:
+        """Those with these values in these columns, and with every one of the words in an instruction."""
+        tests = [pc.equal(self._table[column], value) for column, value in equal.items() if value]
+        tests += [pc.match_substring(self._words, word) for word in set(words.lower().split())]
+        found = np.flatnonzero(
+            np.all([np.ones(len(self._table), bool), *(test.to_numpy() for test in tests)], axis=0)
+        )
+        rows = self._table.select(_LISTED).take(found[page * PAGE : (page + 1) * PAGE]).to_pylist()
+        return {"total": len(found), "page_size": PAGE, "rows": rows}
+
+    def episode(self, index: int) -> dict[str, Any]:
+        episode = self._stored(index)
+        forces = np.linalg.norm(episode.contact_forces.reshape(episode.frames, -1, 3), axis=2)
+        goals = [{"instruction": episode.instruction, "start_frame": 0}, *episode.later_goals]
+        return {
+            **{
+                key: getattr(episode, key)
+                for key in ("index", "entry", "skill", "region", "frames", "failures")
+            },
+            "goals": [{key: goal[key] for key in ("instruction", "start_frame")} for goal in goals],
+            "plan": [
+                {
+                    key: step.get(key)
+                    for key in ("primitive", "sentence", "start_frame", "end_frame", "worked")
+                }
+                for step in episode.plan
+            ],
+            "actions": np.nan_to_num(episode.actions.T).astype(float).round(4).tolist(),
+            "forces": np.nan_to_num(forces.T).astype(float).round(2).tolist(),
+        }
+
+    def strip(self, index: int, camera: str, first: int, count: int) -> bytes:
+        """Some frames as one JPEG, from the top down. A page can then show any frame of any codec at once."""
+        episode = self._stored(index)
+        if camera not in self._cameras or not 0 <= first < episode.frames:
+            raise InputError(f"episode {index} has no such camera or frame")
+        count = min(count, self._camera(camera)["strip"], episode.frames - first)
+        file, start = episode.videos[camera]
+        part = replace(episode, frames=count, videos={camera: (file, start + first / self._recipe.fps)})
+        pictures = np.concatenate(list(read_frames(self._folder, part, camera)))
+        return jpeg(_visible(pictures, self._info.features[self._cameras[camera]].footage_kind), 92)
+
+    def _camera(self, name: str) -> dict[str, Any]:
+        height, width, _ = self._info.features[self._cameras[name]].shape
+        return {
+            "name": name,
+            "width": width,
+            "height": height,
+            "strip": min(_STRIP_FRAMES, _STRIP_PIXELS // height),
+        }
+
+    def _read(self, index: int) -> StoredEpisode:
+        if not 0 <= index < len(self._table):
+            raise InputError(f"there is no episode {index}; the dataset has {len(self._table)}")
+        file = int(np.searchsorted(self._firsts, index, "right")) - 1
+        with _damage_explained():
+            row = read_row(self._folder, self._catalog[file], index - int(self._firsts[file]))
+        return read_episode(
+            self._folder, row, index - int(np.searchsorted(self._shards, self._shards[index]))
+        )
+
+
+def _visible(pictures: Array, kind: str) -> Array:
+    if kind == "depth":
+        return (255 * (1 - np.sqrt(pictures / _FAR)).clip(0, 1)).astype(np.uint8).repeat(3, axis=2)
+    return _IDS[pictures[..., 0]] if kind == "segmentation" else pictures
+
+
+@contextmanager
+def _damage_explained() -> Iterator[None]:
+    try:
+        yield
+    except DAMAGE as error:
+        raise InputError(
+            f"the dataset cannot be read: {error}; `blockfactory verify` lists what is damaged"
+        ) from error

@@ -1,0 +1,70 @@
+"""Serves the page and its routes on loopback."""
+
+import os
+import socket
+import sys
+import threading
+import webbrowser
+from contextlib import suppress
+from pathlib import Path
+
+import uvicorn
+from starlette.applications import Starlette
+from starlette.routing import Mount
+from starlette.staticfiles import StaticFiles
+
+from blockfactory.errors import InputError
+from blockfactory.studio.builds import Builds
+from blockfactory.studio.dataset_routes import dataset_routes
+from blockfactory.studio.folders import Folders
+from blockfactory.studio.guard import Guard
+from blockfactory.studio.playground_routes import playground_routes
+from blockfactory.studio.recipe_routes import recipe_routes
+from blockfactory.studio.session import Session
+
+_HOST, _PORT = "127.0.0.1", 8420
+_STATIC = Path(__file__).parent / "static"
+
+
+def serve(folders: Folders, port: int | None, open_browser: bool) -> None:
+    """Until Ctrl-C, which also cancels a build."""
+    with _listener(port) as listener:
+        builds, session = Builds(), Session(folders)
+        routes = [
+            *recipe_routes(folders, builds),
+            *dataset_routes(folders),
+            *playground_routes(folders, session),
+            Mount("/", StaticFiles(directory=_STATIC, html=True, follow_symlink=True)),
+        ]
+        config = uvicorn.Config(
+            Guard(Starlette(routes=routes)),
+            log_level="error",
+            lifespan="off",
+            ws="none",
+            proxy_headers=False,
+            server_header=False,
+            timeout_graceful_shutdown=3,
+        )
+        address = f"http://{_HOST}:{listener.getsockname()[1]}/"
+        print(f"The studio is at {address}", flush=True)
+        # Without a display, Python would open a text browser over this terminal.
+        has_display = sys.platform != "linux" or {"DISPLAY", "WAYLAND_DISPLAY"} & os.environ.keys()
+        if open_browser and has_display:
+            threading.Thread(target=webbrowser.open, args=[address], daemon=True).start()
+        try:
+            with suppress(KeyboardInterrupt):
+                uvicorn.Server(config).run([listener])
+        finally:
+            session.stop()
+            builds.cancel()
+
+
+def _listener(port: int | None) -> socket.socket:
+    try:
+        return socket.create_server((_HOST, _PORT if port is None else port))
+    except OSError as error:
+        if port is None:
+            return socket.create_server((_HOST, 0))
+        raise InputError(
+            f"--port {port}: {os.strerror(error.errno or 0)}; choose another, or 0 for any"
+        ) from None

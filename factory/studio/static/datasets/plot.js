@@ -1,0 +1,28 @@
+// Lines over an episode's frames, with their values at the playhead.
+
+import { color, fill, html, svg, swatch } from "../dom.js";
+
+/** Returns a function that shows the values at a frame. */
+export function plot(element, title, names, series, digits) {
+  const all = series.flat();
+  const low = all.reduce((least, value) => Math.min(least, value), 0);
+  const high = all.reduce((most, value) => Math.max(most, value), low + 10 ** -digits);
+  const height = (value) => (95 - (90 * (value - low)) / (high - low)).toFixed(1);
+  const line = (values, index) =>
+    svg("polyline", { stroke: color(index), points: values.map((value, frame) => `${frame},${height(value)}`).join(" ") });
+  const readings = names.map(() => html("span", { class: "muted" }));
+  const key = (name, index) => html("span", {}, swatch(color(index)), name, " ", readings[index]);
+  const box = { viewBox: `0 0 ${Math.max(1, series[0].length - 1)} 100`, preserveAspectRatio: "none" };
+  fill(
+    element,
+    html("div", { class: "legend" }, html("b", {}, title), names.map(key)),
+    html(
+      "div",
+      { class: "area" },
+      svg("svg", { ...box, role: "img", "aria-label": title }, series.map(line)),
+      html("span", { class: "high" }, high.toFixed(digits)),
+      html("span", { class: "low" }, low.toFixed(digits)),
+    ),
+  );
+  return (frame) => readings.forEach((reading, index) => (reading.textContent = series[index][frame].toFixed(digits)));
+}

@@ -1,0 +1,50 @@
+// One run: its verdict, its goal, its plan, and what a model said and did.
+
+import { address } from "../api.js";
+import { $, html, refill } from "../dom.js";
+
+const STATES = {
+  running: "Running",
+  success: "Goal met",
+  failure: "Failed",
+  unscored: "Not scored",
+  refused: "Not possible",
+  unknown: "Not understood",
+  stopped: "Stopped",
+  error: "Error",
+};
+
+export const badge = (state) => html("span", { class: `state ${state}` }, STATES[state]);
+
+/** `offers` are buttons for what can be done next. */
+export function showRun(run, offers, key) {
+  const panel = $("run");
+  const wasAtEnd = panel.scrollTop + panel.clientHeight >= panel.scrollHeight - 30;
+  const isNew = refill(panel, [run, key], () => (run ? parts(run, offers) : welcome()));
+  if (isNew && run?.model) panel.scrollTop = run.state !== "running" ? 0 : wasAtEnd ? panel.scrollHeight : panel.scrollTop;
+}
+
+function welcome() {
+  const text = "Type an instruction, or choose an example. Its goal and the arm's plan appear here.";
+  return html("div", { class: "empty muted" }, text);
+}
+
+function parts(run, offers) {
+  const section = (title, id, items) => items.length > 0 && [html("h3", {}, title), html("ol", { id }, items)];
+  const isPlanning = run.state === "running" && !run.plan.length && !run.model;
+  return [
+    html("header", {}, html("h2", {}, run.instruction), badge(run.state)),
+    run.model && html("small", { class: "muted" }, run.model),
+    html("p", { id: "verdict", role: "status" }, isPlanning ? "Planning…" : run.message),
+    offers,
+    section("Goal", "goal", run.goal.map((line) => html("li", {}, line))),
+    section(run.model ? "Steps" : "Plan", "plan", run.plan.map(({ sentence, state }) => html("li", { class: state }, sentence))),
+    section("Transcript", "transcript", run.events.map((event, index) => line(run, event, index)).slice(1)),
+    run.transcript && html("small", { class: "muted" }, `Kept in ${run.transcript}`),
+  ];
+}
+
+function line(run, { kind, text, picture }, event) {
+  const src = address("playground/picture", { run: run.number, event });
+  return html("li", { class: kind }, text, picture && html("img", { src, alt: "What the model saw" }));
+}

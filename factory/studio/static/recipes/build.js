@@ -1,0 +1,51 @@
+// Starts a build, and follows it to its end.
+
+import { get, oneAtATime, pause, post } from "../api.js";
+import { $, counted, link } from "../dom.js";
+import { draft } from "./draft.js";
+
+const POLL_MS = 400;
+
+export const followBuild = oneAtATime(async () => {
+  while (show(await get("build"))) await pause(POLL_MS);
+});
+
+export async function startBuild() {
+  await draft.settled();
+  show(await post("build/start", draft.asked));
+  followBuild();
+}
+
+$("build-cancel").addEventListener("click", async ({ target }) => {
+  target.disabled = true;
+  show(await post("build/cancel").finally(() => (target.disabled = false)));
+});
+
+/** Returns whether it is running. */
+function show(build) {
+  const isRunning = build.state === "running";
+  Object.assign($("building"), { hidden: build.state === "none", className: `card ${build.state}` });
+  $("build-text").textContent = words(build);
+  $("build").disabled = isRunning;
+  $("build-progress").hidden = $("build-cancel").hidden = !isRunning;
+  if (build.done) Object.assign($("build-progress"), { max: build.total, value: build.done });
+  else $("build-progress").removeAttribute("value");
+  Object.assign($("build-open"), { hidden: build.state !== "built", href: link("datasets", { name: build.out }) });
+  return isRunning;
+}
+
+function words(build) {
+  const time = `${Math.round(build.seconds)} s`;
+  switch (build.state) {
+    case "running":
+      return `${build.out} · ${build.stage} · ${Math.min(build.done, build.total)} of ${counted(build.total, "episode")} · ${time}`;
+    case "built": {
+      const made = `Built ${build.out}: ${counted(build.done, "episode")}, ${counted(build.frames, "frame")}, in ${time}.`;
+      return [build.up_to_date ? `${build.out} is up to date.` : made, ...build.warnings].join("\n");
+    }
+    case "cancelled":
+      return `The build of ${build.out} was cancelled. The next one reuses its finished episodes.`;
+    default:
+      return `The build of ${build.out} failed: ${build.message}`;
+  }
+}

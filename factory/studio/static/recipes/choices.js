@@ -1,0 +1,9 @@
+// The recipes to choose from, in any view.
+
+import { html, option } from "../dom.js";
+
+export function recipeOptions({ own, shipped }, label = (source) => source) {
+  const group = (name, sources) =>
+    sources.length > 0 && html("optgroup", { label: name }, sources.map((source) => option(source, label(source))));
+  return [group("Your recipes", own), group("Shipped recipes", shipped)];
+}

@@ -1,0 +1,72 @@
+// A slider for each entry or region.
+
+import { color, counted, fill, html, percent, refill, swatch } from "../dom.js";
+import { draft } from "./draft.js";
+
+let held = null; // a slider keeps its scale and its value while the pointer holds it
+let gesture = 1;
+let letGo = () => {};
+
+for (const type of ["pointerup", "pointercancel"]) {
+  addEventListener(type, () => {
+    if (!held) return;
+    held = null;
+    draft.settled().then(letGo);
+  });
+}
+
+export const onLettingGo = (callback) => (letGo = callback);
+
+/** `section` is the recipe's key for them. */
+export function showWeights(element, section, parts) {
+  const names = parts.map((part) => part.name);
+  refill(element, names, () => names.map((name, index) => row(section, name, color(index), parts.length > 1)));
+  const total = parts.reduce((sum, part) => sum + part.episodes, 0);
+  const scale = scaleFor(parts.map((part) => part.weight));
+  parts.forEach((part, index) => {
+    const [name, slider, number, share] = element.children[index].children;
+    name.title = part.skill && part.skill !== part.name ? `${part.name}, of the skill ${part.skill}` : part.name;
+    if (!held) Object.assign(slider, scale);
+    if (slider !== held) slider.value = part.weight;
+    if (number !== document.activeElement && slider !== held) number.value = part.weight;
+    share.title = `${percent(part.episodes / total)} of all: ${counted(part.episodes, "episode")}`;
+    fill(share, html("b", {}, percent(part.episodes / total)), html("span", { class: "muted" }, ` ${short(part.episodes)}`));
+  });
+}
+
+function short(count) {
+  return count.toLocaleString("en", { notation: "compact" });
+}
+
+/** Weights come on any scale: counts, percentages or fractions. */
+function scaleFor(weights) {
+  const most = Math.max(...weights);
+  const isWhole = weights.every(Number.isInteger);
+  const power = 10 ** Math.floor(Math.log10(most));
+  const max = Math.max([2, 5, 10].find((each) => each * power > most) * power, isWhole ? 10 : 0);
+  return { max, step: isWhole ? Math.max(1, power / 10) : (power / 10).toPrecision(1) };
+}
+
+function row(section, name, shade, isRemovable) {
+  function changed({ target }) {
+    if (target.value === "") return;
+    if (target === slider) number.value = slider.value;
+    draft.set([section, name, "weight"], Number(target.value), `${section} ${name} ${gesture}`);
+  }
+  function onpointerdown() {
+    held = slider;
+    gesture += 1;
+  }
+  const slider = html("input", { type: "range", min: 0, "aria-label": `Weight of ${name}`, oninput: changed, onpointerdown });
+  const number = html("input", { type: "number", min: 0, step: "any", "aria-label": `${name}, as a number`, oninput: changed });
+  const remove = { class: "bare remove", "aria-label": `Remove ${name}`, onclick: () => draft.set([section, name], null) };
+  return html(
+    "div",
+    { class: "weight", style: { "--color": shade } },
+    html("span", { class: "name clipped" }, swatch(shade), name),
+    slider,
+    number,
+    html("span", { class: "share" }),
+    isRemovable && html("button", remove, "×"),
+  );
+}
