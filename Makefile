@@ -28,7 +28,7 @@ SIMULATORS = .venv/.runtime $(if $(filter isaaclab,$(BACKEND) $(RENDERER)),.venv
 .PHONY: dataset studio publish release hub-check test test-isaac test-v21 lint wheel-test lock moved
 .PHONY: experiment-mixture experiment-left-right train-primitive
 .PHONY: bench bench-yield bench-plan bench-scale bench-kills bench-learn bench-vision bench-host bench-gpu
-.PHONY: bench-controllers
+.PHONY: bench-controllers bench-studio
 
 dataset: $(SIMULATORS)
 	@$(BIN)/blockfactory build "$$RECIPE" $(BUILDING)
@@ -94,6 +94,9 @@ bench-scale: .venv/.runtime
 
 bench-kills: .venv/.runtime
 	$(BIN)/python benchmarks/random_kills.py
+
+bench-studio: .venv/.dev
+	$(BIN)/python benchmarks/studio_speed.py
 
 bench-learn: .venv/.learn
 	$(BIN)/python benchmarks/learnability.py

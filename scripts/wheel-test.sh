@@ -2,6 +2,7 @@
 # Builds the wheel, installs it with no extras, and runs `smoke` with it outside the checkout.
 set -eu
 cd "$(dirname "$0")/.."
+checkout=$PWD
 scratch=$(mktemp -d)
 trap 'rm -rf "$scratch"' EXIT
 
@@ -15,3 +16,6 @@ export BLOCKFACTORY_CACHE="$scratch/cache" BLOCKFACTORY_PREPARED="$scratch/prepa
 venv/bin/python -c 'import importlib.util, sys; sys.exit(importlib.util.find_spec("torch") and "torch got installed")'
 venv/bin/blockfactory build smoke --workers 1  # each worker would compile the kernels
 venv/bin/blockfactory verify out/smoke --replay
+
+# The studio's page must have come along whole.
+diff -r "$checkout/factory/studio/static" venv/lib/python3*/site-packages/blockfactory/studio/static

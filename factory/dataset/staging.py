@@ -11,11 +11,12 @@ from pathlib import Path
 
 import filelock
 
-from blockfactory.dataset.layout import BUILD, is_litter, list_files, some_of
+from blockfactory.dataset.layout import BUILD, RECIPE, is_litter, list_files, some_of
 from blockfactory.dataset.manifest import UNHASHED, NewerFormat, read_build
 from blockfactory.errors import NO_ROOM, BlockfactoryError, InputError, room_for
 
 _AT_FDCWD, _RENAME_EXCHANGE = -100, 2  # macOS gives RENAME_SWAP the same number
+_INSTRUCTED = b"origin: playground"
 _ADVICE = (
     "What was there is unchanged, and the new dataset needs room beside it. Free some, or choose another"
     " --out, and run the same command again."
@@ -90,7 +91,7 @@ def _check_contents(target: Path, out: Path) -> None:
     if not names and all(is_litter(path.name) for path in target.iterdir()):
         return
     try:
-        ours = {*read_build(target).files, *UNHASHED}
+        build = read_build(target)
     except NewerFormat as error:
         raise InputError(f"will not replace {out}: {error}") from error
     except InputError as error:
@@ -98,6 +99,13 @@ def _check_contents(target: Path, out: Path) -> None:
             f"will not replace {out}: it is not empty, and not a dataset that blockfactory made ({error}); "
             "choose another folder"
         ) from error
+    # Its line is looked for, since a damaged recipe must not keep a dataset from being rebuilt.
+    if RECIPE in names and not build.export and _INSTRUCTED in (target / RECIPE).read_bytes().splitlines():
+        raise InputError(
+            f"will not replace {out}: its episodes are from the playground, and cannot be built again; "
+            "choose another folder"
+        )
+    ours = {*build.files, *UNHASHED}
     if added := [name for name in names if name not in ours]:
         raise InputError(
             f"will not replace {out}: files that were added to it would be lost ({some_of(added)}); "

@@ -11,6 +11,7 @@ from typing import Any
 
 from ruamel.yaml import YAML, events
 
+from blockfactory.errors import InputError
 from blockfactory.recipe.document import read_document
 from blockfactory.recipe.node import Place
 from blockfactory.recipe.text import tidy
@@ -51,6 +52,14 @@ def with_value(text: str, keys: Sequence[str], value: Any) -> str:
 
 def without(text: str, keys: Sequence[str]) -> str:
     """Comments stay. What the text only inherits, it leaves alone."""
+    try:
+        read_document(left := _removed(text, keys), Place("the recipe", 1))
+    except InputError as error:  # such as an alias whose anchor would go
+        raise InputError(f"{keys[-1]} cannot be removed: {error}") from None
+    return left
+
+
+def _removed(text: str, keys: Sequence[str]) -> str:
     text, owner = _parsed(text)
     for key in keys[:-1]:
         if (pair := owner.pair(key)) is None:

@@ -45,6 +45,11 @@ export function say(element, text) {
   element.hidden = !text;
 }
 
+export function slide(slider, value = slider.value) {
+  slider.value = value;
+  slider.style.setProperty("--filled", `${(100 * slider.value) / slider.max}%`);
+}
+
 let toastTimer;
 export function toast(children, isBad = false) {
   Object.assign(fill($("toast"), children), { hidden: false, className: isBad ? "bad" : "" });

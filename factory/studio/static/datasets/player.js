@@ -1,7 +1,7 @@
 // Plays an episode. One frame number drives the cameras, the timeline and the plots, so they cannot drift apart.
 
 import { get, oneAtATime } from "../api.js";
-import { $, clamp, color, fill, html } from "../dom.js";
+import { $, clamp, color, fill, html, slide } from "../dom.js";
 import { Film } from "./film.js";
 import { plot } from "./plot.js";
 
@@ -65,7 +65,7 @@ const draw = oneAtATime(async () => {
   $("instruction").textContent = episode.goals.findLast((goal) => goal.start_frame <= frame).instruction;
   $("clock").textContent = `${(frame / fps).toFixed(2)} s · frame ${frame} of ${now.last}`;
   $("playhead").style.left = along(frame);
-  $("frame").value = wanted;
+  slide($("frame"), wanted);
 });
 
 async function play() {

@@ -62,6 +62,6 @@ function showShelf({ dataset, evaluation, page }) {
     $("shelf"),
     section("Datasets", dataset.map((path) => item("name", path))),
     section("Evaluations", [...ranked, ...evaluation.map((path) => item("report", path))]),
-    section("Experiments and diffs", page.map((path) => item("report", path))),
+    section("Experiments", page.map((path) => item("report", path))),
   );
 }

@@ -9,7 +9,7 @@ const ARROWS = { ArrowLeft: ["y", -1], ArrowRight: ["y", 1], ArrowUp: ["x", -1],
 
 const table = $("table");
 const [ground, dots, boxes] = [svg("g"), svg("g"), svg("g")];
-table.append(ground, boxes, dots);
+table.append(ground, dots, boxes);
 let limits, outline, regions, drag;
 
 const scaled = (box, factor) => ({ x: box.x.map(by(factor)), y: box.y.map(by(factor)) });

@@ -1,6 +1,6 @@
 // A slider for each entry or region.
 
-import { color, counted, fill, html, percent, refill, swatch } from "../dom.js";
+import { color, counted, fill, html, percent, refill, slide, swatch } from "../dom.js";
 import { draft } from "./draft.js";
 
 let held = null; // a slider keeps its scale and its value while the pointer holds it
@@ -27,7 +27,7 @@ export function showWeights(element, section, parts) {
     const [name, slider, number, share] = element.children[index].children;
     name.title = part.skill && part.skill !== part.name ? `${part.name}, of the skill ${part.skill}` : part.name;
     if (!held) Object.assign(slider, scale);
-    if (slider !== held) slider.value = part.weight;
+    if (slider !== held) slide(slider, part.weight);
     if (number !== document.activeElement && slider !== held) number.value = part.weight;
     share.title = `${percent(part.episodes / total)} of all: ${counted(part.episodes, "episode")}`;
     fill(share, html("b", {}, percent(part.episodes / total)), html("span", { class: "muted" }, ` ${short(part.episodes)}`));
@@ -51,6 +51,7 @@ function row(section, name, shade, isRemovable) {
   function changed({ target }) {
     if (target.value === "") return;
     if (target === slider) number.value = slider.value;
+    slide(slider, target.value);
     draft.set([section, name, "weight"], Number(target.value), `${section} ${name} ${gesture}`);
   }
   function onpointerdown() {
