@@ -58,11 +58,6 @@ class Score:
     def failure(self) -> str | None:
         return self._failure or ("bystander disturbed" if self._disturbed else None)
 
-    @property
-    def most_frames(self) -> int:
-        """That the episode can last."""
-        return sum(math.ceil(each.seconds * self.fps - 1e-9) for each in self.trial.allowances)
-
     def watch(self, state: State, touch: Array) -> None:
         """`touch` is the state's row of `Readings.touch`."""
         if self.done:

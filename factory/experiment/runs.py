@@ -25,7 +25,7 @@ from blockfactory.fingerprint import digest, fingerprint
 from blockfactory.pages.files import write_file
 from blockfactory.recipe.model import Recipe
 
-_MARK = ".blockfactory-experiment"  # a folder that has it is ours to write in
+MARK = ".blockfactory-experiment"  # a folder that has it is ours to write in
 _RECORD, _SCORES = "trained.json", "eval-*.json"
 _KEY_LENGTH = 12
 
@@ -42,12 +42,12 @@ class Record(BaseModel):
 
 @contextmanager
 def claimed(out: Path) -> Iterator[None]:
-    check_outside_datasets(out / _MARK, out)
-    lock = filelock.FileLock(out / _MARK / "lock", blocking=False)
+    check_outside_datasets(out / MARK, out)
+    lock = filelock.FileLock(out / MARK / "lock", blocking=False)
     try:
-        if out.exists() and not (out / _MARK).is_dir() and not all(is_litter(p.name) for p in out.iterdir()):
+        if out.exists() and not (out / MARK).is_dir() and not all(is_litter(p.name) for p in out.iterdir()):
             raise InputError(f"{out} is not empty, and holds no experiment; choose another --out")
-        (out / _MARK).mkdir(parents=True, exist_ok=True)
+        (out / MARK).mkdir(parents=True, exist_ok=True)
         lock.acquire()
     except filelock.Timeout:
         raise BlockfactoryError(

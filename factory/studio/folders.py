@@ -8,6 +8,8 @@ from contextlib import suppress
 from pathlib import Path
 
 from blockfactory.errors import InputError
+from blockfactory.experiment.page import PAGE
+from blockfactory.experiment.runs import MARK
 
 _DEEPEST, _MOST_ENTRIES = 6, 50_000  # of a search
 _HEAD = 4096  # bytes of a report that tell what it is
@@ -68,6 +70,9 @@ class Folders:
             with suppress(OSError):
                 if kind_of(folder):
                     yield folder
+                    continue
+                if (folder / MARK).exists():  # its runs have recipes and results of no use alone
+                    yield folder / PAGE
                     continue
                 for entry in [] if (folder / "pyvenv.cfg").exists() else list(os.scandir(folder)):
                     seen += 1

@@ -1,3 +1,5 @@
+import math
+
 import numpy as np
 import pytest
 
@@ -73,7 +75,7 @@ def test_chained_goals_are_set_in_turn_and_count_in_equal_parts():
     assert vectors[0] == vectors[switch - 1] != vectors[switch] == vectors[-1]
 
     halfway = Score(trial)
-    for frame in range(score.most_frames):
+    for frame in range(math.ceil(sum(each.seconds for each in score.trial.allowances) * score.fps)):
         halfway.watch(score.states[min(frame, switch)], np.zeros(9))
     assert halfway.timed_out and halfway.progress == 0.5
 

@@ -169,7 +169,7 @@ def test_an_evaluation_opens_with_its_failures(browser, studio):
     options = Options(episodes=1, max_seconds=1, workers=1)
     evaluate("random", recipe_of(), options).save(studio.folder / "random.json")
     with tab(browser, studio, "datasets") as page:
-        page.click("#shelf >> text=random.json")
+        page.click("#shelf >> text=random")
         expect(page.frame_locator("#report-page").locator("body")).to_contain_text("random")
         expect(page.locator("#failures .cause")).to_contain_text("Out of time")
 

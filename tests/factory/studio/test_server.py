@@ -6,6 +6,7 @@ import shutil
 import psutil
 import pytest
 
+from blockfactory.experiment.runs import MARK
 from support.datasets import make_dataset
 from support.program import run
 from support.provider import KEY, Status, call
@@ -114,3 +115,13 @@ def test_a_key_reaches_neither_the_page_nor_a_file(studio, provider):
     seen = [studio.get(route).text for route in ("playground", "playground/models")]
     seen += [studio.post("playground/instruct", text="Go", provider="openai", model=KEY).text]
     assert KEY not in "".join([*seen, (studio.folder / done["transcript"]).read_text()])
+
+
+def test_an_experiment_is_listed_as_its_report_alone(studio):
+    (runs := studio.folder / "trial/runs").mkdir(parents=True)
+    (runs.parent / MARK).mkdir()
+    (runs / "inner.yaml").write_text("skills: [stack]")
+    run("diff", "smoke", "stack_two", "--out", runs.parent / "report.html")
+    assert studio.get("datasets").json()["page"] == ["trial/report.html"]
+    assert "inner" not in studio.get("recipes").text
+    assert "sandbox" in studio.get("report", name="trial/report.html").headers["Content-Security-Policy"]

@@ -22,7 +22,7 @@ function failure(name, { instruction, failure, entry, split, stress, video, tran
     video && html("video", { src: address("report/video", { name, video }), controls: true, muted: true, preload: "metadata" }),
     html("p", {}, instruction),
     html("p", { class: "cause" }, capital(failure)),
-    html("small", { class: "muted" }, [entry, split, stress].filter(Boolean).join(" · ")),
+    html("small", { class: "muted" }, [entry, split !== "train" && split, stress !== "none" && stress].filter(Boolean).join(" · ")),
     lines && html("details", {}, html("summary", {}, "Transcript"), html("pre", {}, lines)),
   );
 }

@@ -47,12 +47,13 @@ function showPanel(shown) {
 }
 
 function showShelf({ dataset, evaluation, page }) {
-  function item(key, path, title = path.split("/").at(-1)) {
-    const folder = path.split("/").slice(0, -1).join("/");
+  function item(key, path, title) {
+    const parts = path.replace(/\/report\.html$|\.(json|html)$/, "").split("/");
+    const folder = parts.slice(0, -1).join("/");
     return html(
       "a",
       { href: link("datasets", { [key]: path }), title: path, "aria-current": last.get(key) === path && "true" },
-      html("b", { class: "clipped" }, title),
+      html("b", { class: "clipped" }, title ?? parts.at(-1)),
       folder && html("small", { class: "clipped" }, folder),
     );
   }

@@ -6,6 +6,8 @@ import { draft } from "./draft.js";
 
 const POLL_MS = 400;
 
+let isDismissed = false;
+
 export const followBuild = oneAtATime(async () => {
   while (show(await get("build"))) await pause(POLL_MS);
 });
@@ -21,10 +23,14 @@ $("build-cancel").addEventListener("click", async ({ target }) => {
   show(await post("build/cancel").finally(() => (target.disabled = false)));
 });
 
+$("build-close").addEventListener("click", () => ($("building").hidden = isDismissed = true));
+
 /** Returns whether it is running. */
 function show(build) {
   const isRunning = build.state === "running";
-  Object.assign($("building"), { hidden: build.state === "none", className: `card ${build.state}` });
+  isDismissed &&= !isRunning;
+  $("build-close").hidden = isRunning;
+  Object.assign($("building"), { hidden: isDismissed || build.state === "none", className: `card ${build.state}` });
   $("build-text").textContent = words(build);
   $("build").disabled = isRunning;
   $("build-progress").hidden = $("build-cancel").hidden = !isRunning;
