@@ -65,7 +65,8 @@ class Model:
 
     def check(self) -> None:
         if not re.fullmatch(r"[\w./:@+-]{1,200}", self.name, re.ASCII) or redacted(self.name) != self.name:
-            raise InputError("give the model's name as its provider has it, such as claude-sonnet-5-6")
+            example = "claude-sonnet-5-6" if self.provider == "anthropic" else "allenai/Molmo2-8B"
+            raise InputError(f"give the model's name as its provider has it, such as {example}")
         if lacking := lack_of(self.provider):
             raise InputError(lacking)
         timeout()

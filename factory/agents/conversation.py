@@ -108,5 +108,6 @@ def _explained(error: Exception) -> str:
     causes = {
         "RateLimitError": f"is over its rate limit, after {tries}",
         "AuthenticationError": "refused the key",
+        "InternalServerError": f"failed, in {tries}",
     }
     return f"the model's server {causes.get(kind, 'refused the request')}: {text}"

@@ -175,7 +175,7 @@ def _engines(policy: Any, recipe: Recipe, options: Options, episodes: int, stres
         usual = len(engines) or (available_cores() if all(map(is_light, levels)) else 1)
         workers = min(options.workers or usual, episodes * stresses)
     engines = engines or [Engine(recipe.backend, worlds=options.envs or _WAVE)]
-    if is_model(options.high_level):  # its episodes would wait for each other, all within one --timeout
+    if is_model(options.high_level):  # its episodes would only wait for each other
         engines = [replace(engine, worlds=options.envs or 1) for engine in engines]
     # Equal waves, and over all stresses about a multiple of the workers of them, so that all end together.
     rounds = math.ceil(math.ceil(episodes / engines[0].worlds) * stresses / workers)

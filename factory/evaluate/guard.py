@@ -51,6 +51,18 @@ def guarded(who: str, timeout: float | None) -> Iterator[None]:
 
 
 @contextmanager
+def off_the_clock() -> Iterator[None]:
+    """For waiting that has a limit of its own."""
+    is_main = threading.current_thread() is threading.main_thread()
+    left = signal.setitimer(signal.ITIMER_REAL, 0) if is_main else None
+    try:
+        yield
+    finally:
+        if left:
+            signal.setitimer(signal.ITIMER_REAL, *left)
+
+
+@contextmanager
 def _alarm(seconds: float | None) -> Iterator[None]:
     if seconds is None:
         yield

@@ -2,15 +2,28 @@
 
 import math
 import re
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from functools import partial
 from itertools import islice
 
 from blockfactory.planner.arrangement import CONTACT_TOLERANCE, Arrangement
 from blockfactory.planner.glyphs import kind_of
 from blockfactory.planner.predicates import Goal, OnTable, Spells, Unflipped
 from blockfactory.planner.subgoals import Subgoal
+from blockfactory.playground import as_built
 from blockfactory.playground.listening import Listener, Meaning, Words, rule
-from blockfactory.playground.names import BLOCK, BLOCKS, CLOCKWISE, COLOR, Refusal, strip_named, top_glyph
+from blockfactory.playground.names import (
+    BLOCK,
+    BLOCKS,
+    CLOCKWISE,
+    COLOR,
+    GLYPH,
+    Refusal,
+    strip_named,
+    top_glyph,
+)
 from blockfactory.skills.arrange import circle, circle_width, pyramid
 from blockfactory.skills.naming import listed
 from blockfactory.skills.ranges import Fault
@@ -32,6 +45,8 @@ _CLASS = f"(?:the )?(?:{COLOR} (?:blocks|cubes|ones)|blocks with a (?:letter|num
 _STRIP = "(?:(?:on|in|at|to) the (?:left|center|right|back|front)|halfway back)"
 _WORD = r"(?P<word>\w+|\w(?: \w)+)"
 _WIDTH = r"(?P<width>\d{1,3}) cm"
+_COUNTS = ["zero", "one", "two", "three", "four", "five", "six", "seven", "eight"]
+_COUNT = rf"(?P<count>\d\d?|{'|'.join(_COUNTS)}) (?:blocks|cubes)"
 _MOST_WAYS = 200  # to choose the blocks of a word
 
 
@@ -52,6 +67,7 @@ class MissingLetters(Refusal):
     f"{_BUILD} a tower (?:from bottom to top|of|with|from|out of) {_THEM}",
     f"{_BUILD} a tower that has from top to bottom (?P<downwards>{BLOCKS})",
     f"stack(?: up)? {_THEM}",
+    f"(?:put|place) {_BASE} (?:under|underneath|below) (?P<blocks>{BLOCK})",
 )
 def stack(listener: Listener, words: Words) -> Meaning:
     blocks = listener.blocks(words["base"], words["blocks"], words["later"])
@@ -60,7 +76,26 @@ def stack(listener: Listener, words: Words) -> Meaning:
         raise Refusal(f"A tower has 2 to {MOST_LEVELS} blocks, and this would have {len(blocks)}.")
     stays_up = words["base"] and not listener.start.lies_on_table(blocks[0])
     goal = (*([] if stays_up else [OnTable(blocks[0])]), *tower(blocks))
-    return Meaning("stack", [goal], None if listener.phrases else {"levels": len(blocks)})
+    if listener.phrases:
+        return Meaning("stack", [goal])
+    return Meaning("stack", [goal], {"levels": len(blocks)}, partial(as_built.towers, len(blocks)))
+
+
+@rule(f"{_BUILD} a (?:tower|stack)(?: (?:of|with) {_COUNT})?", f"stack(?: up)? {_COUNT}")
+def any_tower(listener: Listener, words: Words) -> Meaning:
+    start, count = listener.start, words["count"] or str(min(len(listener.start.blocks), 3))
+    levels = _COUNTS.index(count) if count in _COUNTS else int(count)
+    if not 2 <= levels <= min(len(start.blocks), MOST_LEVELS):
+        raise Refusal(f"A tower has 2 to {MOST_LEVELS} blocks, and the table has {len(start.blocks)}.")
+    blocks = listener.blocks("blocks")[:levels]
+    goal = (OnTable(blocks[0]), *tower(blocks))
+    return Meaning("stack", [goal], {"levels": levels}, partial(as_built.towers, levels))
+
+
+@rule(f"(?:stack|put|place) (?P<upper>{GLYPH}) {_ON} (?P<lower>{GLYPH})")
+def stack_by_glyphs(listener: Listener, words: Words) -> Meaning:
+    named = defaultdict(str, blocks=f"block {words['upper']}", base=f"block {words['lower']}")
+    return replace(stack(listener, named), parameters={"levels": 2})
 
 
 @rule(
@@ -82,17 +117,26 @@ def unstack(listener: Listener, words: Words) -> Meaning:
 
 @rule(
     f"(?:line up|make a (?:row|line) of) {_THEM}(?P<how>{_IN_A_ROW}*)",
+    "make a (?:row|line)",
     f"(?:going (?P<way>{_WAY}) )?(?:put|sort|arrange|order) {_THEM}(?P<how>{_IN_A_ROW}+)",
 )
 def line_up(listener: Listener, words: Words) -> Meaning:
-    start, blocks, how = listener.start, listener.blocks(words["blocks"]), words["way"] + words["how"]
-    sides = [side for side, way in DIRECTIONS.items() if way in how] or ["right"]
+    start, blocks, how = (
+        listener.start,
+        listener.blocks(words["blocks"] or "blocks"),
+        words["way"] + words["how"],
+    )
+    said = [side for side, way in DIRECTIONS.items() if way in how]
+    sides = said or ["right"]
     orders = [by for by, pattern in _ORDERS.items() if re.search(pattern, how)]
     if len(sides) > 1 or len(orders) > 1 or len(blocks) < 2:
         raise Refusal("A row has two blocks or more, one direction and one order.")
     if not orders:
-        parameters = None if listener.phrases else {"shape": "line", "blocks": max(len(blocks), 3)}
-        return Meaning("arrange", [row(start.scene, blocks, sides[0])], parameters)
+        goals = [row(start.scene, blocks, sides[0])]
+        if said and listener.phrases:
+            return Meaning("arrange", goals)
+        others = partial(as_built.rows, blocks, said or list(DIRECTIONS))
+        return Meaning("arrange", goals, {"shape": "line", "blocks": max(len(blocks), 3)}, others)
     [by], kept_up = orders, list(map(Unflipped, blocks))
     if by == "size":
         blocks, kept_up = sorted(blocks, key=lambda block: math.prod(start.size(block))), []
@@ -140,8 +184,11 @@ def ring(listener: Listener, words: Words) -> Meaning:
     least = circle_width(scene, blocks)
     if (width := int(words["width"] or least)) < least:
         raise Refusal(f"A circle of these blocks is at least {least} cm across, or the fingers have no room.")
-    parameters = None if listener.phrases else {"shape": "circle", "blocks": len(blocks)}
-    return Meaning("arrange", [circle(scene, blocks, width, words["way"] in ("", "clockwise"))], parameters)
+    goals = [circle(scene, blocks, width, words["way"] in ("", "clockwise"))]
+    if words["way"] and listener.phrases:
+        return Meaning("arrange", goals)
+    others = partial(as_built.circles, blocks, width)
+    return Meaning("arrange", goals, {"shape": "circle", "blocks": len(blocks)}, others)
 
 
 @rule(
@@ -154,11 +201,12 @@ def heap(listener: Listener, words: Words) -> Meaning:
     blocks = listener.blocks(words["blocks"], words["middle"], words["top"]) or listener.blocks("blocks")[:3]
     if len(blocks) not in (3, 6):
         raise Refusal(f"A pyramid has 3 or 6 blocks, and this would have {len(blocks)}.")
-    levels, remaining = 2 + (len(blocks) == 6), iter(blocks)
-    rows = [list(islice(remaining, length)) for length in range(levels, 0, -1)]
+    rows = as_built.in_rows(blocks)
     if any(max(map(start.height, each)) - min(map(start.height, each)) > CONTACT_TOLERANCE for each in rows):
         raise Refusal("The blocks of one row differ in height, so the next row would not lie flat on them.")
-    return Meaning("arrange", [pyramid(start.scene, rows)], {"shape": "pyramid", "levels": levels})
+    meaning = Meaning("arrange", [pyramid(start.scene, rows)], {"shape": "pyramid", "levels": len(rows)})
+    others = partial(as_built.pyramids, blocks if words["blocks"] else start.blocks, len(blocks))
+    return meaning if words["top"] else replace(meaning, as_built=others)
 
 
 @rule(

@@ -1,15 +1,16 @@
 """A goal in words, and as an entry of a recipe."""
 
+import math
 import re
 from dataclasses import fields
 from typing import Any
 
 from blockfactory.planner import predicates as facts
 from blockfactory.planner.predicates import Goal, Predicate, Slot
-from blockfactory.planner.scene import Scene
-from blockfactory.playground.names import COLOR
+from blockfactory.planner.scene import Rectangle, Scene
+from blockfactory.playground.names import COLOR, strip_named
 from blockfactory.playground.parser import Request
-from blockfactory.skills.areas import area_at
+from blockfactory.skills.areas import area_at, areas, side_words
 from blockfactory.skills.facts import predicates
 from blockfactory.skills.naming import plain_names
 
@@ -18,12 +19,12 @@ def goal_lines(goal: Goal, scene: Scene) -> list[str]:
     """A sentence for each block."""
     names, lines = plain_names(scene), []
     for block in dict.fromkeys(predicate.block for predicate in goal):
-        parts = dict.fromkeys(_words(predicate) for predicate in goal if predicate.block == block)
+        parts = dict.fromkeys(_words(predicate, scene) for predicate in goal if predicate.block == block)
         lines.append(f"T{names[block][1:]}: {', '.join(parts).format(*names)}")
     return lines
 
 
-def _words(predicate: Predicate) -> str:
+def _words(predicate: Predicate, scene: Scene) -> str:
     match predicate:
         case facts.Stays():
             return "where it is now"
@@ -36,20 +37,30 @@ def _words(predicate: Predicate) -> str:
         case facts.At(x=x, y=y):
             return f"on the {area_at(x, y).name} spot"
         case facts.InArea(x=x, y=y):
-            return f"within x {x[0]:.2f} to {x[1]:.2f} and y {y[0]:.2f} to {y[1]:.2f}"
+            return _area_words(Rectangle(x, y), scene)
         case facts.Offset(reference=other, dx=dx, dy=dy):
-            return f"{dx:+.2f} m in x and {dy:+.2f} m in y from {{{other}}}"
+            distance, side = 100 * math.hypot(dx, dy), side_words(math.atan2(dy, dx))
+            return f"{distance:.0f} cm from {{{other}}}, toward the {side}"
         case facts.Clear(side=side):
             return f"with nothing to its {side}"
     others = {"Ungrasped": "never grasped", "Unflipped": "with the same face up", "OnTable": "on the table"}
     return predicate.words or others.get(type(predicate).__name__, type(predicate).__name__)
 
 
+def _area_words(bounds: Rectangle, scene: Scene) -> str:
+    strips = (strip_named(word, scene) for word in ("left", "center", "right", "back", "halfway", "front"))
+    if name := next((area.name for area in (*areas(), *strips) if area.bounds == bounds), None):
+        return "halfway back" if name == "halfway" else f"in the {name} part of the table"
+    is_at_front = bounds.x[0] > (scene.workspace.centre[0] + scene.workspace.x[1]) / 2
+    return "along the front" if is_at_front else "with room for the others"
+
+
 def recipe_entry(request: Request, goal: Goal) -> dict[str, Any]:
     """The value of an entry whose problems are like this one, in scenes of their own."""
     meaning, scene = request.meaning, request.start.scene
-    if meaning.parameters is not None:
-        return {"skill": meaning.skill, **meaning.parameters}
+    # One of several goals would be narrower than the sentence, and the skill's own sentences say which.
+    if meaning.parameters is not None or len(meaning.goals) > 1:
+        return {"skill": meaning.skill, **(meaning.parameters or {})}
     names = {block: f"block{n}" for n, block in enumerate(dict.fromkeys(request.phrases.values()), 1)}
     template = re.sub("[{}]", "", request.sentence)
     for phrase in sorted(request.phrases, key=len, reverse=True):

@@ -1,7 +1,7 @@
 """What the parser's rules share: the scene that they speak of, and what they make of a sentence."""
 
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -10,6 +10,7 @@ from blockfactory.planner.predicates import At, Beside, Goal, Predicate
 from blockfactory.playground.names import BLOCK, EVERY, Refusal, area_named, block_named, is_spot, side_named
 from blockfactory.skills.areas import TOWARD
 from blockfactory.skills.naming import plain_names
+from blockfactory.skills.skill import is_solved
 
 type Words = Mapping[str, str]  # what a pattern's groups caught; empty where they caught nothing
 type Rule = Callable[["Listener", Words], "Meaning"]
@@ -23,6 +24,11 @@ class Meaning:
     goals: list[Goal]  # any of which will do, the easiest first
     # The skill's parameters for problems of this kind; None where the goal itself says it better.
     parameters: dict[str, Any] | None = None
+    as_built: Callable[[Arrangement], Iterable[Goal]] = field(default=lambda now: (), compare=False)
+
+    def acceptable(self, now: Arrangement) -> list[Goal]:
+        """With those that someone who chose other blocks, or another order, has met."""
+        return [*self.goals, *(goal for goal in self.as_built(now) if is_solved(goal, now))]
 
 
 def rule(*patterns: str) -> Callable[[Rule], Rule]:

@@ -23,7 +23,8 @@ BLOCK = (
     rf"|the (?:letter |number )?{GLYPH}(?: {_NOUN})?|the {_NOUN}{_MARKED}|block {GLYPH})\b"
 )
 EVERY = "(?:all (?:of )?)?(?:the )?(?:blocks|cubes)|everything"
-BLOCKS = f"(?:{EVERY}|{BLOCK}(?: (?:and |or )?(?:then )?{BLOCK}){{0,15}})"
+BLOCKS = f"(?:{EVERY}|{BLOCK}(?: (?:and )?(?:then )?{BLOCK}){{0,15}})"
+ANY_OF = f"(?:{EVERY}|{BLOCK}(?: (?:and |or )?{BLOCK}){{0,15}})"
 _ACROSS, _ALONG = "(?:left|right|center|centre|middle)", "(?:front|back|middle)"
 AREA = f"(?:{_ALONG} {_ACROSS}|{_ACROSS}|front|back)"
 _BESIDE = (

@@ -17,8 +17,8 @@ from blockfactory.planner.predicates import (
 )
 from blockfactory.playground.listening import Listener, Meaning, Words, rule
 from blockfactory.playground.names import (
+    ANY_OF,
     BLOCK,
-    BLOCKS,
     CLOCKWISE,
     FACE,
     PLACE,
@@ -46,7 +46,11 @@ _LOOKS = (
 _TURNS = {"a quarter turn": 90, "half a turn": 180, "around": 180, "": 90}
 
 
-@rule(f"(?:put|place|set|move) {_IT} {_THERE}", f"pick up {_IT} and (?:set|put|place) it(?: down)? {_THERE}")
+@rule(
+    f"move {_IT} (?P<place>left|right)",
+    f"(?:put|place|set|move) {_IT} {_THERE}",
+    f"pick up {_IT} and (?:set|put|place) it(?: down)? {_THERE}",
+)
 def move(listener: Listener, words: Words) -> Meaning:
     places = listener.places(listener.block(words["block"]), words["place"])
     return Meaning("move", [(place, *map(Stays, place.references)) for place in places])
@@ -54,7 +58,8 @@ def move(listener: Listener, words: Words) -> Meaning:
 
 @rule(
     f"(?:without lifting it )?(?:push|slide) {_IT} (?:until it is |so that it (?:ends|lies) )?{_THERE}"
-    f"(?P<square> {_SQUARE})?"
+    f"(?P<square> {_SQUARE})?",
+    f"(?:push|slide) {_IT} (?P<place>left|right)",
 )
 def push(listener: Listener, words: Words) -> Meaning:
     block, goals = _on_the_table(listener, words["block"], "pushed"), []
@@ -104,9 +109,9 @@ def show_face(listener: Listener, words: Words) -> Meaning:
 
 
 @rule(
-    f"(?:find|look for) {_GLYPH}(?: on (?P<blocks>{BLOCKS}))?(?: and (?:turn it face up|leave it on top))?",
-    f"somewhere on (?P<blocks>{BLOCKS}) is {_GLYPH} find it and make it face up",
-    f"search (?P<blocks>{BLOCKS}) for {_GLYPH}(?: then bring it to the top)?",
+    f"(?:find|look for) {_GLYPH}(?: on (?P<blocks>{ANY_OF}))?(?: and (?:turn it face up|leave it on top))?",
+    f"somewhere on (?P<blocks>{ANY_OF}) is {_GLYPH} find it and make it face up",
+    f"search (?P<blocks>{ANY_OF}) for {_GLYPH}(?: then bring it to the top)?",
 )
 def search(listener: Listener, words: Words) -> Meaning:
     among, glyph = listener.blocks(words["blocks"] or "the blocks"), glyph_named(words["glyph"])

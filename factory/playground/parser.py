@@ -3,7 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from blockfactory.planner.arrangement import Arrangement
 from blockfactory.planner.glyphs import spoken
@@ -17,7 +17,7 @@ from blockfactory.skills.skill import NoProblem, is_solved
 from blockfactory.skills.words import COMMON_WORDS
 
 LONGEST = 500  # characters
-_COURTESY = r"^(?:(?:please|now|can you|could you) )+| please$"
+_COURTESY = r"^(?:(?:please|now|can you|could you) )+|(?: (?:please|thanks|thank you))+$"
 
 
 class NotUnderstood(Refusal):
@@ -41,6 +41,7 @@ def understand(sentence: str, start: Arrangement, customs: Iterable[Custom] = ()
         meaning = _as_stated(text, listener, customs) or _by_rule(text, listener)
     except NoProblem as reason:
         raise Refusal(f"There is no room: {str(reason).partition(';')[0]}.") from None
+    meaning = replace(meaning, goals=meaning.acceptable(start))
     return Request(" ".join(sentence.split()), meaning, start, listener.phrases)
 
 

@@ -22,6 +22,10 @@ _CHOICES = 40  # ways to try, for one primitive
 _PUSHES = 3
 
 
+class AlreadySo(Refusal):
+    pass
+
+
 @dataclass(frozen=True)
 class Move:
     """One primitive, with what it should bring about."""
@@ -34,7 +38,7 @@ class Move:
 def plan_goal(world: World, goals: Sequence[Goal], primitives: Sequence[Primitive]) -> tuple[Goal, Plan]:
     """The first of the goals that has a plan."""
     if world.held is None and any(is_solved(goal, world.arrangement) for goal in goals):
-        raise Refusal("That is so already.")
+        raise AlreadySo("That is so already.")
     reasons = []
     for goal in goals[:_GOALS]:
         plan = _plain_fault(world, goal) or plan_or_reason(world, Knowledge(goal).aim(world), primitives)

@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+from matplotlib import colormaps
 
 from blockfactory.dataset.catalog import catalog_files, read_row
 from blockfactory.dataset.extras import check_not_exported, open_table, read_info
@@ -27,7 +28,7 @@ PAGE = 50  # episodes
 _LISTED = ["episode_index", "tasks", "length", "entry", "skill", "region"]
 _SHARD = ["data/chunk_index", "data/file_index"]
 _STRIP_FRAMES, _STRIP_PIXELS = 32, 8192  # the most in one strip, and its greatest height
-_FAR = 2.5  # metres, at which depth is drawn black
+_FAR = 2.0  # metres, where the colours of depth end
 _IDS = np.array([(24, 26, 32), (70, 76, 88), (200, 204, 212)] + [
     [255 * part for part in colorsys.hsv_to_rgb(slot * 0.382 % 1, 0.75, 0.95)] for slot in range(253)
 ], np.uint8)  # fmt: skip
@@ -71,10 +72,9 @@ class Browser:
             "episodes": len(self._table),
             "frames": self._info.total_frames,
             "fps": recipe.fps,
-            "instructions": self._info.total_tasks,
             "yield": sum(cell.episodes for cell in cells) / sum(cell.attempts for cell in cells),
             "cells": [
-                {"entry": each.entry, "skill": each.skill, "region": each.region, "frames": each.frames}
+                {"entry": each.entry, "skill": each.skill, "region": each.region}
                 | {"episodes": each.episodes * recipe.renders_per_episode}
                 for each in cells
             ],
@@ -97,10 +97,7 @@ class Browser:
         forces = np.linalg.norm(episode.contact_forces.reshape(episode.frames, -1, 3), axis=2)
         goals = [{"instruction": episode.instruction, "start_frame": 0}, *episode.later_goals]
         return {
-            **{
-                key: getattr(episode, key)
-                for key in ("index", "entry", "skill", "region", "frames", "failures")
-            },
+            **{key: getattr(episode, key) for key in ("index", "entry", "region", "frames")},
             "goals": [{key: goal[key] for key in ("instruction", "start_frame")} for goal in goals],
             "plan": [
                 {
@@ -125,9 +122,11 @@ class Browser:
         return jpeg(_visible(pictures, self._info.features[self._cameras[camera]].footage_kind), 92)
 
     def _camera(self, name: str) -> dict[str, Any]:
-        height, width, _ = self._info.features[self._cameras[name]].shape
+        feature = self._info.features[self._cameras[name]]
+        height, width, _ = feature.shape
         return {
             "name": name,
+            "kind": feature.footage_kind,
             "width": width,
             "height": height,
             "strip": min(_STRIP_FRAMES, _STRIP_PIXELS // height),
@@ -146,7 +145,7 @@ class Browser:
 
 def _visible(pictures: Array, kind: str) -> Array:
     if kind == "depth":
-        return (255 * (1 - np.sqrt(pictures / _FAR)).clip(0, 1)).astype(np.uint8).repeat(3, axis=2)
+        return np.asarray(colormaps["turbo_r"](pictures[..., 0] / _FAR, bytes=True))[..., :3]
     return _IDS[pictures[..., 0]] if kind == "segmentation" else pictures
 
 

@@ -93,6 +93,6 @@ def _build(recipe: Recipe, out: Path, reports: Connection) -> None:
             traceback.print_exc()
         reports.send({"state": "failed", "message": str(error)})
         return
-    counts = {"done": recipe.episodes, "frames": report.summary.frames, "simulated": report.simulated}
+    counts = {"done": recipe.episodes, "frames": report.summary.frames}
     warnings = [axis.warning for axis in report.coverage if axis.warning]
     reports.send({"state": "built", "up_to_date": report.up_to_date, "warnings": warnings} | counts)

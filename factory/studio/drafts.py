@@ -3,7 +3,6 @@
 import os
 import re
 from collections import Counter
-from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -111,11 +110,14 @@ class Drafts:
         if edit.value is not None:
             return with_value(edit.text, edit.keys, edit.value)
         text = without(edit.text, edit.keys)
-        with suppress(InputError):
+        try:
             left = self.load(Draft(source=edit.source, text=text), thorough=False)
             names = {"skills": list(left.skills), "regions": list(left.regions)}
-            if edit.keys[-1] in names.get(edit.keys[0], []):
-                return with_value(text, edit.keys, None)  # it is inherited
+            if edit.keys[-1] in names.get(edit.keys[0], []):  # it is inherited
+                text = with_value(edit.text, edit.keys, None)
+                self.load(Draft(source=edit.source, text=text), thorough=False)
+        except DraftError as error:
+            raise InputError(f"{edit.keys[-1]} stays, since without it: {error}") from None
         return text
 
     def save(self, saving: Saving) -> dict[str, Any]:

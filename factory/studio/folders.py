@@ -31,6 +31,10 @@ class Folders:
         """Where new files go."""
         return self.roots[0]
 
+    def out(self, *names: str) -> Path:
+        """Where a result goes. `out` may be a link to another of the folders."""
+        return self.path(self.home.joinpath("out", *names))
+
     def permit(self, path: Path) -> None:
         """Links are followed first. Hidden files and folders are never ours to show."""
         with suppress(ValueError, OSError):
@@ -38,7 +42,7 @@ class Folders:
             inside = (real.relative_to(root).parts for root in self.roots if real.is_relative_to(root))
             if any(not any(part.startswith(".") for part in parts) for parts in inside):
                 return
-        raise InputError("is hidden, or outside the studio's folders; start it with that folder too")
+        raise InputError("is hidden, or leads outside the studio's folders; start it with that folder too")
 
     def path(self, name: str | Path) -> Path:
         """For a name that `name_of` gave, or any other that a request holds."""

@@ -97,7 +97,7 @@ def playground_routes(folders: Folders, session: Session) -> list[Route]:
         takes = [session.run(number).take for number in sorted(set(asked.runs))]
         if not all(takes):
             raise InputError("Only an episode that met its goal can be saved.")
-        out = session.out / checked_name(asked.name)
+        out = folders.out("playground", checked_name(asked.name))
         save_dataset([take for take in takes if take], out)
         return {"name": folders.name_of(out)}
 

@@ -2,6 +2,7 @@
 
 import inspect
 from collections import OrderedDict
+from pathlib import Path
 from typing import Any
 
 from pydantic import BaseModel, Field
@@ -11,6 +12,7 @@ from starlette.routing import Route
 from blockfactory.compare.comparison import compare
 from blockfactory.compare.page import comparison_page
 from blockfactory.compare.subjects import Subject
+from blockfactory.dataset.layout import RECIPE
 from blockfactory.errors import InputError
 from blockfactory.fingerprint import digest
 from blockfactory.planner.scene import TABLE
@@ -21,7 +23,7 @@ from blockfactory.skills.registry import skills
 from blockfactory.studio.builds import Builds
 from blockfactory.studio.drafts import Draft, Drafts, Edit
 from blockfactory.studio.endpoints import report_response, route
-from blockfactory.studio.folders import Folders
+from blockfactory.studio.folders import Folders, checked_name, kind_of
 from blockfactory.studio.samples import samples
 
 _KEPT_PAGES = 8
@@ -39,12 +41,18 @@ class Comparing(Draft):
     other: str  # the source of the recipe that the draft is compared with
 
 
+class Building(Draft):
+    name: str | None = None  # of the folder in out/
+    replace: str = ""  # the name of one that the user has been asked about
+
+
 class Page(BaseModel):
     key: str
 
 
 def recipe_routes(folders: Folders, builds: Builds) -> list[Route]:
     drafts, pages = Drafts(folders), OrderedDict[str, bytes]()
+    built_from: dict[Path, str] = {}
 
     def listed() -> dict[str, Any]:
         shipped = {path.resolve() for path in shipped_recipes().values()}
@@ -88,9 +96,19 @@ def recipe_routes(folders: Folders, builds: Builds) -> list[Route]:
             raise InputError("Compare them again.")
         return report_response(pages[page.key])
 
-    def build(draft: Draft) -> dict[str, Any]:
-        out = folders.home / "out" / recipe_name(draft.source or "mine")
-        builds.start(drafts.load(draft), out, folders.name_of(out))
+    def build(asked: Building) -> dict[str, Any]:
+        """It asks before it replaces a dataset that came from another recipe."""
+        name = recipe_name(asked.source or "mine") if asked.name is None else checked_name(asked.name)
+        recipe, out = drafts.load(asked), folders.out(name)
+        is_own = name == asked.replace or built_from.get(out) == asked.source
+        if (
+            not is_own
+            and kind_of(out) == "dataset"
+            and (out / RECIPE).read_bytes() != recipe.to_yaml().encode()
+        ):
+            return {"state": "taken", "name": name, "out": folders.name_of(out)}
+        builds.start(recipe, out, folders.name_of(out))
+        built_from[out] = asked.source
         return builds.status()
 
     def cancel() -> dict[str, Any]:

@@ -18,7 +18,7 @@ from blockfactory.playground.figures import MissingLetters
 from blockfactory.playground.goals import goal_lines
 from blockfactory.playground.names import Refusal
 from blockfactory.playground.parser import NotUnderstood, Request
-from blockfactory.playground.planning import plan_goal
+from blockfactory.playground.planning import AlreadySo, plan_goal
 from blockfactory.playground.saving import Take
 from blockfactory.playground.table import Table
 from blockfactory.skills.naming import plain_names
@@ -33,7 +33,7 @@ class Run:
     instruction: str
     model: Model | None
     steps: int  # the most tool calls
-    state: str = "running"  # or success, failure, unscored, refused, unknown, stopped or error
+    state: str = "running"  # or success, failure, unscored, refused, needless, unknown, stopped or error
     message: str = ""
     word: str = ""  # that other blocks could spell
     request: Request | None = None
@@ -99,7 +99,8 @@ def by_parser(run: Run, table: Table) -> tuple[str, str]:
         run.goal, plan = plan_goal(table.world(), run.request.meaning.goals, table.primitives)
     except Refusal as refusal:
         run.word = refusal.word if isinstance(refusal, MissingLetters) else ""
-        return "unknown" if isinstance(refusal, NotUnderstood) else "refused", str(refusal)
+        states: dict[type, str] = {NotUnderstood: "unknown", AlreadySo: "needless"}
+        return states.get(type(refusal), "refused"), str(refusal)
     if failure := table.run(table.operator.solving(run.goal, plan)):
         return "failure", f"The planner gave up: {failure}."
     return _judged(run, table, [run.goal])
@@ -127,7 +128,7 @@ def by_model(
         return "error", f"T{str(error)[1:]}"
     if run.request is None:
         return "unscored", f"Not scored: {unscored}"
-    return _judged(run, table, run.request.meaning.goals)
+    return _judged(run, table, run.request.meaning.acceptable(table.world().arrangement))
 
 
 def _judged(run: Run, table: Table, goals: list[Goal]) -> tuple[str, str]:

@@ -6,7 +6,6 @@ import traceback
 from collections.abc import Callable
 from contextlib import suppress
 from itertools import count
-from pathlib import Path
 from queue import SimpleQueue
 from typing import Any
 
@@ -45,10 +44,6 @@ class Session:
         self._due = self._drawn = 0.0
         threading.Thread(target=self._work, daemon=True).start()
         self.lay_out(toy_blocks, "")
-
-    @property
-    def out(self) -> Path:
-        return self._folders.home / "out" / "playground"
 
     def view(self, after: int, shown: int | None) -> dict[str, Any]:
         """Waits a little for a version after `after`. `shown` is a run's number; by default the last."""
@@ -156,7 +151,9 @@ class Session:
             self._stop.clear()
             try:
                 if run.model:
-                    run.transcript = self._folders.name_of(run.write_transcript(self.out / "transcripts"))
+                    run.transcript = self._folders.name_of(
+                        run.write_transcript(self._folders.out("playground", "transcripts"))
+                    )
             except BlockfactoryError as error:
                 run.message += f" The transcript was not saved: {error}"
             self._publish()

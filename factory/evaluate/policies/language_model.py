@@ -7,10 +7,12 @@ from blockfactory.agents.chat import Model
 from blockfactory.agents.conversation import STEPS, Event, converse
 from blockfactory.agents.senses import Senses
 from blockfactory.agents.tools import Arguments, Look, PointedPrimitive, Reply, tools_for
+from blockfactory.evaluate.guard import off_the_clock
 from blockfactory.evaluate.observing import Eye
 from blockfactory.evaluate.policies.narrator import RETREAT, has_changed, observed
 from blockfactory.evaluate.policy import TRUTH, Observation, Setting
 from blockfactory.evaluate.scoring import Score
+from blockfactory.heartbeat import beat
 from blockfactory.planner.geometry import Array
 from blockfactory.planner.robot import panda
 from blockfactory.planner.world import World
@@ -61,7 +63,8 @@ class _Row(Senses):
         if self._goal_number != self._score.goal_number:
             self.sentences.close()
             self._goal_number, self.sentences = self._score.goal_number, self._sentences()
-        return next(self.sentences, RETREAT)
+        with off_the_clock():  # one sentence may take many requests
+            return next(self.sentences, RETREAT)
 
     def world(self) -> World:
         return World.observed(panda(), self._score.arrangement().as_scene(), self._score.states[-1])
@@ -78,7 +81,9 @@ class _Row(Senses):
 
     def _sentences(self) -> Generator[str]:
         tools = tools_for(self._model.vision_only, planner=False)
-        with closing(converse(self._model, self._score.task.instruction, tools, STEPS, self._record)) as talk:
+        with closing(
+            converse(self._model, self._score.task.instruction, tools, STEPS, self._record, beat)
+        ) as talk:
             try:
                 asked = next(talk)
                 while True:

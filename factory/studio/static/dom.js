@@ -64,14 +64,14 @@ export function ask(title, body, verb, accept) {
   const no = html("button", { type: "button", onclick: () => dialog.close() }, verb ? "Cancel" : "Close");
   async function onsubmit(event) {
     event.preventDefault();
-    yes.disabled = true;
+    Object.assign(yes, { disabled: true, textContent: "Working…" });
     try {
       await accept();
       dialog.close();
     } catch (error) {
       say(fault, error.message);
     }
-    yes.disabled = false;
+    Object.assign(yes, { disabled: false, textContent: verb });
   }
   const form = html("form", { onsubmit }, html("h2", {}, title), body, fault, html("footer", {}, yes, no));
   const dialog = html("dialog", { "aria-label": title, onclose: () => dialog.remove() }, form);

@@ -1,6 +1,7 @@
 """Both real SDKs, against a stand-in on loopback."""
 
 import json
+import time
 from contextlib import suppress
 
 import numpy as np
@@ -150,3 +151,9 @@ def test_eval_stops_rather_than_score_a_providers_failure(provider):
     with pytest.raises(Stopped, match="refused the key") as stop:
         evaluate("oracle", recipe_of(ALONE), Options(episodes=1, high_level="openai://a-model"))
     assert KEY not in str(stop.value)
+
+
+def test_evals_timeout_leaves_out_the_wait_for_a_model(provider):
+    provider.play(lambda replies: time.sleep(2.5) or "I will not.")
+    options = Options(episodes=1, high_level="openai://a-model", max_seconds=1, timeout=2)
+    assert "had finished" in evaluate("oracle", recipe_of(ALONE), options).episodes[0].failure

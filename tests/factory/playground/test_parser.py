@@ -7,10 +7,11 @@ from hypothesis import strategies as st
 from blockfactory.build.order import orders
 from blockfactory.planner.arrangement import Arrangement
 from blockfactory.planner.predicates import OnTable
+from blockfactory.planner.subgoals import foreseen
 from blockfactory.playground.layouts import toy_blocks
 from blockfactory.playground.names import Refusal
 from blockfactory.playground.parser import NotUnderstood, examples, understand
-from blockfactory.skills.skill import NoProblem
+from blockfactory.skills.skill import NoProblem, is_solved
 from support.recipes import parse
 
 TOYS = Arrangement.at_start(toy_blocks(0).scene)
@@ -48,7 +49,12 @@ def test_a_skills_sentence_gives_back_its_goal(entry):
 
 @pytest.mark.parametrize(
     "typed",
-    ["put the red block on the blue one", "  Please, stack RED onto blue!", "place the C on the A block."],
+    [
+        "put the red block on the blue one",
+        "  Please, stack RED onto blue!",
+        "place the C on the A block.",
+        "put blue under red, thanks",
+    ],
 )
 def test_plainer_words_mean_the_same(typed):
     assert (
@@ -57,11 +63,31 @@ def test_plainer_words_mean_the_same(typed):
 
 
 @pytest.mark.parametrize(
-    "typed", ["do not put red on blue", "put red on blue slowly", "put red under blue", ""]
+    "typed", ["do not put red on blue", "put red on blue slowly", "stack red or blue", ""]
 )
 def test_no_word_is_ignored(typed):
     with pytest.raises(NotUnderstood):
         understand(typed, TOYS)
+
+
+@pytest.mark.parametrize(
+    ("vague", "precise"),
+    [
+        ("build a tower", "stack purple, green and yellow"),
+        ("stack all the blocks", "stack purple, yellow, green, blue and red"),
+        ("make a line", "line up green, red, purple, yellow and blue from right to left"),
+        ("make a circle", "put green, red, purple, yellow and blue in a circle clockwise"),
+        ("build a pyramid", "build a pyramid of purple, yellow and red"),
+        ("put C on A", "put red on blue"),
+    ],
+)
+def test_any_order_meets_a_sentence_that_states_none(vague, precise):
+    meaning, built = (
+        understand(vague, TOYS).meaning,
+        foreseen(understand(precise, TOYS).meaning.goals[0], TOYS),
+    )
+    assert any(is_solved(goal, built) for goal in meaning.acceptable(built))
+    assert not any(is_solved(goal, TOYS) for goal in meaning.acceptable(TOYS))
 
 
 @settings(max_examples=150)

@@ -102,6 +102,12 @@ def test_typing_moves_the_controls_and_a_fault_marks_its_line(browser, studio):
         page.click("#compare")
         expect(page.frame_locator("dialog iframe").locator("body")).to_contain_text("typed.yaml (edited)")
 
+        page.keyboard.press("Escape")
+        (studio.folder / "faulty.yaml").write_text("skills: [stak]")
+        page.goto(f"{studio.address}#recipes?source=faulty.yaml")
+        expect(page.locator("#recipe-error")).to_contain_text("stak")
+        assert page.locator(".weight, #table .box, #samples img").count() == 0
+
 
 def test_regions_are_drawn_and_skills_added_over_an_inherited_recipe(browser, studio):
     with opened(browser, studio, "child.yaml", "extends: stack_two  # shipped\n") as page:
@@ -139,7 +145,7 @@ def test_a_build_shows_its_progress_and_is_cancelled(browser, studio):
 
 
 def test_episodes_are_filtered_and_every_camera_shows_the_playheads_frame(browser, studio):
-    recipe = make_recipe(episodes=60)
+    recipe = make_recipe(episodes=60, more="include: [depth, segmentation]")
     make_dataset(studio.folder / "coded", recipe)
     with tab(browser, studio, "datasets?name=coded") as page:
         expect(page.locator("#found")).to_have_text("60 episodes")
@@ -154,6 +160,12 @@ def test_episodes_are_filtered_and_every_camera_shows_the_playheads_frame(browse
             assert list(map(read_picture, pictures)) == [(53, frame, "front"), (53, frame, "wrist")]
             read = page.locator("#action-plot .legend .muted").all_inner_texts()
             assert list(map(float, read)) == pytest.approx(make_trajectory(53).actions[frame], abs=0.006)
+
+        page.select_option("#footage", "depth")
+        expect(page.locator("#cameras figcaption")).to_have_text(["front_depth", "wrist_depth"])
+        page.wait_for_function(
+            "() => document.querySelector('canvas').getContext('2d').getImageData(0, 0, 1, 1).data[3]"
+        )
 
         page.select_option("#filter-skill", "rotate")
         expect(page.locator("#found")).to_have_text("20 episodes")

@@ -121,7 +121,25 @@ def test_an_experiment_is_listed_as_its_report_alone(studio):
     (runs := studio.folder / "trial/runs").mkdir(parents=True)
     (runs.parent / MARK).mkdir()
     (runs / "inner.yaml").write_text("skills: [stack]")
-    run("diff", "smoke", "stack_two", "--out", runs.parent / "report.html")
+    run("diff", "smoke", "stack_two", "--html", runs.parent / "report.html")
     assert studio.get("datasets").json()["page"] == ["trial/report.html"]
     assert "inner" not in studio.get("recipes").text
     assert "sandbox" in studio.get("report", name="trial/report.html").headers["Content-Security-Policy"]
+
+
+def test_a_build_asks_before_it_replaces_another_recipes_dataset_and_stays_in_the_folders(studio, outside):
+    shutil.copytree(outside / "data", studio.folder / "out/smoke")
+    (studio.folder / "out/far").symlink_to(outside / "new")
+    asked = {"source": "smoke", "text": "skills: [move]"}
+    assert studio.post("build/start", **asked).json()["state"] == "taken"
+    assert "outside the studio's folders" in refusal(studio.post("build/start", **asked, name="far"))
+    assert studio.post("build/start", **asked, replace="smoke").json()["state"] == "running"
+    assert studio.post("build/cancel").json()["state"] == "cancelled"
+
+
+def test_a_region_that_an_entry_needs_is_not_removed(studio):
+    asked = {"source": "", "text": "extends: stack_heavy\nregions:\n  near: 5\n  far: 2\n", "value": None}
+    assert "near stays" in refusal(studio.post("recipe/edit", **asked, keys=["regions", "near"]))
+    assert (
+        studio.post("recipe/edit", **asked, keys=["regions", "far"]).json()["text"].endswith("  far: null\n")
+    )

@@ -1,7 +1,7 @@
 // Plays an episode. One frame number drives the cameras, the timeline and the plots, so they cannot drift apart.
 
 import { get, oneAtATime } from "../api.js";
-import { $, clamp, color, fill, html, slide } from "../dom.js";
+import { $, capital, clamp, color, fill, html, option, slide } from "../dom.js";
 import { Film } from "./film.js";
 import { plot } from "./plot.js";
 
@@ -17,7 +17,10 @@ export async function showEpisode(name, overview, index, plays) {
   stop();
   const mine = opening;
   const episode = await get("dataset/episode", { name, episode: index });
-  const films = overview.cameras.map((camera) => new Film(name, episode, camera));
+  const all = overview.cameras.map((camera) => new Film(name, episode, camera));
+  const kinds = [...new Set(overview.cameras.map((camera) => camera.kind))];
+  const kind = kinds.includes($("footage").value) ? $("footage").value : kinds[0];
+  const films = all.filter((film) => film.camera.kind === kind);
   await Promise.all(films.map((film) => film.load(0)));
   if (mine !== opening) return;
   const names = overview.action_names.map((each) => each.replace(/^(panda_)?joint_?/, "j").replace("delta_", "Δ"));
@@ -25,8 +28,9 @@ export async function showEpisode(name, overview, index, plays) {
     plot($("action-plot"), "Action", names, episode.actions, 2),
     plot($("force-plot"), "Contact force, N", TOUCHING, episode.forces, 1),
   ];
-  shown = { episode, films, plots, fps: overview.fps, last: episode.frames - 1 };
-  fill($("cameras"), films.map((film) => html("figure", {}, film.canvas, html("figcaption", {}, film.camera.name))));
+  shown = { episode, all, plots, fps: overview.fps, last: episode.frames - 1 };
+  Object.assign(fill($("footage"), kinds.map((each) => option(each, capital(each)))), { value: kind, hidden: kinds.length < 2 });
+  showFilms();
   fill($("timeline"), episode.plan.map(segment));
   $("episode-about").textContent = `Episode ${index} · ${episode.entry} · ${episode.region}`;
   $("frame").max = shown.last;
@@ -38,6 +42,14 @@ export async function showEpisode(name, overview, index, plays) {
 export function stop() {
   opening += 1;
   pause();
+}
+
+function showFilms() {
+  const films = shown.all.filter((film) => film.camera.kind === $("footage").value);
+  const figure = (film) => html("figure", {}, film.canvas, html("figcaption", { class: "clipped" }, film.camera.name));
+  const columns = films.length <= 4 ? films.length : Math.ceil(Math.sqrt(2 * films.length));
+  shown = { ...shown, films };
+  fill($("cameras"), films.map(figure)).style.setProperty("--columns", columns);
 }
 
 const along = (frame) => `${(100 * Math.min(frame, shown.last)) / Math.max(1, shown.last)}%`;
@@ -99,6 +111,10 @@ function scrub(event) {
 }
 
 $("play").addEventListener("click", () => (playing ? pause() : shown && play()));
+$("footage").addEventListener("change", () => {
+  showFilms();
+  draw();
+});
 $("frame").addEventListener("input", ({ target }) => {
   pause();
   if (shown) seek(target.valueAsNumber);

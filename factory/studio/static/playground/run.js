@@ -9,6 +9,7 @@ const STATES = {
   failure: "Failed",
   unscored: "Not scored",
   refused: "Not possible",
+  needless: "Nothing to do",
   unknown: "Not understood",
   stopped: "Stopped",
   error: "Error",
@@ -21,7 +22,10 @@ export function showRun(run, offers, key) {
   const panel = $("run");
   const wasAtEnd = panel.scrollTop + panel.clientHeight >= panel.scrollHeight - 30;
   const isNew = refill(panel, [run, key], () => (run ? parts(run, offers) : welcome()));
-  if (isNew && run?.model) panel.scrollTop = run.state !== "running" ? 0 : wasAtEnd ? panel.scrollHeight : panel.scrollTop;
+  if (!isNew) return;
+  if (run?.state !== "running") panel.scrollTop = 0;
+  else if (!run.model) panel.querySelector("#plan .running")?.scrollIntoView({ block: "nearest" });
+  else if (wasAtEnd) panel.scrollTop = panel.scrollHeight;
 }
 
 function welcome() {

@@ -91,7 +91,7 @@ function listed({ number, instruction, state, frames }, isShown) {
 
 async function instruct(text) {
   const provider = $("provider").value;
-  const model = { provider, model: $("model").value, vision_only: $("vision-only").checked, steps: $("steps").valueAsNumber };
+  const model = { provider, model: $("model").value, vision_only: $("vision-only").checked, steps: Number($("steps").value || models?.steps) };
   await post("playground/instruct", { text, ...(provider && model) });
   chosen = null;
 }

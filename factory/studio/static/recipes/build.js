@@ -1,7 +1,7 @@
 // Starts a build, and follows it to its end.
 
 import { get, oneAtATime, pause, post } from "../api.js";
-import { $, counted, link } from "../dom.js";
+import { $, ask, counted, html, link } from "../dom.js";
 import { draft } from "./draft.js";
 
 const POLL_MS = 400;
@@ -13,9 +13,28 @@ export const followBuild = oneAtATime(async () => {
 });
 
 export async function startBuild() {
-  await draft.settled();
-  show(await post("build/start", draft.asked));
-  followBuild();
+  const taken = await start({});
+  if (!taken) return;
+  const name = html("input", { value: taken.name, required: true });
+  const about = html("p", {}, `${taken.out} holds a dataset of another recipe, or of an earlier form of this one. Keep the name to replace it.`);
+  ask("Replace the dataset?", [about, html("label", {}, "Name", name)], "Build", async () => {
+    const again = await start({ name: name.value, replace: taken.name });
+    if (again) throw new Error(`${again.out} holds another dataset too.`);
+  });
+}
+
+/** Returns the dataset that is in the way, if one is. */
+async function start(choice) {
+  Object.assign($("build"), { disabled: true, textContent: "Starting…" });
+  try {
+    await draft.settled();
+    const answer = await post("build/start", { ...draft.asked, ...choice });
+    if (answer.state === "taken") return answer;
+    show(answer);
+  } finally {
+    $("build").textContent = "Build";
+    followBuild();
+  }
 }
 
 $("build-cancel").addEventListener("click", async ({ target }) => {

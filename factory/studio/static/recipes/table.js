@@ -139,7 +139,7 @@ function setDrawing(isOn) {
 $("draw").addEventListener("click", () => setDrawing(!table.classList.contains("drawing")));
 
 table.addEventListener("pointerdown", (event) => {
-  if (!regions || !event.target.matches(".top")) return;
+  if (!regions?.length || !event.target.matches(".top")) return;
   const region = { name: freeName("region", regions), boxes: [{}] };
   begin(event, region, region.boxes[0], null);
 });

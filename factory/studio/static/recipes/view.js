@@ -12,7 +12,7 @@ import { onLettingGo, showWeights } from "./weights.js";
 const FIRST = "stack_heavy";
 const QUIET_MS = 300; // after the last change, before scenes are drawn
 
-let known, outline;
+let known, outline, outlined;
 let page = 0;
 
 export async function enter(query) {
@@ -83,7 +83,7 @@ const refreshSamples = oneAtATime(async () => {
 });
 
 function sample({ picture, instruction, entry, region }) {
-  const cell = html("div", { class: "clipped" }, html("b", {}, entry), outline?.implicit ? "" : ` · ${region}`);
+  const cell = html("div", { class: "clipped" }, html("b", {}, entry), outline.implicit ? "" : ` · ${region}`);
   const caption = html("figcaption", {}, cell, html("p", {}, instruction));
   return html("figure", { title: instruction }, html("img", { src: picture, alt: "A scene" }), caption);
 }
@@ -107,7 +107,9 @@ function compare() {
   const other = html("select", { onchange: () => show() }, recipeOptions(known, label));
   const fault = html("p", { class: "fault", role: "alert", hidden: true });
   const frame = html("iframe", { title: "Comparison", sandbox: true });
+  const waiting = html("p", { class: "empty muted spring" }, "Comparing…");
   const show = oneAtATime(async () => {
+    [waiting.hidden, frame.hidden] = [false, true];
     try {
       await draft.settled();
       frame.src = address("recipe/comparison", await post("recipe/compare", { ...draft.asked, other: other.value }));
@@ -115,16 +117,21 @@ function compare() {
     } catch (error) {
       say(fault, error.message);
     }
-    frame.hidden = !fault.hidden;
+    [waiting.hidden, frame.hidden] = [true, !fault.hidden];
   });
   other.value = draft.isEdited && draft.source ? draft.source : draft.source === "balanced" ? FIRST : "balanced";
-  ask(`Compare ${draft.name}`, [html("label", {}, "With", other), fault, frame]).classList.add("wide");
+  ask(`Compare ${draft.name}`, [html("label", {}, "With", other), fault, waiting, frame]).classList.add("wide");
   show();
 }
 
 draft.addEventListener("open", () => {
-  page = 0;
-  if (!$("samples").children.length) fill($("samples"), html("p", { class: "muted" }, "Drawing scenes…"));
+  if (outlined === draft.source) return;
+  // Another recipe's controls would write its values into this one, should this one have a fault.
+  [page, outlined] = [0, draft.source];
+  outline = { episodes: "", entries: [], regions: [], holdouts: [] };
+  showOutline();
+  showBlocks([]);
+  fill($("samples"));
 });
 draft.addEventListener("change", () => {
   const place = draft.writable ? "Saved" : draft.source ? "Shipped with blockfactory" : "Not saved yet";

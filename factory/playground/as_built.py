@@ -1,0 +1,48 @@
+"""Where a sentence leaves the choice or order of blocks open: the goals that take them as they lie."""
+
+import math
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from itertools import islice
+
+from blockfactory.planner.arrangement import Arrangement
+from blockfactory.planner.predicates import SIDES, Goal, OnTable, Side
+from blockfactory.skills.arrange import circle, pyramid
+from blockfactory.skills.rows import row, tower
+from blockfactory.skills.skill import NoProblem
+
+
+def towers(levels: int, now: Arrangement) -> Iterator[Goal]:
+    for base in now.blocks:
+        if len(column := [base, *sorted(now.covering(base), key=now.bottom)]) == levels:
+            yield OnTable(base), *tower(column)
+
+
+def rows(blocks: Sequence[int], sides: Sequence[Side], now: Arrangement) -> Iterator[Goal]:
+    for side in sides:
+        dx, dy = SIDES[side]
+        along = sorted(blocks, key=lambda block: dx * now.poses[block][0] + dy * now.poses[block][1])
+        with suppress(NoProblem):
+            yield row(now.scene, along, side)
+
+
+def circles(blocks: Sequence[int], width: int, now: Arrangement) -> Iterator[Goal]:
+    x, y = (sum(now.poses[block][axis] for block in blocks) / len(blocks) for axis in (0, 1))
+    around = sorted(blocks, key=lambda block: math.atan2(now.poses[block][1] - y, now.poses[block][0] - x))
+    first = around.index(max(blocks, key=lambda block: now.poses[block][0]))
+    yield circle(now.scene, around[first:] + around[:first], width, clockwise=False)
+
+
+def pyramids(among: Sequence[int], count: int, now: Arrangement) -> Iterator[Goal]:
+    for top in among:
+        under = [block for block in among if block == top or top in now.covering(block)]
+        near = sorted(among, key=lambda b: (b not in under, math.dist(now.poses[b][:2], now.poses[top][:2])))
+        levels = in_rows(sorted(near[:count], key=now.bottom))
+        with suppress(NoProblem):
+            yield pyramid(now.scene, [sorted(each, key=lambda block: now.poses[block][1]) for each in levels])
+
+
+def in_rows(blocks: Sequence[int]) -> list[list[int]]:
+    """Three or six, as a pyramid's rows from the bottom up."""
+    remaining = iter(blocks)
+    return [list(islice(remaining, length)) for length in range(2 + (len(blocks) == 6), 0, -1)]
