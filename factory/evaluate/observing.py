@@ -23,6 +23,7 @@ from blockfactory.planner.predicates import goal_to_json
 from blockfactory.planner.robot import panda
 from blockfactory.planner.scene import MAX_BLOCKS, Rectangle, State
 from blockfactory.recipe.model import Recipe
+from blockfactory.recipe.outputs import CAMERA_PREFIX
 from blockfactory.recipe.text import printable
 from blockfactory.render.camera import Pinhole, camera_for
 from blockfactory.render.camera_labels import smooth_quaternions
@@ -154,7 +155,8 @@ def columns_of(recipe: Recipe) -> list[str]:
 def setting_of(recipe: Recipe) -> Setting:
     cameras = {name: recipe.cameras[each.camera] for name, each in video_columns(recipe).items()}
     sizes = {name: (camera.height, camera.width) for name, camera in cameras.items()}
-    return Setting(recipe.fps, recipe.action_space, sizes, recipe.gripper)
+    renamed = {CAMERA_PREFIX + each.shown_as(name): name for name, each in recipe.cameras.items() if each.key}
+    return Setting(recipe.fps, recipe.action_space, sizes, recipe.gripper, renamed)
 
 
 class Observer:

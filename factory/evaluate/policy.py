@@ -7,6 +7,7 @@ from typing import Any, Protocol
 from blockfactory.planner.geometry import Array
 from blockfactory.recipe.execution import ActionSpace
 from blockfactory.recipe.gripper import Gripper
+from blockfactory.recipe.outputs import CAMERA_PREFIX
 
 # By the dataset's column names, with a row for each episode. Vectors are float32, pictures are uint8
 # [rows, height, width, 3], and `task` is a list of sentences.
@@ -28,6 +29,11 @@ class Setting:
     action_space: ActionSpace
     cameras: Mapping[str, tuple[int, int]]  # height and width, by column name
     gripper: Gripper = field(default_factory=Gripper)  # its range in the state and the actions
+    renamed: Mapping[str, str] = field(default_factory=dict)  # cameras with a `key`, by column name
+
+    def camera_of(self, column: str) -> str:
+        """As the recipe names it."""
+        return self.renamed.get(column, column.removeprefix(CAMERA_PREFIX))
 
 
 class Policy(Protocol):

@@ -39,8 +39,8 @@ def _words(predicate: Predicate, scene: Scene) -> str:
         case facts.InArea(x=x, y=y):
             return _area_words(Rectangle(x, y), scene)
         case facts.Offset(reference=other, dx=dx, dy=dy):
-            distance, side = 100 * math.hypot(dx, dy), side_words(math.atan2(dy, dx))
-            return f"{distance:.0f} cm from {{{other}}}, toward the {side}"
+            distance, way = 100 * math.hypot(dx, dy), side_words(math.atan2(dy, dx))
+            return f"{distance:.0f} cm from {{{other}}}, toward the {way}"
         case facts.Clear(side=side):
             return f"with nothing to its {side}"
     others = {"Ungrasped": "never grasped", "Unflipped": "with the same face up", "OnTable": "on the table"}

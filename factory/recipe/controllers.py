@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Any
@@ -14,10 +15,11 @@ from blockfactory.recipe.node import Keys, Node
 from blockfactory.skills.errors import BadWeights
 from blockfactory.skills.learned.weights import MAX_BYTES, PRIMITIVE_NAME, WEIGHTS_FILE, read_weights
 from blockfactory.skills.look import Asset
-from blockfactory.skills.ranges import Fault, nearest, shown
+from blockfactory.skills.ranges import Fault, nearest, read_number, shown
 
 SCRIPTED, LEARNED = WORDS = "scripted", "learned"
 DEFAULTS = {"flip": LEARNED, "push": SCRIPTED}  # the better of each pair, as benchmarks/controllers.py finds
+LEAST_LEARNED_FPS = 10  # the shipped flip fails between the rates below it that it has practised
 _UNREAD = "\0"  # starts the key of a lone path; no recipe can hold it
 _MOST = 16  # primitives in one map
 
@@ -83,6 +85,16 @@ Controllers = Annotated[
     PlainValidator(lambda value: dict(sorted((DEFAULTS | _controllers(value)).items()))),
     _SCHEMA,
 ]
+
+
+def for_rate(typed: Any, fps: Any) -> Any:
+    """What was typed, over the defaults of that frame rate."""
+    with suppress(Fault):
+        if isinstance(typed, dict | None) and read_number(fps, whole=True) < LEAST_LEARNED_FPS:
+            return {"flip": SCRIPTED} | {
+                name: each for name, each in (typed or {}).items() if each is not None
+            }
+    return typed
 
 
 def spelled_out(node: Node) -> Node:

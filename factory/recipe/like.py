@@ -21,7 +21,7 @@ _SCALARS = {
 }
 _OPTIONAL = {"next.reward": "float32", "next.success": "bool", "next.done": "bool"}
 _WIDTH = 8
-_SPACES = {
+SPACES = {
     "joint": "joint positions",
     "ee_pose": "the hand's position and quaternion",
     "ee_delta": "steps of the hand's position and quaternion",
@@ -67,10 +67,10 @@ class Like(Settings):
         return str(_video_info(self.features[min(self.sizes)])["video.codec"])
 
     def check_action_space(self, space: ActionSpace) -> None:
-        if (theirs := _meaning(names_of(self.features[ACTION]))) != _SPACES[space]:
-            fitting = [f"; set `action_space: {name}`" for name in _SPACES if _SPACES[name] == theirs]
-            cause = f"its action holds {theirs}, and this recipe's {_SPACES[space]}"
-            raise Fault(f"the dataset has another action space: {cause}{''.join(fitting)}", "like")
+        """By its names, if it has any. Those of a pose are also used for its steps."""
+        theirs = _meaning(names := names_of(self.features[ACTION]))
+        if names and theirs != SPACES[space] and (theirs, space) != (SPACES["ee_pose"], "ee_delta"):
+            raise Fault(f"the dataset {other_space(theirs, space)}", "like")
 
     @model_validator(mode="after")
     def _can_be_written(self) -> Self:
@@ -83,6 +83,11 @@ class Like(Settings):
         if differences:
             raise Fault("the dataset cannot be matched: " + "; ".join(differences[:6]))
         return self
+
+
+def other_space(theirs: str, ours: str) -> str:
+    fitting = "".join(f"; set `action_space: {name}`" for name in SPACES if SPACES[name] == theirs)
+    return f"has another action space: its action holds {theirs}, and this recipe's {SPACES[ours]}{fitting}"
 
 
 def names_of(feature: Mapping[str, Any]) -> list[str]:
@@ -128,7 +133,7 @@ def _vector_differences(key: str, feature: Mapping[str, Any]) -> Iterator[str]:
         yield f"its {key} is {feature['dtype']}, not float32"
     elif any(re.search("grip|finger", name.casefold()) for name in names[:-1]):
         yield f"its {key}{listed} does not have the gripper last, and there alone"
-    elif key == STATE and (meaning := _meaning(names)) != _SPACES["joint"]:
+    elif key == STATE and (meaning := _meaning(names)) != SPACES["joint"]:
         yield f"its {key} holds {meaning}{listed}, not joint positions"
 
 
@@ -138,11 +143,11 @@ def _meaning(names: list[str]) -> str:
     said = {word for each in words for word in each}
     axes = "".join(next((w[-1] for w in each if re.fullmatch("[dqr]{0,2}[xyzw]", w)), "-") for each in words)
     if axes == "xyzxyzw" and said.isdisjoint(_WORDS["joint velocities"]):
-        return _SPACES["ee_delta" if said & _STEPS else "ee_pose"]
+        return SPACES["ee_delta" if said & _STEPS else "ee_pose"]
     if axes.startswith("xyz") or said & {"ee", "eef", "tcp", "cartesian"}:
         return "the hand's pose or velocity, in another form than x, y, z, qx, qy, qz, qw"
     others = [meaning for meaning, signs in _WORDS.items() if said & signs]
-    return others[0] if others else "steps of the joints" if said & _STEPS else _SPACES["joint"]
+    return others[0] if others else "steps of the joints" if said & _STEPS else SPACES["joint"]
 
 
 def _video_info(feature: Mapping[str, Any]) -> dict[str, Any]:

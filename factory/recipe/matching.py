@@ -4,20 +4,23 @@ import json
 import logging
 import re
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
+from itertools import count
 from pathlib import Path
 from typing import Any
 
 from blockfactory.errors import InputError
 from blockfactory.recipe.faults import within
 from blockfactory.recipe.layers import as_typed
-from blockfactory.recipe.like import MAX_INFO, VECTORS, Like
+from blockfactory.recipe.like import ACTION, MAX_INFO, STATE, VECTORS, Like
 from blockfactory.recipe.node import Node
 from blockfactory.recipe.outputs import CAMERA_PREFIX, CAMERAS
 from blockfactory.recipe.real_dataset import RealDataset
 from blockfactory.recipe.text import printable
 from blockfactory.skills.ranges import Fault, read_number, shown, suggestion
 
+_USUAL_STROKE = {"open": 0.0, "closed": 1.0}
 _FRANKA, _ON_HAND = "franka|panda|fr3", "wrist|hand|gripper"
 # For cameras beyond `front` and `wrist`, in turn.
 _PLACES = {
@@ -29,21 +32,18 @@ _log = logging.getLogger("blockfactory")
 
 def with_like(root: Node, folders: Mapping[str, Path], sources: Sequence[str]) -> Node:
     """`sources` are the recipe's files and overrides, those that win last."""
-    if (typed := root.find(["like", "dataset"])) is None or not isinstance(typed.value, str):
+    if (typed := _dataset(root)) is None:
         return root
-    assert isinstance(root.value, dict)
-    own = root.value["like"].value
-    assert isinstance(own, dict)
-    if unknown := sorted(own.keys() - {"dataset", "robot", "info"}):
-        raise root.error(["like", unknown[0]], f"unknown key; {suggestion(unknown[0], ['dataset', 'robot'])}")
+    assert isinstance(root.value, dict) and isinstance(typed.value, str)
     try:
         real = RealDataset(typed.value, folders.get(typed.place.source, Path()))
-        like = _like(real, str(own["robot"].value) if "robot" in own else "")
+        like = _like(real, is_vouched_for=bool(root.find(["like", "robot"])))
         space = root.find(["action_space"])
-        is_joint = not (space and space.value) or str(space.value).strip().casefold() == "joint"
-        if is_joint:
-            like.check_action_space("joint")  # names tell more than the numbers below
-        doubts = [real.check_values(is_joint)]
+        doubts = [
+            real.check_values(str(space.value).strip().casefold() if space and space.value else "joint")
+        ]
+        if not like.robot_type and not root.find(["like", "robot"]):
+            doubts.append("it names no robot, and is taken for a Franka's")
     except InputError as error:
         raise typed.place.error(["like"], f"{shown(typed.value)} {error}") from None
     except Fault as fault:
@@ -56,18 +56,30 @@ def with_like(root: Node, folders: Mapping[str, Path], sources: Sequence[str]) -
         "include": matcher.no_extras(),
         "cameras": matcher.cameras(like.sizes),
     }
-    if not ((gripper := root.find(["gripper"])) and gripper.value):
-        found, doubt = _gripper(real)
-        keys["gripper"] = as_typed(found, typed.place)
-        doubts.append(doubt)
+    keys["gripper"] = matcher.gripper([real.stroke(key) for key in VECTORS])
     for doubt in filter(None, (*doubts, *matcher.doubts)):
         _log.warning("warning: like %s: %s", printable(shown(typed.value)), printable(doubt))
     return replace(root, value=root.value | keys)
 
 
-def _like(real: RealDataset, robot: str) -> Like:
+def _dataset(root: Node) -> Node | None:
+    """None if there is no `like`, or only the stored form of one."""
+    if not ((like := root.find(["like"])) and isinstance(own := like.value, dict)) or own.keys() == {"info"}:
+        return None
+    if unknown := sorted(own.keys() - {"dataset", "robot", "info"}):
+        raise root.error(["like", unknown[0]], f"unknown key; {suggestion(unknown[0], ['dataset', 'robot'])}")
+    if "dataset" not in own or not isinstance(own["dataset"].value, str):
+        raise root.error(
+            ["like"], "expected one dataset: `like: PATH`, or `like: {dataset: PATH, robot: franka}`"
+        )
+    if "robot" in own and not re.search(_FRANKA, str(own["robot"].value), re.IGNORECASE):
+        raise root.error(["like", "robot"], "the only robot is franka")
+    return own["dataset"]
+
+
+def _like(real: RealDataset, is_vouched_for: bool) -> Like:
     kind = real.info.get("robot_type")
-    if kind and not re.search(_FRANKA, f"{kind} {robot}", re.IGNORECASE):
+    if kind and not is_vouched_for and not re.search(_FRANKA, str(kind), re.IGNORECASE):
         raise InputError(
             f"is of another robot: its robot_type is {shown(kind)}, and blockfactory has a Franka. If that"
             " names one, write `like: {dataset: ..., robot: franka}`"
@@ -77,15 +89,6 @@ def _like(real: RealDataset, robot: str) -> Like:
         raise InputError(f"declares features of more than {MAX_INFO:,} characters, which is the limit")
     with within():
         return Like(info=text)
-
-
-def _gripper(real: RealDataset) -> tuple[dict[str, Any], str | None]:
-    strokes = [real.stroke(key) for key in VECTORS]
-    state, action = ({"open": each[0], "closed": each[1]} if each else {} for each in strokes)
-    if state and action:
-        return state | ({"action": action} if action != state else {}), None
-    fix = "If its own differs, set it, as in `gripper: {open: 0.08, closed: 0}`"
-    return {}, f"its numbers do not show the gripper's range, so 0 is open here and 1 closed. {fix}"
 
 
 class _Matcher:
@@ -101,8 +104,48 @@ class _Matcher:
         return as_typed(value, self._place)
 
     def within(self, values: dict[str, Node], *keys: str) -> Node:
+        if (node := self._typed(*keys)) and not isinstance(node.value, dict):
+            return node  # to be refused, as it is without `like`
         node = self._root.find(keys)
         return Node((node.value if node and isinstance(node.value, dict) else {}) | values, self._place)
+
+    def gripper(self, strokes: Sequence[tuple[float, float] | None]) -> Node:
+        """`strokes` are those that the state and the action show. What the recipe sets comes first."""
+        node = self._root.find(["gripper"])
+        if node and node.value and not isinstance(node.value, dict):
+            return node
+        typed = node.value if node and isinstance(node.value, dict) else {}
+        state, action = ({"open": each[0], "closed": each[1]} if each else None for each in strokes)
+        if typed.keys() & _USUAL_STROKE.keys():
+            self._compare(STATE, state, "gripper")
+            self._compare(ACTION, action, "gripper", *["action"] * ("action" in typed))
+            return Node(typed, self._place)
+        if "action" in typed:
+            self._compare(ACTION, action, "gripper", "action")
+        if unknown := [STATE] * (not state) + [ACTION] * (not action and "action" not in typed):
+            self.doubts.append(
+                f"its numbers do not show the gripper's range in {' or '.join(unknown)}, so 0 is open"
+                " there and 1 closed. If its own differs, set it, as in"
+                " `gripper: {open: 0.08, closed: 0, action: {open: 1, closed: -1}}`"
+            )
+        state, action = state or _USUAL_STROKE, action or _USUAL_STROKE
+        found = as_typed(state | ({"action": action} if action != state else {}), self._place).value
+        assert isinstance(found, dict)
+        return Node(found | typed, self._place)
+
+    def _compare(self, column: str, found: Mapping[str, float] | None, *keys: str) -> None:
+        with suppress(Fault):
+            nodes = {end: self._root.find([*keys, end]) for end in _USUAL_STROKE}
+            ours = {
+                end: read_number(n.value, whole=False) if n else _USUAL_STROKE[end]
+                for end, n in nodes.items()
+            }
+            if found and ours != found:
+                ends = "{open:g} open and {closed:g} closed"
+                self.doubts.append(
+                    f"the gripper in its {column} seems to be {ends.format(**found)}, and the recipe says"
+                    f" {ends.format(**ours)}"
+                )
 
     def no_extras(self) -> Node:
         if node := self._typed("include"):
@@ -120,17 +163,26 @@ class _Matcher:
         for key in sizes.keys() - names.keys():
             if (name := key.removeprefix(CAMERA_PREFIX)) in free:
                 names[key] = free.pop(free.index(name))
+        for name in CAMERAS:
+            akin = (key for key in sizes if key not in names and name in re.split("[^a-z]+", key.casefold()))
+            if name in free and (key := next(akin, "")):
+                names[key] = free.pop(free.index(name))
         cameras = dict.fromkeys(CAMERAS, Node(None, self._place))
         places = {mount: iter(each) for mount, each in _PLACES.items()}
         for key, (width, height) in sizes.items():
             mount, added = "hand" if re.search(_ON_HAND, key, re.IGNORECASE) else "world", {}
-            if key not in names and (usual := "wrist" if mount == "hand" else "front") in free:
+            usual = "wrist" if mount == "hand" else "front"
+            if key not in names and usual in free:
                 names[key] = free.pop(free.index(usual))
             elif key not in names:
-                names[key], added = (
-                    f"view{list(sizes).index(key) + 1}",
-                    self._added(key, mount, places[mount]),
-                )
+                if (gone := typed.get(usual)) and gone.value is None and gone.place.source in self._later:
+                    cause = (
+                        f"the dataset under `like` has {key}; keep {usual}, or give that `key` to a camera"
+                    )
+                    raise gone.place.error(["cameras"], cause)
+                views = (f"view{number}" for number in count(list(sizes).index(key) + 1))
+                names[key] = next(name for name in views if name not in (*typed, *names.values()))
+                added = self._added(key, mount, places[mount])
             at = "cameras", names[key]
             own = {"width": self.agreed(width, *at, "width"), "height": self.agreed(height, *at, "height")}
             given = {name: as_typed(value, self._place) for name, value in (added | {"key": key}).items()}

@@ -9,6 +9,7 @@ from pydantic import BeforeValidator, Field, ValidationInfo, field_validator, mo
 from blockfactory.episode import Footage
 from blockfactory.errors import InputError
 from blockfactory.recipe.canonical import canonical_yaml
+from blockfactory.recipe.controllers import for_rate
 from blockfactory.recipe.execution import Execution
 from blockfactory.recipe.extents import axis_extents
 from blockfactory.recipe.faults import within
@@ -172,6 +173,14 @@ class Recipe(Execution):
         if name == VALIDATION and name in holdouts:
             raise Fault(_ambiguous(name))
         return name
+
+    @model_validator(mode="before")
+    @classmethod
+    def _controllers_for_its_rate(cls, values: Any) -> Any:
+        if not isinstance(values, dict) or values.get("fps") is None:
+            return values
+        controller = for_rate(values.get("controller"), values["fps"])
+        return values if controller is None else values | {"controller": controller}
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:

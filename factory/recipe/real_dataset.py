@@ -7,13 +7,14 @@ import re
 from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, get_args
 
 import numpy as np
 
 from blockfactory.errors import InputError
 from blockfactory.planner.geometry import Array
-from blockfactory.recipe.like import ACTION, STATE
+from blockfactory.recipe.execution import ActionSpace
+from blockfactory.recipe.like import ACTION, SPACES, STATE, other_space
 from blockfactory.recipe.outputs import REPO_PATTERN
 
 _INFO, _STATS, _FIRST_DATA = "meta/info.json", "meta/stats.json", "data/chunk-000/file-000.parquet"
@@ -23,6 +24,7 @@ _SAMPLE_ROWS = 20_000
 _LOWER = np.array([-2.9, -1.84, -2.91, -3.08, -2.9, -0.02, -3.06]) - 0.1
 _UPPER = np.array([2.9, 1.84, 2.91, -0.06, 2.9, 4.63, 3.06]) + 0.1
 _TRAILING = 0.5  # radians by which a joint's mean target may differ from its mean position
+_NEAR_BASE, _REACH = 0.15, 1.3  # metres: a mean position lies between them, and a step below the first
 # Half and whole widths in metres, a Robotiq's, shares, signs, per cent and bytes.
 _STROKES = ((0, 0.04), (0, 0.08), (0, 0.085), (0, 1), (-1, 1), (0, 100), (0, 255))
 
@@ -46,28 +48,33 @@ class RealDataset:
                 " `python -m lerobot.scripts.convert_dataset_v21_to_v30`"
             )
 
-    def check_values(self, has_joint_actions: bool) -> str | None:
+    def check_values(self, space: str) -> str | None:
         """Refuses units and action spaces that names do not give away. Returns what is only doubtful."""
         if (state := self._stats(STATE)) is None:
             return None
         low, high, mean = state[:, :-1]
-        if not _within_limits(low, high):
-            if _within_limits(np.radians(low), np.radians(high)) and max(-low.min(), high.max()) > math.tau:
-                raise InputError("has its joints in degrees, and blockfactory records radians")
-            return f"its {STATE} lies outside a Franka's joint limits; check that it is in radians"
+        if _within_limits(np.radians(low), np.radians(high)) and max(-low.min(), high.max()) > math.tau:
+            raise InputError("has its joints in degrees, and blockfactory records radians")
+        if not _within_limits(mean, mean):
+            averages = ", ".join(f"{each:.2f}" for each in mean)
+            raise InputError(f"has an {STATE} that is not a Franka's joints: on average it is {averages}")
         action = self._stats(ACTION)
         if (
-            has_joint_actions
-            and action is not None
-            and (gaps := np.abs(action[2, :-1] - mean)).max() > _TRAILING
+            action is not None
+            and space in SPACES
+            and (theirs := _meaning(action[:, :-1], mean)) != SPACES[space]
         ):
-            joint = int(gaps.argmax())
-            raise InputError(
-                "has another action space: its actions are not absolute joint positions, but perhaps steps or"
-                f" velocities (joint {joint + 1} averages {mean[joint]:.2f}, and its action"
-                f" {action[2, joint]:.2f})"
-            )
+            raise InputError(other_space(theirs, space))
+        if not _within_limits(low, high):
+            return f"its {STATE} goes outside a Franka's joint limits"
         return None
+
+    @property
+    def action_space(self) -> ActionSpace | None:
+        """Ours that its statistics fit, if any does."""
+        state, action = self._stats(STATE), self._stats(ACTION)
+        theirs = None if state is None or action is None else _meaning(action[:, :-1], state[2, :-1])
+        return next((space for space in get_args(ActionSpace) if SPACES[space] == theirs), None)
 
     def stroke(self, key: str) -> tuple[float, float] | None:
         """The gripper's open and closed values: a usual range that it spans, open where episodes start."""
@@ -138,6 +145,23 @@ class RealDataset:
                 f"is no folder here, and its {name} cannot be fetched from the Hub ({type(error).__name__})."
                 " Check the name; for a private dataset, run `hf auth login`"
             ) from None
+
+
+def _meaning(action: Array, joints: Array) -> str:
+    """From rows of an action's min, max and mean without the gripper, and the joints' mean."""
+    mean, largest = action[2], np.abs(action[:2]).max(axis=0)
+    if (gaps := np.abs(mean - joints)).max() <= _TRAILING:
+        return SPACES["joint"]
+    if largest[3:].max() <= 1.01 and np.linalg.norm(largest[3:]) >= 0.99:  # a quaternion
+        if _NEAR_BASE < np.linalg.norm(mean[:3]) < _REACH:
+            return SPACES["ee_pose"]
+        if largest[:3].max() < _NEAR_BASE:
+            return SPACES["ee_delta"]
+    joint = int(gaps.argmax())
+    return (
+        "numbers that are not absolute joint positions or a hand's pose in metres, but perhaps steps or"
+        f" velocities (joint {joint + 1} averages {joints[joint]:.2f}, and its action {mean[joint]:.2f})"
+    )
 
 
 def _within_limits(low: Array, high: Array) -> bool:

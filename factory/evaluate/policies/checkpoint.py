@@ -11,12 +11,14 @@ from typing import Any, get_args
 import numpy as np
 
 from blockfactory.dataset.features import CAMERA_PREFIX, GOAL_VECTOR, Info
+from blockfactory.dataset.old_layout import outline
 from blockfactory.errors import InputError
 from blockfactory.evaluate.policy import STATE, Setting
 from blockfactory.planner.geometry import Array
 from blockfactory.planner.robot import panda
 from blockfactory.recipe.execution import ActionSpace
 from blockfactory.recipe.outputs import REPO_PATTERN
+from blockfactory.recipe.real_dataset import RealDataset
 from blockfactory.recipe.text import printable
 from blockfactory.sim.actions import action_names
 from blockfactory.skills.goal_vector import GOAL_NAMES
@@ -97,17 +99,21 @@ class Checkpoint:
     @cached_property
     def dataset(self) -> Info | None:
         """What it was trained on, if that is on this machine and has not been built anew since."""
-        with suppress(OSError, ValueError, KeyError, TypeError):
+        with suppress(OSError, ValueError, KeyError, TypeError, InputError):
             meta = Path(self.training["dataset"]["root"], "meta")
             mean = json.loads((meta / "stats.json").read_bytes())["action"]["mean"]
             if np.allclose(mean, self.means["action"], rtol=1e-6, atol=1e-9):
-                return Info.model_validate_json((meta / "info.json").read_bytes())
+                return outline((meta / "info.json").read_text("utf-8"), "info.json")
         return None
 
     @property
     def action_space(self) -> ActionSpace | None:
-        names = self.dataset.features["action"].names if self.dataset else None
-        return next((space for space in get_args(ActionSpace) if action_names(space) == names), None)
+        """By our own names for the numbers, or else by what they are like."""
+        if self.dataset is None:
+            return None
+        names = self.dataset.features["action"].names
+        named = (space for space in get_args(ActionSpace) if action_names(space) == names)
+        return next(named, None) or RealDataset(self.training["dataset"]["root"], Path()).action_space
 
     def columns(self, setting: Setting) -> list[str]:
         """Those that it reads, by the dataset's names. Raises if this world cannot give them."""
@@ -149,7 +155,7 @@ class Checkpoint:
             height, width = shape[1:]
         if (height, width) == (given := tuple(setting.cameras[camera])):
             return []
-        key = f"cameras.{camera.removeprefix(CAMERA_PREFIX)}"
+        key = f"cameras.{setting.camera_of(camera)}"
         return [
             f"it was trained on {column} at {width}x{height}, and the recipe's is {given[1]}x{given[0]};"
             f" add --set {key}.width={width} --set {key}.height={height}"

@@ -7,7 +7,7 @@ from urllib.parse import unquote, urlsplit
 
 import numpy as np
 
-from blockfactory.dataset.features import CAMERA_PREFIX, GOAL_VECTOR
+from blockfactory.dataset.features import GOAL_VECTOR
 from blockfactory.errors import InputError
 from blockfactory.evaluate.policy import DONE, STATE, TASK, Observation, Setting
 from blockfactory.extras import require_extra
@@ -127,7 +127,7 @@ def _options(fragment: str) -> dict[str, str]:
 
 def _keys(options: Mapping[str, str], setting: Setting) -> dict[str, str]:
     """The server's key for each column or part that is sent. The defaults are those of openpi's examples."""
-    cameras = {column.removeprefix(CAMERA_PREFIX): column for column in setting.cameras}
+    cameras = {setting.camera_of(column): column for column in setting.cameras}
     keys = {STATE: "observation/state", TASK: "prompt"} | {
         column: "observation/image" if name == "front" else f"observation/{name}_image"
         for name, column in cameras.items()

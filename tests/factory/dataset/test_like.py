@@ -19,9 +19,13 @@ from blockfactory import (
     load_recipe,
     verify_dataset,
 )
+from blockfactory.build import making
+from blockfactory.build.order import orders
 from blockfactory.build.replay import replay
 from blockfactory.dataset.export import export
+from blockfactory.evaluate.observing import setting_of
 from blockfactory.hub.local import Local
+from blockfactory.recipe.real_dataset import RealDataset
 from blockfactory.recipe.schema import json_schema
 from support import real as theirs
 from support.damage import edit_table, reseal
@@ -270,6 +274,10 @@ POSE = ["ee_x", "ee_y", "ee_z", "ee_qx", "ee_qy", "ee_qz", "ee_qw", "gripper"]
         (None, "cameras: {front: {width: 224}}", "cameras.front.width: the dataset under `like` has 96"),
         (None, "cameras: {front: {key: hand_kam}}", "did you mean 'observation.images.hand_cam'"),
         (None, "cameras: {side: {position: [0.5, 1, 0.5]}}", "has no such camera"),
+        (stats("observation.state", scale=-1), "", "not a Franka's joints"),
+        (None, "video: h264", "video: expected a map"),
+        (None, "cameras: {front: 5}", "cameras.front: expected a map"),
+        (None, "cameras: {wrist: null}", "keep wrist"),
         (None, "include: depth", "has its columns and no more"),
     ],
 )
@@ -285,7 +293,48 @@ def test_what_cannot_be_known_is_asked_for_or_warned_of(edited, caplog):
     recipe = load_recipe(recipe_file(edited), [f"like={{dataset: {edited}, robot: franka}}"])
     assert recipe.like.robot_type == "our_arm" and recipe.gripper.closed == 1
     assert "do not show the gripper's range" in caplog.text
+    assert "did you mean 'dataset'" in load_refusal("smoke", "like={datset: x}")
+    assert "expected one dataset" in load_refusal("smoke", "like={robot: franka}")
+    assert "only robot" in load_refusal("smoke", f"like={{dataset: {edited}, robot: xarm}}")
     assert "is neither a folder" in load_refusal(recipe_file(edited), "like=nowhere")
     assert "it has no meta/info.json" in load_refusal(recipe_file(edited), f"like={edited.parent}")
     assert "would share one column" in load_refusal("smoke", "cameras.front.key=wrist")
     assert "they must differ" in load_refusal("smoke", "gripper.open=1")
+
+
+@pytest.mark.parametrize("names", [POSE, None])
+@pytest.mark.parametrize(
+    ("space", "low", "high"),
+    [
+        ("ee_pose", [0.3, -0.2, 0.1, 0.9, -0.1, -0.1, -0.1], [0.6, 0.2, 0.4, 1, 0.1, 0.1, 0.1]),
+        ("ee_delta", [*[-0.01] * 6, 0.999], [*[0.01] * 6, 1]),
+    ],
+)
+def test_the_numbers_tell_a_pose_from_its_steps(edited, names, space, low, high):
+    found = {"min": [*low, -1], "max": [*high, 1], "mean": [*np.mean([low, high], axis=0), 0]}
+    edit_meta(edited, "stats.json", lambda data: data["action"].update(found))
+    edit_meta(edited, *feature("action", names=names))
+    assert load_recipe(recipe_file(edited, f"action_space: {space}")).action_space == space
+    assert RealDataset(str(edited), edited).action_space == space
+    for other in {"joint", "ee_pose", "ee_delta"} - {space}:
+        assert f"set `action_space: {space}`" in load_refusal(recipe_file(edited, f"action_space: {other}"))
+
+
+def test_each_half_of_the_gripper_is_taken_apart(edited, caplog):
+    gripper = load_recipe(recipe_file(edited, "gripper: {action: {open: 1, closed: -1}}")).gripper
+    assert (gripper.open, gripper.commands.closed, caplog.text) == (0.08, -1, "")
+    load_recipe(recipe_file(edited, "gripper: {open: 0.08, closed: 0}"))
+    assert "in its action seems to be 1 open and -1 closed" in caplog.text
+    edit_meta(edited, "stats.json", lambda data: data["action"]["max"].__setitem__(-1, 3))
+    assert load_recipe(recipe_file(edited)).gripper.open == 0.08 and "range in action, so" in caplog.text
+
+
+def test_a_policy_knows_a_camera_by_the_recipes_name(real):
+    assert setting_of(load_recipe(recipe_file(real))).camera_of(FRONT) == "front"
+
+
+@pytest.mark.parametrize("fps", [6, 7, 11, 59])
+def test_contacts_work_at_odd_rates(fps):
+    recipe = load_recipe("smoke", [f"fps={fps}", "episodes=3", "skills=[flip, push, stack]"])
+    assert all(making.make_trajectory(order).successes[-1] for order in orders(recipe))
+    assert load_recipe("smoke", [f"fps={fps}", "controller.flip=learned"]).controller["flip"] == "learned"
