@@ -28,7 +28,7 @@ PAGE = 50  # episodes
 _LISTED = ["episode_index", "tasks", "length", "entry", "skill", "region"]
 _SHARD = ["data/chunk_index", "data/file_index"]
 _STRIP_FRAMES, _STRIP_PIXELS = 32, 8192  # the most in one strip, and its greatest height
-_FAR = 2.0  # metres, where the colours of depth end
+_NEAR, _FAR = 0.06, 3.0  # metres: the ends of depth's colours, by its logarithm to suit hand and room alike
 _IDS = np.array([(24, 26, 32), (70, 76, 88), (200, 204, 212)] + [
     [255 * part for part in colorsys.hsv_to_rgb(slot * 0.382 % 1, 0.75, 0.95)] for slot in range(253)
 ], np.uint8)  # fmt: skip
@@ -145,7 +145,8 @@ class Browser:
 
 def _visible(pictures: Array, kind: str) -> Array:
     if kind == "depth":
-        return np.asarray(colormaps["turbo_r"](pictures[..., 0] / _FAR, bytes=True))[..., :3]
+        shares = np.log(pictures[..., 0].clip(_NEAR, _FAR) / _NEAR) / np.log(_FAR / _NEAR)
+        return np.asarray(colormaps["turbo_r"](shares, bytes=True))[..., :3]
     return _IDS[pictures[..., 0]] if kind == "segmentation" else pictures
 
 
