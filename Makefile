@@ -25,7 +25,7 @@ EXPERIMENTING = --seeds 3 --steps 5000 --episodes "$${EPISODES:-360}" $(call opt
 	$(call option,OUT,--out)
 SIMULATORS = .venv/.runtime $(if $(filter isaaclab,$(BACKEND) $(RENDERER)),.venv/.isaac) $(if $(RAY),.venv/.ray)
 
-.PHONY: dataset studio publish release hub-check test test-isaac test-v21 lint wheel-test lock moved
+.PHONY: dataset studio publish release hub-check test test-slow test-isaac test-v21 lint wheel-test lock moved
 .PHONY: experiment-mixture experiment-left-right train-primitive
 .PHONY: bench bench-yield bench-plan bench-scale bench-kills bench-learn bench-vision bench-host bench-gpu
 .PHONY: bench-controllers bench-studio
@@ -58,6 +58,9 @@ hub-check: .venv/.dev
 
 test: .venv/.dev
 	$(PYTEST)
+
+test-slow: .venv/.dev
+	$(PYTEST) -m slow
 
 test-isaac: .venv/.dev .venv/.isaac
 	BLOCKFACTORY_TEST_DEVICE="$$DEVICE" $(PYTEST) -m isaac

@@ -15,6 +15,9 @@ cd "$scratch"
 export BLOCKFACTORY_CACHE="$scratch/cache" BLOCKFACTORY_PREPARED="$scratch/prepared"
 venv/bin/python -c 'import importlib.util, sys; sys.exit(importlib.util.find_spec("torch") and "torch got installed")'
 venv/bin/blockfactory build smoke --workers 1  # each worker would compile the kernels
+# Kernels and meshes that were stored must give the bytes that fresh ones gave.
+venv/bin/blockfactory build smoke --workers 1 --no-cache --out out/again >/dev/null
+diff -r out/smoke out/again
 venv/bin/blockfactory verify out/smoke --replay
 
 # The studio's page must have come along whole.

@@ -1,3 +1,4 @@
+import gc
 import os
 import tempfile
 from pathlib import Path
@@ -15,6 +16,12 @@ os.environ.update(offline_variables(Path(_HF_HOME.name)))
 
 settings.register_profile("seeded", derandomize=True, database=None, deadline=None)
 settings.load_profile("seeded")
+
+gc.set_threshold(20_000)
+
+
+def pytest_collection_finish():
+    gc.freeze()  # or every full collection searches all of torch and LeRobot
 
 
 @pytest.fixture(scope="session", autouse=True)

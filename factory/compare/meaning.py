@@ -20,7 +20,7 @@ _EFFECTS: dict[str, Effect] = {
     "controller": "physics",
     **dict.fromkeys(("renderer", "cameras", "renders_per_episode", "video"), "pictures"),
     **dict.fromkeys(("include", "gripper", "like"), "columns"),
-    **dict.fromkeys(("holdout", "description", "publish"), "no episode"),
+    **dict.fromkeys(("holdout", "description", "publish", "origin"), "no episode"),
 }
 _ORDER = list(dict.fromkeys(_EFFECTS.values()))
 
@@ -43,7 +43,7 @@ def changes(before: Recipe, after: Recipe) -> list[Change]:
 def _settings(before: Recipe, after: Recipe) -> Iterator[Change]:
     old, new = _top_level(before), _top_level(after)
     for key, effect in _EFFECTS.items():
-        for change in _differences(key, old[key], new[key], effect):
+        for change in _differences(key, old.get(key), new.get(key), effect):
             is_name = key == "cameras" and change.key.count(".") == 2 and change.key.endswith(".key")
             yield replace(change, effect="columns") if is_name else change
 

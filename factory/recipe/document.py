@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import lru_cache
 from itertools import pairwise
 from typing import Any
 
@@ -170,6 +171,11 @@ def _syntax_error(error: MarkedYAMLError, lines: list[str]) -> tuple[int, str]:
 
 def read_document(text: str, start: Place, keys: Keys = ()) -> Node:
     """Reads a whole file or, under `keys`, one value. A `start` with no line gives no lines."""
+    return _document(text, start, tuple(keys))
+
+
+@lru_cache(maxsize=16)  # a command reads one stored recipe many times, and nothing changes a node
+def _document(text: str, start: Place, keys: Keys) -> Node:
     if len(text) > MAX_BYTES:
         raise start.error((), TOO_LARGE)
     text = tidy(text)

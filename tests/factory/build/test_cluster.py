@@ -104,6 +104,7 @@ def test_a_node_that_is_removed_in_mid_build_changes_no_byte(head, textured, emp
     wait_until(lambda: not working(head.folder))
 
 
+@pytest.mark.slow
 def test_a_hung_worker_is_replaced_and_ctrl_c_leaves_nothing(ray_folder, empty_cache, tmp_path):
     ours = os.environ | {MARK: str(tmp_path), "SPT_NOENV": "1", "BLOCKFACTORY_PATIENCE": "8"}
     options = "--ray", "local", "--workers", "1", "--episodes", "1000", "--out", tmp_path / "out"

@@ -70,6 +70,7 @@ def edit(path, change):
     path.write_text(json.dumps(data))
 
 
+@pytest.mark.slow
 def test_training_resumes_and_then_is_done(trained, smoke_dataset, monkeypatch):
     losses = [float(loss) for loss in re.findall(r"\bloss:(\S+)", (trained.out / "log").read_text())]
     assert len(losses) == 4 and all(0 < loss < math.inf for loss in losses)

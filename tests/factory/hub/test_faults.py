@@ -90,7 +90,12 @@ def timed_out_after_landing(proceed):
 
 @pytest.mark.parametrize(
     ("fault", "is_first"),
-    [(too_many, False), (dropped, False), (reply_lost, False), (timed_out_after_landing, True)],
+    [
+        (too_many, False),
+        pytest.param(dropped, False, marks=pytest.mark.slow),
+        (reply_lost, False),
+        (timed_out_after_landing, True),
+    ],
 )
 def test_one_fault_is_ridden_out(hub, split, five, fault, is_first):
     for target in each_request(hub, None if is_first else split, five):
@@ -102,6 +107,7 @@ def test_one_fault_is_ridden_out(hub, split, five, fault, is_first):
             assert hub.waits == [78], target.path
 
 
+@pytest.mark.slow
 def test_after_an_outage_the_same_command_completes_it(hub, split, five):
     for target in each_request(hub, split, five):
         watch_readers(hub, split, five)
@@ -152,7 +158,7 @@ def test_a_loser_leaves_a_stopped_winners_release_to_be_completed(hub, three, fi
 
 
 @pytest.mark.filterwarnings("ignore:.*fork")
-@pytest.mark.parametrize("is_first", [True, False])
+@pytest.mark.parametrize("is_first", [pytest.param(True, marks=pytest.mark.slow), False])
 def test_after_a_kill_the_same_command_completes_it(hub, split, five, is_first):
     for target in each_request(hub, None if is_first else split, five):
         watch_readers(hub, split, five)

@@ -79,7 +79,15 @@ def test_it_never_shrinks_unasked(hub):
 
 
 @pytest.mark.parametrize(
-    "fails", ["/commit/blockfactory-staging", "/commit/main", "/tag/", "/commit/v3.0", "DELETE"]
+    "fails",
+    [
+        "/commit/main",
+        "/tag/",
+        *(
+            pytest.param(each, marks=pytest.mark.slow)
+            for each in ("/commit/blockfactory-staging", "/commit/v3.0", "DELETE")
+        ),
+    ],
 )
 def test_an_unfinished_release_is_completed_and_does_not_grow_twice(hub, forget, fails):
     release()

@@ -52,6 +52,7 @@ def test_makes_switches(tmp_path):
     assert "--repo" not in (said := would_run(REPO="a/b")) and "REPO in the environment is ignored" in said
 
 
+@pytest.mark.slow
 def test_the_check_of_a_scratch_repository(hub):
     command = [
         sys.executable,

@@ -94,6 +94,7 @@ def test_a_recipe_gives_the_regions_and_the_rate():
         configs(primitive_named("flip"), blockfactory.load_recipe("smoke", ["domain.friction=0.2"]), None)
 
 
+@pytest.mark.slow
 def test_the_manuals_primitive_trains_and_the_planner_uses_it(monkeypatch, tmp_path):
     manual = (Path(blockfactory.__file__).parent.parent / "docs/learned-primitives.md").read_text()
     section = manual.partition("## A primitive of your own")[2]

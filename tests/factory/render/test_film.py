@@ -53,6 +53,7 @@ def python(code, **environment):
     ).stdout.strip()
 
 
+@pytest.mark.slow
 def test_fresh_kernels_and_meshes_give_the_same_bytes_as_stored_ones(tmp_path):
     for _ in ("made", "stored"):
         assert (

@@ -1,6 +1,7 @@
 """Import `hub` where tests need it."""
 
 import time
+import zlib
 from types import SimpleNamespace
 
 import huggingface_hub
@@ -10,9 +11,20 @@ from huggingface_hub.utils import _http
 
 from blockfactory.build import pipeline, samples, workers
 from blockfactory.hub import calls
+from blockfactory.render import preview
 from support.hub.routes import WRITER
 from support.hub.server import Hub
 from support.offline import offline_variables
+
+_gif, _GIFS = preview._gif, {}
+
+
+def _gif_once(frames, seconds):
+    """Hundreds of releases show the same few previews."""
+    key = seconds, *(zlib.crc32(frame.tobytes()) for frame in frames)
+    if key not in _GIFS:
+        _GIFS[key] = _gif(frames, seconds)
+    return _GIFS[key]
 
 
 @pytest.fixture
@@ -38,6 +50,7 @@ def hub(tmp_path, monkeypatch):
     # Starting a worker takes longer than these builds, and it would not run the code that a test changes.
     for module in (pipeline, samples):
         monkeypatch.setattr(module, "make_all", lambda todo, cache, _: workers.make_all(todo, cache, 0))
+    monkeypatch.setattr(preview, "_gif", _gif_once)
     monkeypatch.chdir(tmp_path)
     yield hub
     huggingface_hub.close_session()
