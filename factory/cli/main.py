@@ -295,7 +295,6 @@ def main() -> None:
         os.environ.setdefault("HF_HUB_DISABLE_PROGRESS_BARS", "1")
     # Our matrices are tiny, and OpenBLAS's idle threads spin on the cores that the workers need.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-    gc.set_threshold(20_000)  # imports make many objects, and no garbage
     try:
         app()
     except (BlockfactoryError, BadPlugin, OSError) as error:

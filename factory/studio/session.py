@@ -43,11 +43,11 @@ class Session:
         self._pictures: dict[str, str] = {}
         self._due = self._drawn = 0.0
         threading.Thread(target=self._work, daemon=True).start()
-        self.lay_out(toy_blocks, "")
 
     def view(self, after: int, shown: int | None) -> dict[str, Any]:
         """Waits a little for a version after `after`. `shown` is a run's number; by default the last."""
         with self._news:
+            self._open()
             self._news.wait_for(lambda: self._version != after, _LONGEST_WAIT)
             run = self._runs.get(shown or max(self._runs, default=0))
             return {
@@ -85,6 +85,7 @@ class Session:
         if model:
             model.check()
         with self._news:
+            self._open()
             self._check_idle()
             run = Run(next(self._numbers), redacted(" ".join(instruction.split())), model, steps)
             self._runs[run.number] = run
@@ -97,6 +98,11 @@ class Session:
         with self._news:
             if any(run.state == "running" for run in self._runs.values()):
                 self._stop.set()
+
+    def _open(self) -> None:
+        """Only once it is looked at: loading the physics would slow the other views."""
+        if not self._version:
+            self.lay_out(toy_blocks, "")
 
     def _is_busy(self) -> bool:
         return self._scene.get("laying", True) or any(run.state == "running" for run in self._runs.values())
