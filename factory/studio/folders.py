@@ -7,13 +7,14 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
 
+from blockfactory.dataset.layout import BUILD
 from blockfactory.errors import InputError
 from blockfactory.experiment.page import PAGE
 from blockfactory.experiment.runs import MARK
+from blockfactory.recipe.text import MAX_BYTES
 
 _DEEPEST, _MOST_ENTRIES = 6, 50_000  # of a search
 _HEAD = 4096  # bytes of a report that tell what it is
-_LONGEST_RECIPE = 256 * 1024
 _NOT_OURS = {"node_modules", "site-packages", "__pycache__"}
 _NAME = r"\w[\w.-]{0,59}"
 YAML = (".yaml", ".yml")
@@ -90,10 +91,10 @@ class Folders:
 
 def kind_of(path: Path) -> str | None:
     if not path.is_file():
-        return "dataset" if (path / "meta/build.json").is_file() else None
+        return "dataset" if (path / BUILD).is_file() else None
     suffix = path.suffix.lower()
     with path.open("rb") as file:
-        head = file.read(_LONGEST_RECIPE if suffix in YAML else 4 * _HEAD).replace(b"\0", b"")  # of UTF-16
+        head = file.read(MAX_BYTES if suffix in YAML else 4 * _HEAD).replace(b"\0", b"")  # of UTF-16
     if suffix in YAML:
         return (
             "recipe"
