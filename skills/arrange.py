@@ -101,8 +101,7 @@ class Arrange(Skill):
         scene = draw_scene(
             domain, streams, [1] * count, self.covered, [Wish(size=(edge * aspect, edge, edge))] * count
         )
-        blocks, names = iter(range(count)), name_blocks(scene, streams, count)
-        rows = [list(islice(blocks, length)) for length in range(levels, 0, -1)]
+        rows, names = pyramid_rows(range(count)), name_blocks(scene, streams, count)
         places = ["at the bottom", *["above them"] * (levels - 2), "on top"]
         parts = (
             f"{listed([names[block] for block in each])} {at}" for each, at in zip(rows, places, strict=True)
@@ -128,6 +127,12 @@ def circle(scene: Scene, blocks: Sequence[int], width: float, clockwise: bool) -
     )
     figure = Rectangle((-2 * radius, 0), (-radius, radius))
     return anchor(scene, blocks[0], figure, f"a circle of {len(blocks)}"), *offsets
+
+
+def pyramid_rows(blocks: Sequence[int]) -> list[list[int]]:
+    """Three, six or another triangular number of blocks, from the bottom up."""
+    remaining, levels = iter(blocks), math.isqrt(2 * len(blocks))
+    return [list(islice(remaining, length)) for length in range(levels, 0, -1)]
 
 
 def pyramid(scene: Scene, rows: Sequence[Sequence[int]]) -> Goal:

@@ -7,6 +7,7 @@ from pathlib import Path
 from platformdirs import user_cache_path
 
 from blockfactory.build.partials import write_whole
+from blockfactory.paths import from_home
 
 LAYOUT = "v4"  # raise it when what a file holds changes, and teach pruning.py the old one
 PARTIALS = f"{LAYOUT}/partial"
@@ -15,7 +16,7 @@ _WRITE_TRIES = 5
 
 def cache_root(chosen: Path | None = None) -> Path:
     default = os.environ.get("BLOCKFACTORY_CACHE") or user_cache_path("blockfactory") / "episodes"
-    return (chosen or Path(default)).expanduser().absolute()
+    return from_home(chosen or default).absolute()
 
 
 def replace_file(root: Path, path: Path, data: bytes) -> None:

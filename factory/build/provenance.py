@@ -31,7 +31,7 @@ _EVERY_STAGE = ("example-robot-data", "llvmlite", "numba", "numpy")
 _NOT_PHYSICS = (_SKILLS / "look.py", _SKILLS / "goal_vector.py")
 _SHOWN = ("compiled", "front_view", "geometry", "glyphs", "kinematics", "orientations", "robot", "scene")
 # Outside a stage's own folders. Seeds are drawn in the first group, and a test follows imports for the rest.
-_BOTH_USE = ("build/making", "build/order", "episode", "fingerprint")
+_BOTH_USE = ("build/making", "build/order", "episode", "fingerprint", "paths")
 _PHYSICS_USES = (*_BOTH_USE, "build/attempts", "recipe/controllers", "recipe/execution", "recipe/primitives")
 _FILMING_USES = (*_BOTH_USE, "recipe/assets", "recipe/image_files", "recipe/outputs")
 _LOOKS_USE = ("look", "ranges", "settings", "skill")

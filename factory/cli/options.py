@@ -1,6 +1,5 @@
 """Arguments and options that several commands share, and the recipe that they amount to."""
 
-import os
 from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -8,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from blockfactory.errors import InputError
+from blockfactory.paths import from_home
 
 if TYPE_CHECKING:
     from blockfactory.hub.state import Release
@@ -18,7 +18,7 @@ def typed_path(text: str) -> Path:
     """Shells leave `~` alone in `--out=~/data`."""
     if any("\ud800" <= character <= "\udfff" for character in text):
         raise InputError(f"{text!a} is not UTF-8, which the libraries that read datasets need")
-    return Path(os.path.expanduser(text))  # noqa: PTH111 (pathlib's raises on an unknown user)
+    return from_home(text)
 
 
 Out = Annotated[

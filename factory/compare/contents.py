@@ -10,10 +10,9 @@ from typing import NamedTuple
 import numpy as np
 
 from blockfactory.dataset.catalog import read_rows
-from blockfactory.dataset.faults import DAMAGE
+from blockfactory.dataset.faults import damage_explained
 from blockfactory.dataset.manifest import Build
 from blockfactory.dataset.summary import Summary
-from blockfactory.errors import InputError
 from blockfactory.planner.geometry import Array
 
 _OF_EPISODES = ("frames", "blocks", "table_height")
@@ -43,7 +42,7 @@ class Contents:
 
 def read_contents(folder: Path, catalog: Sequence[str], build: Build, size: int) -> Contents:
     trajectories, values = [], {name: array("d") for name in (*_OF_EPISODES, *_OF_BLOCKS)}
-    try:
+    with damage_explained("meta/episodes"):
         for row in read_rows(folder, catalog):
             if row["render"]:
                 continue
@@ -60,8 +59,4 @@ def read_contents(folder: Path, catalog: Sequence[str], build: Build, size: int)
             raise ValueError(f"it lists {len(trajectories)} of {Summary(build.yields).episodes} episodes")
         if not all(len(each) and np.isfinite(each).all() for each in values.values()):
             raise ValueError("its scenes lack blocks, or have numbers that are not finite")
-    except DAMAGE as error:
-        raise InputError(
-            f"meta/episodes cannot be read: {error}; `blockfactory verify` lists what is damaged"
-        ) from error
     return Contents(build, size, trajectories, {name: np.array(each) for name, each in values.items()})

@@ -28,6 +28,18 @@ _MAX_LENGTH = 400
 _NUMBER = re.compile(r"-?\d[\d.e-]*")
 
 
+@contextmanager
+def damage_explained(what: str, *also: type[Exception]) -> Iterator[None]:
+    """For a reader that cannot go on, where `Faults.reading` does."""
+    faults = (*DAMAGE, *also)
+    try:
+        yield
+    except faults as error:
+        raise InputError(
+            f"cannot read {what}: {error}; `blockfactory verify` lists what is damaged"
+        ) from error
+
+
 class Faults:
     """Lines that differ only in their numbers are one kind of fault, shown once with a count."""
 

@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Iterator, Mapping
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack
 from dataclasses import dataclass
 from itertools import groupby
 from pathlib import Path
@@ -13,7 +13,7 @@ import pyarrow as pa
 
 from blockfactory.dataset.catalog import Row, catalog_files, pointer, read_rows
 from blockfactory.dataset.extras import DataFile, check_not_exported, open_data, read_info
-from blockfactory.dataset.faults import DAMAGE
+from blockfactory.dataset.faults import damage_explained
 from blockfactory.dataset.features import CAMERA_PREFIX, POSE_NAMES, Info, video_keys
 from blockfactory.dataset.layout import DATA_PATH, RECIPE, VIDEO_PATH, existing_file, shard_path
 from blockfactory.dataset.manifest import Build, read_build, read_text
@@ -68,13 +68,13 @@ def read_episodes(folder: Path) -> Iterator[StoredEpisode]:
     check_not_exported(folder)
     info = read_info(folder)
     count = 0
-    with _reading(folder, "meta/episodes"):
+    with damage_explained(f"meta/episodes in {folder}"):
         rows = read_rows(folder, catalog_files(folder))
         for name, in_file in groupby(rows, lambda row: shard_path(DATA_PATH, pointer(row, "data"))):
             with ExitStack() as files:
                 file = _opened(folder, name, files)
                 for group, row in enumerate(in_file):
-                    with _reading(folder, f"episode {count}"):
+                    with damage_explained(f"episode {count} in {folder}"):
                         episode = _episode(row, file.read([group]), info, count)
                     yield episode
                     count += 1
@@ -85,13 +85,13 @@ def read_episodes(folder: Path) -> Iterator[StoredEpisode]:
 def read_episode(folder: Path, row: Row, group: int) -> StoredEpisode:
     """`row` is from meta/episodes, and `group` counts the episodes before it in its file of frames."""
     index = row["episode_index"]
-    with ExitStack() as files, _reading(folder, f"episode {index}"):
+    with ExitStack() as files, damage_explained(f"episode {index} in {folder}"):
         file = _opened(folder, shard_path(DATA_PATH, pointer(row, "data")), files)
         return _episode(row, file.read([group]), read_info(folder), index)
 
 
 def _opened(folder: Path, name: str, files: ExitStack) -> DataFile:
-    with _reading(folder, name, InputError):
+    with damage_explained(f"{name} in {folder}", InputError):
         return files.enter_context(open_data(folder, name))
 
 
@@ -100,7 +100,7 @@ def read_frames(folder: Path, episode: StoredEpisode, camera: str) -> Iterator[A
     if camera not in episode.videos:
         raise InputError(f"{folder} has no camera {camera!r}; its cameras are {', '.join(episode.videos)}")
     name, start = episode.videos[camera]
-    with _reading(folder, name), open_video(existing_file(folder, name)) as container:
+    with damage_explained(f"{name} in {folder}"), open_video(existing_file(folder, name)) as container:
         stream = container.streams.video[0]
         if stream.time_base is None:
             raise ValueError("it has no time base")
@@ -161,14 +161,3 @@ def _column_or(table: pa.Table, name: str, default: list[int]) -> Array:
     if name in table.schema.names:
         return to_numpy(table[name]).copy()
     return np.tile(np.array(default, np.float32), (len(table), 1))
-
-
-@contextmanager
-def _reading(folder: Path, what: str, *also: type[Exception]) -> Iterator[None]:
-    faults = (*DAMAGE, *also)
-    try:
-        yield
-    except faults as error:
-        raise InputError(
-            f"cannot read {what} in {folder}: {error}; `blockfactory verify` lists what is damaged"
-        ) from error

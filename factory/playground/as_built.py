@@ -3,11 +3,10 @@
 import math
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from itertools import islice
 
 from blockfactory.planner.arrangement import Arrangement
 from blockfactory.planner.predicates import SIDES, Goal, OnTable, Side
-from blockfactory.skills.arrange import circle, pyramid
+from blockfactory.skills.arrange import circle, pyramid, pyramid_rows
 from blockfactory.skills.rows import row, tower
 from blockfactory.skills.skill import NoProblem
 
@@ -37,12 +36,6 @@ def pyramids(among: Sequence[int], count: int, now: Arrangement) -> Iterator[Goa
     for top in among:
         under = [block for block in among if block == top or top in now.covering(block)]
         near = sorted(among, key=lambda b: (b not in under, math.dist(now.poses[b][:2], now.poses[top][:2])))
-        levels = in_rows(sorted(near[:count], key=now.bottom))
+        levels = pyramid_rows(sorted(near[:count], key=now.bottom))
         with suppress(NoProblem):
             yield pyramid(now.scene, [sorted(each, key=lambda block: now.poses[block][1]) for each in levels])
-
-
-def in_rows(blocks: Sequence[int]) -> list[list[int]]:
-    """Three or six, as a pyramid's rows from the bottom up."""
-    remaining = iter(blocks)
-    return [list(islice(remaining, length)) for length in range(2 + (len(blocks) == 6), 0, -1)]

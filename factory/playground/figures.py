@@ -24,7 +24,7 @@ from blockfactory.playground.names import (
     strip_named,
     top_glyph,
 )
-from blockfactory.skills.arrange import circle, circle_width, pyramid
+from blockfactory.skills.arrange import circle, circle_width, pyramid, pyramid_rows
 from blockfactory.skills.naming import listed
 from blockfactory.skills.ranges import Fault
 from blockfactory.skills.rows import DIRECTIONS, row, tower
@@ -201,7 +201,7 @@ def heap(listener: Listener, words: Words) -> Meaning:
     blocks = listener.blocks(words["blocks"], words["middle"], words["top"]) or listener.blocks("blocks")[:3]
     if len(blocks) not in (3, 6):
         raise Refusal(f"A pyramid has 3 or 6 blocks, and this would have {len(blocks)}.")
-    rows = as_built.in_rows(blocks)
+    rows = pyramid_rows(blocks)
     if any(max(map(start.height, each)) - min(map(start.height, each)) > CONTACT_TOLERANCE for each in rows):
         raise Refusal("The blocks of one row differ in height, so the next row would not lie flat on them.")
     meaning = Meaning("arrange", [pyramid(start.scene, rows)], {"shape": "pyramid", "levels": len(rows)})

@@ -1,6 +1,5 @@
 """The users' files that a recipe needs. A recipe names each by its content, as its dataset stores it."""
 
-import os
 import re
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -8,6 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from blockfactory.errors import InputError
+from blockfactory.paths import find_path
 from blockfactory.recipe.controllers import WeightsFile, with_weights
 from blockfactory.recipe.image_files import (
     MAX_TOTAL_BYTES,
@@ -106,10 +106,7 @@ class _Finder:
         if source == self._stored and not (in_dataset and source in self._folders):
             return [text]
         folder = self._folders.get(source, Path())
-        # Unlike pathlib's, these functions do not raise on a name that no file can have.
-        paths = [folder / os.path.expanduser(each) for each in (text, text.replace("\\", "/"))]  # noqa: PTH111
-        path = next(filter(os.path.lexists, paths), None)
-        if path is None:
+        if (path := find_path(text, folder)) is None:
             hint = (
                 "it lies beside the recipe, in its dataset's meta/"
                 if in_dataset

@@ -1,6 +1,5 @@
 """The recipe's `controller`: for each contact primitive the scripted one, the learned, or a user's own."""
 
-import os
 import re
 from collections.abc import Mapping
 from contextlib import suppress
@@ -11,6 +10,7 @@ from typing import Annotated, Any
 from pydantic import PlainValidator, WithJsonSchema
 
 from blockfactory.errors import InputError
+from blockfactory.paths import find_path
 from blockfactory.recipe.node import Keys, Node
 from blockfactory.skills.errors import BadWeights
 from blockfactory.skills.learned.weights import MAX_BYTES, PRIMITIVE_NAME, WEIGHTS_FILE, read_weights
@@ -139,10 +139,7 @@ def _read(item: Node, keys: Keys, folders: Mapping[str, Path], stored: str | Non
     if source == stored and not (in_dataset and source in folders):
         return None, item
     folder = folders.get(source, Path())
-    # Unlike pathlib's, these functions do not raise on a name that no file can have.
-    paths = [folder / os.path.expanduser(each) for each in (text, text.replace("\\", "/"))]  # noqa: PTH111
-    path = next(filter(os.path.lexists, paths), None)
-    if path is None or not text.strip():
+    if (path := find_path(text, folder)) is None:
         close = nearest(text, WORDS)
         hint = (
             "it lies beside the recipe, in its dataset's meta/" if in_dataset else f"did you mean {close!r}?"

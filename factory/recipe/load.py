@@ -8,20 +8,20 @@ from pathlib import Path
 
 from blockfactory import recipes
 from blockfactory.errors import InputError
+from blockfactory.paths import spellings
 from blockfactory.recipe.assets import with_assets
-from blockfactory.recipe.axes import Axis, every_axis
+from blockfactory.recipe.checks import check_cells, check_renders_differ, check_takes_effect, check_weights
 from blockfactory.recipe.controllers import as_it_was_built
 from blockfactory.recipe.document import read_document
 from blockfactory.recipe.faults import within
 from blockfactory.recipe.layers import merge, override, override_place
 from blockfactory.recipe.matching import with_like
 from blockfactory.recipe.mixture import skills
-from blockfactory.recipe.model import VERSION, Cell, Recipe
+from blockfactory.recipe.model import VERSION, Recipe
 from blockfactory.recipe.node import Keys, Node, Place
 from blockfactory.recipe.text import printable, read_text
 from blockfactory.skills.domain import Domain
 from blockfactory.skills.ranges import Fault, nearest, read_number, shown, suggestion
-from blockfactory.skills.skill import NoProblem
 
 MAX_FILES = 16
 _PATH_KEYS = {"backdrop", "controller", "like", "table"}  # under which a value may name a file
@@ -65,7 +65,7 @@ def _permit_paths(node: Node, folder: Path, permit: Callable[[Path], None], keys
             _permit_paths(each, folder, permit, (*keys, key))
     elif node.value and _PATH_KEYS.intersection(keys):
         try:
-            for path in _spellings(node.value, folder):
+            for path in spellings(node.value, folder):
                 permit(path)
         except InputError as error:
             raise node.place.error(keys, f"{shown(node.value)} {error}") from None
@@ -134,13 +134,11 @@ def _buildable(
         raise root.error(["origin"], cause)
     # Spelling out defaults and merging files can take the stored form past a limit that each file kept.
     read_document(recipe.to_yaml(), Place(f"{source}, with every default spelled out"))
-    _check_takes_effect(root, [root.place.source, *(o.source for o in map(override_place, overrides))])
-    if recipe.renders_per_episode > 1 and not any(cell.domain.look.varies for cell in recipe.cells()):
-        cause = "every render would be the same; let the look vary, as with `domain: {look: varied}`"
-        raise root.error(["renders_per_episode"], cause)
+    check_takes_effect(root, [root.place.source, *(o.source for o in map(override_place, overrides))])
+    check_renders_differ(recipe, root)
     if not (known and known(recipe)):
-        _check_controllers(recipe, root)
-        _check_feasible(recipe, root)
+        check_weights(recipe, root)
+        check_cells(recipe, root)
     return recipe
 
 
@@ -151,16 +149,11 @@ def _alone(text: str, name: str) -> Node:
     return merge(None, layer)
 
 
-def _spellings(name: str, folder: Path) -> list[Path]:
-    # Unlike pathlib's, this function does not raise on a name that no file can have.
-    return [folder / os.path.expanduser(each) for each in (name, name.replace("\\", "/"))]  # noqa: PTH111
-
-
 def _locate(source: str | Path, folder: Path, permit: Callable[[Path], None]) -> Path:
     name, shipped = str(source), shipped_recipes()
     if name in shipped and not (isinstance(source, Path) and source.is_file()):
         return shipped[name]
-    for path in _spellings(name, folder):
+    for path in spellings(name, folder):
         permit(path)
         if name and os.path.lexists(path):
             return path
@@ -250,71 +243,3 @@ def _top_level_hint(key: str) -> str:
         if key in names:
             return f"it belongs under `{parent}`, as {parent}.{key}"
     return suggestion(key, [*Recipe.model_fields, "extends"])
-
-
-def _check_takes_effect(root: Node, typed_here: list[str]) -> None:
-    """Refuses a change to an axis of `domain` that every inherited region overrides."""
-    regions = root.find(["regions"])
-    names = list(regions.value) if regions and isinstance(regions.value, dict) else []
-
-    def is_overridden(axis: Axis, typed: Node) -> bool:
-        later = typed_here[typed_here.index(typed.place.source) :]
-        own = [root.find(["regions", name, *axis]) for name in names]
-        return bool(own) and all(node and node.value and node.place.source not in later for node in own)
-
-    found = ((axis, root.find(["domain", *axis])) for axis in every_axis())
-    changes = {axis: node for axis, node in found if node and node.value and node.place.source in typed_here}
-    idle = [axis for axis, typed in changes.items() if is_overridden(axis, typed)]
-    # A preset sets every key of `look`, and has an effect if one of them does.
-    if any(axis[0] == "look" and axis not in idle for axis in changes):
-        idle = [axis for axis in idle if axis[0] != "look"]
-    if idle:
-        fix = f"change it in those ({', '.join(names)}), or drop them with `regions: null`"
-        cause = f"has no effect, since every region sets its own; {fix}"
-        raise changes[idle[0]].place.error(["domain", *idle[0]], cause)
-
-
-def _check_controllers(recipe: Recipe, root: Node) -> None:
-    from blockfactory.recipe.primitives import check_controllers  # it imports numba
-
-    mixtures = {("skills",): recipe.skills} | {
-        ("holdout", name, "skills"): holdout.skills or {} for name, holdout in recipe.holdout.items()
-    }
-    owners = {(*keys, name): entry.controller for keys in mixtures for name, entry in mixtures[keys].items()}
-    for keys, controllers in ({(): recipe.controller} | owners).items():
-        try:
-            check_controllers(controllers)
-        except Fault as fault:
-            raise root.error([*keys, "controller", *fault.path], str(fault)) from None
-
-
-def _check_feasible(recipe: Recipe, root: Node) -> None:
-    # It imports numba, which `parse_recipe` and a recipe with a typo should not wait for.
-    from blockfactory.skills.feasibility import check_feasible, check_knockable
-
-    checked = set()
-    for holdout in (None, *recipe.holdout):
-        for cell in recipe.holdout_cells(holdout) if holdout else recipe.training_cells():
-            if (problem := (type(cell.skill), cell.skill.model_dump_json(), cell.domain)) in checked:
-                continue
-            checked.add(problem)
-            try:
-                check_feasible(cell.skill, cell.domain)
-                if recipe.disturbances.chance:
-                    check_knockable(cell.domain)
-            except NoProblem as error:
-                cause = f"{error} (entry {cell.entry!r}, region {cell.region!r})"
-                raise root.error(_keys_that_set(error.axis, cell, holdout, root), cause) from None
-
-
-def _keys_that_set(axis: str, cell: Cell, holdout: str | None, root: Node) -> Keys:
-    """Where a cell's axis or parameter was typed. For a default, its entry or holdout."""
-    owners: list[Keys] = [("skills", cell.entry), ("regions", cell.region), ("domain",)]
-    if holdout:
-        # The training cells passed, so the fault comes with the holdout.
-        owners = [("holdout", holdout), ("holdout", holdout, "skills", cell.entry)]
-    for owner in owners:
-        keys = (*owner, *axis.split("."))
-        if (node := root.find(keys)) and node.value:
-            return keys
-    return owners[0]

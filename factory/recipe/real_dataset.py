@@ -12,6 +12,7 @@ from typing import Any, get_args
 import numpy as np
 
 from blockfactory.errors import InputError
+from blockfactory.paths import find_path
 from blockfactory.planner.geometry import Array
 from blockfactory.recipe.execution import ActionSpace
 from blockfactory.recipe.like import ACTION, SPACES, STATE, other_space
@@ -32,9 +33,7 @@ _STROKES = ((0, 0.04), (0, 0.08), (0, 0.085), (0, 1), (-1, 1), (0, 100), (0, 255
 class RealDataset:
     def __init__(self, typed: str, folder: Path) -> None:
         """`typed` is a path from `folder`, or else ORG/NAME on the Hub, perhaps with @REVISION."""
-        # Unlike pathlib's, these functions do not raise on a name that no file can have.
-        paths = [folder / os.path.expanduser(each) for each in (typed, typed.replace("\\", "/"))]  # noqa: PTH111
-        self._folder = next(filter(os.path.lexists, paths), None) if typed.strip() else None
+        self._folder = find_path(typed, folder)
         self._repo, _, self._revision = typed.strip().partition("@")
         is_repo = re.fullmatch(REPO_PATTERN, self._repo) and not os.path.lexists(folder / typed.split("/")[0])
         if self._folder is None and not is_repo:

@@ -1,8 +1,6 @@
 """Finds and reads single episodes of a dataset of any size."""
 
 import colorsys
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import replace
 from functools import lru_cache
 from pathlib import Path
@@ -15,7 +13,7 @@ from matplotlib import colormaps
 
 from blockfactory.dataset.catalog import catalog_files, read_row
 from blockfactory.dataset.extras import check_not_exported, open_table, read_info
-from blockfactory.dataset.faults import DAMAGE
+from blockfactory.dataset.faults import damage_explained
 from blockfactory.dataset.features import CAMERA_PREFIX, video_keys
 from blockfactory.dataset.layout import BUILD, existing_file
 from blockfactory.dataset.reader import StoredEpisode, read_build, read_episode, read_frames, read_recipe
@@ -37,7 +35,7 @@ _IDS = np.array([(24, 26, 32), (70, 76, 88), (200, 204, 212)] + [
 def browse(folder: Path) -> "Browser":
     """The same one for as long as the dataset is not replaced."""
     status = existing_file(folder, BUILD).stat()
-    with _damage_explained():
+    with damage_explained("the dataset"):
         return _browser(folder, status.st_ino, status.st_mtime_ns)
 
 
@@ -136,7 +134,7 @@ class Browser:
         if not 0 <= index < len(self._table):
             raise InputError(f"there is no episode {index}; the dataset has {len(self._table)}")
         file = int(np.searchsorted(self._firsts, index, "right")) - 1
-        with _damage_explained():
+        with damage_explained(f"episode {index}"):
             row = read_row(self._folder, self._catalog[file], index - int(self._firsts[file]))
         return read_episode(
             self._folder, row, index - int(np.searchsorted(self._shards, self._shards[index]))
@@ -148,13 +146,3 @@ def _visible(pictures: Array, kind: str) -> Array:
         shares = np.log(pictures[..., 0].clip(_NEAR, _FAR) / _NEAR) / np.log(_FAR / _NEAR)
         return np.asarray(colormaps["turbo_r"](shares, bytes=True))[..., :3]
     return _IDS[pictures[..., 0]] if kind == "segmentation" else pictures
-
-
-@contextmanager
-def _damage_explained() -> Iterator[None]:
-    try:
-        yield
-    except DAMAGE as error:
-        raise InputError(
-            f"the dataset cannot be read: {error}; `blockfactory verify` lists what is damaged"
-        ) from error

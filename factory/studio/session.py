@@ -85,8 +85,9 @@ class Session:
         if model:
             model.check()
         with self._news:
-            self._open()
-            self._check_idle()
+            if self._version:
+                self._check_idle()
+            self._open()  # the run then waits behind the first scene
             run = Run(next(self._numbers), redacted(" ".join(instruction.split())), model, steps)
             self._runs[run.number] = run
             self._runs.pop(run.number - _MOST_RUNS, None)

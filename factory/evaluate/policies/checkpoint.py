@@ -14,6 +14,7 @@ from blockfactory.dataset.features import CAMERA_PREFIX, GOAL_VECTOR, Info
 from blockfactory.dataset.old_layout import outline
 from blockfactory.errors import InputError
 from blockfactory.evaluate.policy import STATE, Setting
+from blockfactory.paths import from_home
 from blockfactory.planner.geometry import Array
 from blockfactory.planner.robot import panda
 from blockfactory.recipe.execution import ActionSpace
@@ -49,7 +50,7 @@ class Checkpoint:
     @classmethod
     def find(cls, source: str | Path) -> "Checkpoint":
         """From a checkpoint's folder, a training's output folder, or ORG/NAME[@REVISION] on the Hub."""
-        name, path = printable(str(source)), Path(source).expanduser()
+        name, path = printable(str(source)), from_home(source)
         repo, _, revision = str(source).partition("@")
         if path.is_dir():
             places = path, path / MODEL_FOLDER, (last_step(path) or path) / MODEL_FOLDER
@@ -113,7 +114,9 @@ class Checkpoint:
             return None
         names = self.dataset.features["action"].names
         named = (space for space in get_args(ActionSpace) if action_names(space) == names)
-        return next(named, None) or RealDataset(self.training["dataset"]["root"], Path()).action_space
+        with suppress(InputError):  # as for data in an older format; the recipe's then holds
+            return next(named, None) or RealDataset(self.training["dataset"]["root"], Path()).action_space
+        return None
 
     def columns(self, setting: Setting) -> list[str]:
         """Those that it reads, by the dataset's names. Raises if this world cannot give them."""

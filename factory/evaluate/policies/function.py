@@ -18,6 +18,7 @@ from blockfactory.evaluate.arrays import to_jax, to_torch
 from blockfactory.evaluate.guard import PolicyError, guarded
 from blockfactory.evaluate.policy import TASK, Observation, Setting
 from blockfactory.fingerprint import digest
+from blockfactory.paths import from_home
 from blockfactory.recipe.text import printable
 from blockfactory.skills.ranges import shown, suggestion
 
@@ -105,7 +106,7 @@ def _find(spec: str) -> Any:
     place, _, name = spec.rpartition(":")
     if not place or not name:
         raise InputError(f"a Python policy is MODULE:NAME or FILE.py:NAME; it cannot be {shown(spec)}")
-    module = _run_file(Path(place).expanduser()) if place.endswith(".py") else _import(place)
+    module = _run_file(from_home(place)) if place.endswith(".py") else _import(place)
     try:
         return reduce(getattr, name.split("."), module)
     except AttributeError:

@@ -7,6 +7,7 @@ from typing import Any
 
 from blockfactory.errors import InputError
 from blockfactory.evaluate.policy import Policy, Setting
+from blockfactory.paths import from_home
 from blockfactory.recipe.outputs import REPO_PATTERN
 from blockfactory.recipe.text import printable
 from blockfactory.skills.ranges import nearest, shown
@@ -94,7 +95,7 @@ def name_of(policy: Any) -> str:
 
 
 def _is_learned(spec: str) -> bool:
-    return os.path.isfile(os.path.join(os.path.expanduser(spec), _LEARNED))  # noqa: PTH111, PTH113, PTH118
+    return os.path.isfile(from_home(spec) / _LEARNED)  # noqa: PTH113 (takes any text)
 
 
 def _loaded(policy: Any, setting: Setting) -> Policy:

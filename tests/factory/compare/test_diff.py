@@ -71,7 +71,7 @@ def test_the_page_stands_alone_and_shows_users_text_as_text(smoke_dataset, tmp_p
         (["smoke", "lab/blocks"], "write lab/blocks@latest"),
         (["smoke", "base", "--html", "mine.yaml"], "ends in .html"),
         (["smoke", "base", "--html", "damaged/page.html"], "must stay as built"),
-        (["smoke", "damaged"], "damaged: meta/episodes cannot be read"),
+        (["smoke", "damaged"], "damaged: cannot read meta/episodes"),
     ],
 )
 def test_bad_input_is_named(arguments, message, smoke_dataset, tmp_path, monkeypatch):

@@ -164,6 +164,23 @@ def test_a_dataset_that_was_built_anew_says_nothing_of_the_checkpoint(copy, smok
     assert Checkpoint.find(copy).dataset is None
 
 
+@pytest.mark.parametrize(("version", "space"), [("v3.0", "joint"), ("v2.1", None)])
+def test_a_real_datasets_own_names_and_layout_are_understood(
+    copy, smoke_dataset, tmp_path, setting, version, space
+):
+    def as_a_robot_records_it(info):
+        info["codebase_version"] = version
+        info["features"]["action"]["names"] = {"motors": [f"motor_{number}" for number in range(8)]}
+        info["features"][FRONT] |= {"shape": [3, 48, 64], "names": ["channels", "height", "width"]}
+
+    meta = shutil.copytree(smoke_dataset / "meta", tmp_path / "data" / "meta")
+    edit(meta / "info.json", as_a_robot_records_it)
+    edit(copy / "train_config.json", lambda data: data["dataset"].update(root=str(meta.parent)))
+    assert Checkpoint.find(copy).action_space == space
+    with pytest.raises(InputError, match=f"trained on {FRONT} at 64x48"):
+        Checkpoint.find(copy).columns(setting)
+
+
 DAMAGE = {
     "pickle are never loaded": lambda at: (at / "model.safetensors").rename(at / "pytorch_model.bin"),
     "has no config.json": lambda at: (at / "config.json").unlink(),
