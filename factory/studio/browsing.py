@@ -2,7 +2,7 @@
 
 import colorsys
 from dataclasses import replace
-from functools import lru_cache
+from functools import lru_cache, reduce
 from pathlib import Path
 from typing import Any
 
@@ -17,6 +17,7 @@ from blockfactory.dataset.faults import damage_explained
 from blockfactory.dataset.features import CAMERA_PREFIX, video_keys
 from blockfactory.dataset.layout import BUILD, existing_file
 from blockfactory.dataset.reader import StoredEpisode, read_build, read_episode, read_frames, read_recipe
+from blockfactory.dataset.tables import to_arrow, to_numpy
 from blockfactory.errors import InputError
 from blockfactory.planner.geometry import Array
 from blockfactory.playground.pictures import jpeg
@@ -56,8 +57,8 @@ class Browser:
                 tables.append(file.read([*_LISTED, *_SHARD], use_threads=False))
         self._firsts = np.cumsum([0, *map(len, tables)])
         self._table = pa.concat_tables(tables).combine_chunks()
-        self._words = pc.utf8_lower(pc.binary_join(self._table["tasks"], " "))
-        chunks, files = (self._table[name].to_numpy() for name in _SHARD)
+        self._words = pc.utf8_lower(pc.binary_join(self._table["tasks"], _scalar(" ")))
+        chunks, files = (to_numpy(self._table[name]) for name in _SHARD)
         self._shards = chunks * (files.max() + 1) + files  # ascending
         self._cameras = {key.removeprefix(CAMERA_PREFIX): key for key in video_keys(self._info.features)}
         self._stored = lru_cache(maxsize=64)(self._read)
@@ -82,11 +83,9 @@ class Browser:
 
     def episodes(self, equal: dict[str, str], words: str, page: int) -> dict[str, Any]:
         """Those with these values in these columns, and with every one of the words in an instruction."""
-        tests = [pc.equal(self._table[column], value) for column, value in equal.items() if value]
+        tests = [pc.equal(self._table[column], _scalar(value)) for column, value in equal.items() if value]
         tests += [pc.match_substring(self._words, word) for word in set(words.lower().split())]
-        found = np.flatnonzero(
-            np.all([np.ones(len(self._table), bool), *(test.to_numpy() for test in tests)], axis=0)
-        )
+        found = pc.indices_nonzero(reduce(pc.and_, tests, pc.is_valid(self._words)))
         rows = self._table.select(_LISTED).take(found[page * PAGE : (page + 1) * PAGE]).to_pylist()
         return {"total": len(found), "page_size": PAGE, "rows": rows}
 
@@ -139,6 +138,11 @@ class Browser:
         return read_episode(
             self._folder, row, index - int(np.searchsorted(self._shards, self._shards[index]))
         )
+
+
+def _scalar(text: str) -> pa.Scalar:
+    """Arrow's own conversion would import pandas, and so delay the first page by half a second."""
+    return to_arrow([text], pa.string())[0]
 
 
 def _visible(pictures: Array, kind: str) -> Array:

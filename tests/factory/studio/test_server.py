@@ -2,6 +2,8 @@
 
 import re
 import shutil
+import subprocess
+import sys
 
 import psutil
 import pytest
@@ -143,3 +145,16 @@ def test_a_region_that_an_entry_needs_is_not_removed(studio):
     assert (
         studio.post("recipe/edit", **asked, keys=["regions", "far"]).json()["text"].endswith("  far: null\n")
     )
+
+
+def test_browsing_does_not_wait_for_pandas(outside):
+    script = (
+        "import sys, pathlib; from blockfactory.studio.browsing import browse\n"
+        "browser = browse(pathlib.Path(sys.argv[1]))\n"
+        "[row, *_] = browser.episodes({}, '', 0)['rows']\n"
+        "found = browser.episodes({'skill': row['skill']}, row['tasks'][0], 0)\n"
+        "browser.episode(0)\n"
+        "print(found['rows'][0] == row, 'pandas' in sys.modules)"
+    )
+    said = subprocess.check_output([sys.executable, "-c", script, outside / "data"], text=True)
+    assert said.split() == ["True", "False"]
