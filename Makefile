@@ -23,9 +23,12 @@ PUBLISHING = $(call option,REPO,--repo) $(call option,VERSION,--version) $(call 
 	$(call switch,DRY_RUN,--dry-run) $(call switch,ADOPT,--adopt)
 EXPERIMENTING = --seeds 3 --steps 5000 --episodes "$${EPISODES:-360}" $(call option,WORKERS,--workers) \
 	$(call option,OUT,--out)
+COMMA := ,
+KNOWN_EXTRAS := gym isaaclab learn lerobot llm mcp openpi ray rl
+WANTED_EXTRAS = $(subst $(COMMA), ,$(EXTRAS))
 SIMULATORS = .venv/.runtime $(if $(filter isaaclab,$(BACKEND) $(RENDERER)),.venv/.isaac) $(if $(RAY),.venv/.ray)
 
-.PHONY: dataset studio publish release hub-check test test-slow test-isaac test-v21 lint wheel-test lock moved
+.PHONY: dataset studio install publish release hub-check test test-slow test-isaac test-v21 lint wheel-test lock moved
 .PHONY: experiment-mixture experiment-left-right train-primitive
 .PHONY: bench bench-yield bench-plan bench-scale bench-kills bench-learn bench-vision bench-host bench-gpu
 .PHONY: bench-controllers bench-studio
@@ -35,6 +38,12 @@ dataset: $(SIMULATORS)
 
 studio: .venv/.llm
 	@$(BIN)/blockfactory studio $(call option,PORT,--port)
+
+install:
+	$(if $(filter-out $(KNOWN_EXTRAS),$(WANTED_EXTRAS)),$(error EXTRAS takes any of: $(KNOWN_EXTRAS)))
+	@scripts/setup.sh --editable ".[$(subst $() ,$(COMMA),$(strip $(WANTED_EXTRAS)))]" \
+		$(if $(filter isaaclab,$(WANTED_EXTRAS)),--excludes scripts/excluded.txt)
+	@touch .venv/.runtime
 
 publish: .venv/.runtime
 	@$(BIN)/blockfactory publish "$${OUT:-$$RECIPE}" $(SPLITTING) $(PUBLISHING)

@@ -18,5 +18,7 @@ _MODULES = {
 def require_extra(extra: str, purpose: str) -> None:
     if not all(map(find_spec, _MODULES[extra])):
         raise InputError(
-            f'{purpose} needs the {extra} extra: run `pip install -c constraints.txt ".[{extra}]"`'
+            f"{purpose} needs the {extra} extra. In a clone of blockfactory, run"
+            f" `make install EXTRAS={extra}`, or for an environment of your own"
+            f' `pip install -c constraints.txt ".[{extra}]"`.'
         )

@@ -32,5 +32,6 @@ if ! .venv/bin/python -c '' 2>/dev/null || [ "$(cat .venv/.place 2>/dev/null)" !
 fi
 echo "Installing dependencies into .venv" >&2
 # Bytecode is compiled now because PYTHONDONTWRITEBYTECODE, common on servers, would slow every start.
-uv pip install --quiet --python .venv --compile-bytecode --constraints constraints.txt "$@"
+# Without a pip of its own, `pip install` in the activated environment would go to another Python.
+uv pip install --quiet --python .venv --compile-bytecode --constraints constraints.txt pip "$@"
 .venv/bin/python -m compileall -q factory planner skills
