@@ -110,16 +110,10 @@ def in_split(recipe: "Recipe", holdout: str | None, validation: bool) -> "Recipe
 
 
 def default_out(source: "str | Release", suffix: str = "", recipe: "Recipe | None" = None) -> Path:
-    """Each split has its own, so that building one never replaces another."""
-    from blockfactory.recipe.load import recipe_name
-    from blockfactory.recipe.model import TRAIN
+    from blockfactory.recipe.load import recipe_name, with_split
 
     if isinstance(source, str):
         name = recipe_name(source)
     else:
         name = f"{source.snapshot.remote.repo.partition('/')[2]}-{source.version.tag}"
-    if recipe and recipe.split != TRAIN:
-        split = f"-holdout-{recipe.held_out}" if recipe.held_out else f"-{recipe.split}"
-        # A stored recipe is named after its dataset's folder, which may say the split already.
-        name += "" if name.endswith(f"{split}-rebuilt") else split
-    return Path("out", name + suffix)
+    return Path("out", (with_split(name, recipe) if recipe else name) + suffix)

@@ -17,14 +17,14 @@ from blockfactory.recipe.faults import within
 from blockfactory.recipe.layers import merge, override, override_place
 from blockfactory.recipe.matching import with_like
 from blockfactory.recipe.mixture import skills
-from blockfactory.recipe.model import VERSION, Recipe
-from blockfactory.recipe.node import Keys, Node, Place
+from blockfactory.recipe.model import TRAIN, VERSION, Recipe
+from blockfactory.recipe.named_files import permit_named
+from blockfactory.recipe.node import Node, Place
 from blockfactory.recipe.text import printable, read_text
 from blockfactory.skills.domain import Domain
 from blockfactory.skills.ranges import Fault, nearest, read_number, shown, suggestion
 
 MAX_FILES = 16
-_PATH_KEYS = {"backdrop", "controller", "like", "table"}  # under which a value may name a file
 _SHIPPED = Path(recipes.__file__).parent
 
 
@@ -41,6 +41,15 @@ def recipe_name(source: str | Path) -> str:
     return re.sub(r"[^\w.-]+", "_", stem).strip("._-")[:50].rstrip(".") or "recipe"
 
 
+def with_split(name: str, recipe: Recipe) -> str:
+    """Each split has a folder of its own, so that building one never replaces another."""
+    if recipe.split == TRAIN:
+        return name
+    split = f"-holdout-{recipe.held_out}" if recipe.held_out else f"-{recipe.split}"
+    # A stored recipe is named after its dataset's folder, which may say the split already.
+    return name if name.endswith(f"{split}-rebuilt") else name + split
+
+
 def load_recipe(
     source: str | Path, overrides: Sequence[str] = (), known: Callable[[Recipe], bool] | None = None
 ) -> Recipe:
@@ -54,21 +63,21 @@ def load_recipe(
 def load_draft(text: str, path: Path, permit: Callable[[Path], None], thorough: bool = True) -> Recipe:
     """The same for text that would be saved at `path`. `permit` may refuse each file that it names."""
     layers = _chain(path, text, permit)
-    for layer in (each for each in layers if not each.place.source.startswith(str(_SHIPPED))):
-        _permit_paths(layer, _folder_of(Path(layer.place.source)), permit)
+    for layer in layers:
+        file = Path(layer.place.source)
+        try:
+            permit(file)
+        except InputError:
+            if _is_shipped(layer.place.source):  # and out of the user's reach, so it is ours
+                continue
+            raise
+        permit_named(layer, _folder_of(file), permit)
     return _loaded(layers, path, (), lambda _: not thorough)
 
 
-def _permit_paths(node: Node, folder: Path, permit: Callable[[Path], None], keys: Keys = ()) -> None:
-    if isinstance(node.value, dict | list):
-        for key, each in node.value.items() if isinstance(node.value, dict) else enumerate(node.value):
-            _permit_paths(each, folder, permit, (*keys, key))
-    elif node.value and _PATH_KEYS.intersection(keys):
-        try:
-            for path in spellings(node.value, folder):
-                permit(path)
-        except InputError as error:
-            raise node.place.error(keys, f"{shown(node.value)} {error}") from None
+def _is_shipped(text: str) -> bool:
+    """Whether a source or a message starts with a shipped recipe's path."""
+    return text.startswith(tuple(map(str, shipped_recipes().values())))
 
 
 def _loaded(
@@ -82,9 +91,9 @@ def _loaded(
         return _buildable(root, overrides, str(source), known)
     except InputError as error:
         # A shipped recipe is sound by itself, so the fault comes with the user's changes.
-        if not str(error).startswith(str(_SHIPPED)) or not (overrides or layers[1:]):
+        if not _is_shipped(str(error)) or not (overrides or layers[1:]):
             raise
-        changed_in = "the options" if layers[0].place.source.startswith(str(_SHIPPED)) else source
+        changed_in = "the options" if _is_shipped(layers[0].place.source) else source
         inherited = str(error).removeprefix(f"{_SHIPPED}{os.sep}")
         raise InputError(printable(f"{changed_in}: the changes do not go with {inherited}")) from None
 

@@ -33,13 +33,11 @@ _STROKES = ((0, 0.04), (0, 0.08), (0, 0.085), (0, 1), (-1, 1), (0, 100), (0, 255
 class RealDataset:
     def __init__(self, typed: str, folder: Path) -> None:
         """`typed` is a path from `folder`, or else ORG/NAME on the Hub, perhaps with @REVISION."""
-        self._folder = find_path(typed, folder)
+        self._folder = (path := find_path(typed, folder)) and _root_of(path)
         self._repo, _, self._revision = typed.strip().partition("@")
         is_repo = re.fullmatch(REPO_PATTERN, self._repo) and not os.path.lexists(folder / typed.split("/")[0])
         if self._folder is None and not is_repo:
             raise InputError(f"is neither a folder from {str(folder.absolute())!r} nor ORG/NAME on the Hub")
-        if self._folder and self._folder.parts[-2:] == Path(_INFO).parts:
-            self._folder = self._folder.parents[1]
         self.info = self._json(_INFO)
         if (version := self.info.get("codebase_version")) != "v3.0":
             raise InputError(
@@ -144,6 +142,14 @@ class RealDataset:
                 f"is no folder here, and its {name} cannot be fetched from the Hub ({type(error).__name__})."
                 " Check the name; for a private dataset, run `hf auth login`"
             ) from None
+
+
+def files_read(path: Path) -> list[Path]:
+    return [_root_of(path) / name for name in (_INFO, _STATS, _FIRST_DATA)]
+
+
+def _root_of(path: Path) -> Path:
+    return path.parents[1] if path.parts[-2:] == Path(_INFO).parts else path
 
 
 def _meaning(action: Array, joints: Array) -> str:

@@ -13,7 +13,6 @@ from blockfactory.dataset.staging import check_outside_datasets
 from blockfactory.errors import InputError
 from blockfactory.fingerprint import digest
 from blockfactory.pages.files import write_file
-from blockfactory.recipe.assets import assets_of
 from blockfactory.recipe.editing import with_value, without
 from blockfactory.recipe.load import load_draft, recipe_name, shipped_recipes
 from blockfactory.recipe.model import Recipe
@@ -70,14 +69,11 @@ class Drafts:
         """Without `thorough` it draws no trial scenes."""
         path = self._path(draft.source)
         try:
-            recipe = load_draft(draft.text, path, self._folders.permit, thorough)
+            return load_draft(draft.text, path, self._folders.permit, thorough)
         except InputError as error:
             found = re.match(rf"{re.escape(str(path))}(?::(\d+))?[:,] ", str(error))
             line = int(found[1]) if found and found[1] else None
             raise DraftError(str(error)[found.end() if found else 0 :], line) from None
-        for asset in assets_of(recipe):  # a folder of textures may hold links
-            self._folders.path(asset.source or path)
-        return recipe
 
     def outline(self, draft: Draft) -> dict[str, Any]:
         """What the sliders and the top view show."""
@@ -117,6 +113,7 @@ class Drafts:
                 text = with_value(edit.text, edit.keys, None)
                 self.load(Draft(source=edit.source, text=text), thorough=False)
         except DraftError as error:
+            self.load(edit, thorough=False)  # a fault that was there before is named as what it is
             raise InputError(f"{edit.keys[-1]} stays, since without it: {error}") from None
         return text
 

@@ -1,7 +1,7 @@
 """What the view of recipes asks for."""
 
 import inspect
-from collections import OrderedDict
+from collections import OrderedDict, defaultdict
 from pathlib import Path
 from typing import Any
 
@@ -16,7 +16,7 @@ from blockfactory.dataset.layout import RECIPE
 from blockfactory.errors import InputError
 from blockfactory.fingerprint import digest
 from blockfactory.planner.scene import TABLE
-from blockfactory.recipe.load import recipe_name, shipped_recipes
+from blockfactory.recipe.load import recipe_name, shipped_recipes, with_split
 from blockfactory.skills.custom import Custom
 from blockfactory.skills.domain import X_LIMITS, Y_LIMITS
 from blockfactory.skills.registry import skills
@@ -52,7 +52,7 @@ class Page(BaseModel):
 
 def recipe_routes(folders: Folders, builds: Builds) -> list[Route]:
     drafts, pages = Drafts(folders), OrderedDict[str, bytes]()
-    built_from: dict[Path, str] = {}
+    started_from = defaultdict[tuple[Path, str], list[bytes]](list)
 
     def listed() -> dict[str, Any]:
         shipped = {path.resolve() for path in shipped_recipes().values()}
@@ -97,18 +97,18 @@ def recipe_routes(folders: Folders, builds: Builds) -> list[Route]:
         return report_response(pages[page.key])
 
     def build(asked: Building) -> dict[str, Any]:
-        """It asks before it replaces a dataset that came from another recipe."""
-        name = recipe_name(asked.source or "mine") if asked.name is None else checked_name(asked.name)
-        recipe, out = drafts.load(asked), folders.out(name)
-        is_own = name == asked.replace or built_from.get(out) == asked.source
-        if (
-            not is_own
-            and kind_of(out) == "dataset"
-            and (out / RECIPE).read_bytes() != recipe.to_yaml().encode()
-        ):
+        """It asks before it replaces a dataset, unless it built that one from the same file."""
+        recipe = drafts.load(asked)
+        usual = with_split(recipe_name(asked.source or "mine"), recipe)
+        name = usual if asked.name in (None, usual) else checked_name(asked.name or "")
+        out, wanted = folders.out(name), recipe.to_yaml().encode()
+        own = started_from[out, asked.source]
+        stored = (out / RECIPE).read_bytes() if kind_of(out) == "dataset" else wanted
+        if stored != wanted and stored not in own and name != asked.replace:
             return {"state": "taken", "name": name, "out": folders.name_of(out)}
         builds.start(recipe, out, folders.name_of(out))
-        built_from[out] = asked.source
+        if asked.source:  # one new recipe cannot be told from the next
+            own[:] = stored, wanted  # a cancelled build leaves the former
         return builds.status()
 
     def cancel() -> dict[str, Any]:

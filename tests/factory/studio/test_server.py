@@ -8,7 +8,10 @@ import sys
 import psutil
 import pytest
 
+from blockfactory import InputError
 from blockfactory.experiment.runs import MARK
+from blockfactory.studio.drafts import Draft, Drafts
+from blockfactory.studio.folders import Folders
 from support.datasets import make_dataset
 from support.program import run
 from support.provider import KEY, Status, call
@@ -81,6 +84,34 @@ def test_nothing_outside_its_folders_is_listed_or_read(studio, outside):
     assert "A name has" in refusal(studio.post("recipe/save", source="", text="", stamp="", name="../up"))
 
 
+@pytest.mark.parametrize(
+    ("key", "inside"),
+    [
+        ("like", "meta/info.json"),
+        ("like", "meta/stats.json"),
+        ("domain.look.table", "wood.png"),
+        ("controller.flip", "weights.safetensors"),
+    ],
+)
+def test_a_link_inside_a_named_folder_is_not_followed_out(studio, outside, key, inside):
+    folder = studio.folder / inside.replace("/", "-").replace(".", "-")
+    (folder / inside).parent.mkdir(parents=True)
+    (folder / inside).symlink_to(outside / "theirs.yaml")
+    text = "skills: [flip]\n" + key.replace(".", ": {") + f": {folder.name}" + "}" * key.count(".")
+    assert "outside the studio's folders" in refusal(studio.post("recipe/outline", source="", text=text))
+
+
+@pytest.mark.parametrize("name", ["recipes_v2/mine.yaml", "recipes/more/mine.yaml", "recipes/mine.yaml"])
+def test_a_recipe_near_the_shipped_ones_stays_in_the_folders_too(tmp_path, outside, monkeypatch, name):
+    monkeypatch.setattr("blockfactory.recipe.load._SHIPPED", tmp_path / "recipes")
+    (path := tmp_path / name).parent.mkdir(parents=True)
+    path.write_text(f"skills: [move]\nlike: {outside}/data")
+    drafts = Drafts(Folders([tmp_path]))
+    for source, text in ((str(path), path.read_text()), ("", f"extends: {name}")):
+        with pytest.raises(InputError, match="outside the studio's folders"):
+            drafts.load(Draft(source=source, text=text))
+
+
 def test_saving_keeps_line_ends_and_never_overwrites_what_the_page_has_not_seen(studio):
     (path := studio.folder / "windows.yaml").write_bytes(b"skills:\r\n  stack: 1\r\n")
     opened = studio.get("recipe", source=path.name).json()
@@ -139,12 +170,31 @@ def test_a_build_asks_before_it_replaces_another_recipes_dataset_and_stays_in_th
     assert studio.post("build/cancel").json()["state"] == "cancelled"
 
 
+def test_a_build_replaces_unasked_only_what_it_built_from_the_same_file(studio, outside):
+    def start(source, text, **more):
+        answer = studio.post("build/start", source=source, text=text, **more).json()
+        studio.post("build/cancel")
+        return answer["state"], answer["out"]
+
+    for source, out in (("balanced", "out/balanced"), ("", "out/mine")):
+        shutil.copytree(outside / "data", studio.folder / out)
+        assert start(source, "skills: [move]", replace=out[4:]) == ("running", out)
+    assert start("balanced", "skills: [flip]")[0] == "running"
+    assert start("", "skills: [flip]")[0] == "taken"
+    assert start("balanced", "skills: [flip]\nsplit: validation") == ("running", "out/balanced-validation")
+    with (studio.folder / "out/balanced/meta/recipe.yaml").open("a") as file:
+        file.write("# as the command line built it meanwhile\n")
+    assert start("balanced", "skills: [flip]")[0] == "taken"
+
+
 def test_a_region_that_an_entry_needs_is_not_removed(studio):
     asked = {"source": "", "text": "extends: stack_heavy\nregions:\n  near: 5\n  far: 2\n", "value": None}
     assert "near stays" in refusal(studio.post("recipe/edit", **asked, keys=["regions", "near"]))
     assert (
         studio.post("recipe/edit", **asked, keys=["regions", "far"]).json()["text"].endswith("  far: null\n")
     )
+    asked["text"] += "fps: quick\n"
+    assert refusal(studio.post("recipe/edit", **asked, keys=["regions", "far"])).startswith("fps")
 
 
 def test_browsing_does_not_wait_for_pandas(outside):
