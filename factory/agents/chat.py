@@ -96,7 +96,7 @@ def lack_of(provider: str) -> str | None:
     try:
         require_extra("llm", "a language model")
     except InputError as error:
-        return str(error)
+        return str(error).removesuffix(".")
     return None
 
 

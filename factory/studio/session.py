@@ -118,7 +118,13 @@ class Session:
 
     def _work(self) -> None:
         while True:
-            self._jobs.get()()
+            try:
+                self._jobs.get()()
+            except Exception as error:  # or the playground would stay busy for good
+                for run in list(self._runs.values()):
+                    if run.state == "running":
+                        run.state, run.message = "error", _said(error)
+                self._followed, self._scene = None, self._scene | {"error": _said(error)}
             self._publish()
 
     def _carry_out(self, run: Run) -> None:
