@@ -6,7 +6,7 @@ from contextlib import suppress
 
 from blockfactory.planner.arrangement import Arrangement
 from blockfactory.planner.predicates import SIDES, Goal, OnTable, Side
-from blockfactory.skills.arrange import circle, pyramid, pyramid_rows
+from blockfactory.skills.arrange import circle, circle_width, pyramid, pyramid_rows
 from blockfactory.skills.rows import row, tower
 from blockfactory.skills.skill import NoProblem
 
@@ -25,11 +25,15 @@ def rows(blocks: Sequence[int], sides: Sequence[Side], now: Arrangement) -> Iter
             yield row(now.scene, along, side)
 
 
-def circles(blocks: Sequence[int], width: int, now: Arrangement) -> Iterator[Goal]:
+def circles(blocks: Sequence[int], width: float | None, now: Arrangement) -> Iterator[Goal]:
     x, y = (sum(now.poses[block][axis] for block in blocks) / len(blocks) for axis in (0, 1))
     around = sorted(blocks, key=lambda block: math.atan2(now.poses[block][1] - y, now.poses[block][0] - x))
     first = around.index(max(blocks, key=lambda block: now.poses[block][0]))
-    yield circle(now.scene, around[first:] + around[:first], width, clockwise=False)
+    measured = 200 * sum(math.dist(now.poses[block][:2], (x, y)) for block in blocks) / len(blocks)
+    least = circle_width(now.scene, blocks)
+    for each in [width] if width else [least, max(measured, least)]:
+        with suppress(NoProblem):
+            yield circle(now.scene, around[first:] + around[:first], each, clockwise=False)
 
 
 def pyramids(among: Sequence[int], count: int, now: Arrangement) -> Iterator[Goal]:

@@ -187,7 +187,7 @@ def ring(listener: Listener, words: Words) -> Meaning:
     goals = [circle(scene, blocks, width, words["way"] in ("", "clockwise"))]
     if words["way"] and listener.phrases:
         return Meaning("arrange", goals)
-    others = partial(as_built.circles, blocks, width)
+    others = partial(as_built.circles, blocks, width if words["width"] else None)
     return Meaning("arrange", goals, {"shape": "circle", "blocks": len(blocks)}, others)
 
 

@@ -77,6 +77,7 @@ def test_no_word_is_ignored(typed):
         ("stack all the blocks", "stack purple, yellow, green, blue and red"),
         ("make a line", "line up green, red, purple, yellow and blue from right to left"),
         ("make a circle", "put green, red, purple, yellow and blue in a circle clockwise"),
+        ("put red, blue and green in a circle", "put green, red and blue in a circle 24 cm across"),
         ("build a pyramid", "build a pyramid of purple, yellow and red"),
         ("put C on A", "put red on blue"),
     ],
