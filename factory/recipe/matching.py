@@ -110,12 +110,15 @@ class _Matcher:
         return Node((node.value if node and isinstance(node.value, dict) else {}) | values, self._place)
 
     def gripper(self, strokes: Sequence[tuple[float, float] | None]) -> Node:
-        """`strokes` are those that the state and the action show. What the recipe sets comes first."""
+        """`strokes` are those that the state and the action show. What was typed with `like` comes first."""
         node = self._root.find(["gripper"])
         if node and node.value and not isinstance(node.value, dict):
             return node
         typed = node.value if node and isinstance(node.value, dict) else {}
         state, action = ({"open": each[0], "closed": each[1]} if each else None for each in strokes)
+        if all(self._is_inherited(typed[end]) for end in typed.keys() & _USUAL_STROKE.keys()):
+            shows = dict.fromkeys(_USUAL_STROKE, state) | {"action": state and action}
+            typed = {key: n for key, n in typed.items() if not (shows.get(key) and self._is_inherited(n))}
         if typed.keys() & _USUAL_STROKE.keys():
             self._compare(STATE, state, "gripper")
             self._compare(ACTION, action, "gripper", *["action"] * ("action" in typed))
@@ -165,12 +168,13 @@ class _Matcher:
                 names[key] = free.pop(free.index(name))
         for name in CAMERAS:
             akin = (key for key in sizes if key not in names and name in re.split("[^a-z]+", key.casefold()))
+            akin = (key for key in akin if name == "wrist" or _mount_of(key) == "world")
             if name in free and (key := next(akin, "")):
                 names[key] = free.pop(free.index(name))
         cameras = dict.fromkeys(CAMERAS, Node(None, self._place))
         places = {mount: iter(each) for mount, each in _PLACES.items()}
         for key, (width, height) in sizes.items():
-            mount, added = "hand" if re.search(_ON_HAND, key, re.IGNORECASE) else "world", {}
+            mount, added = _mount_of(key), {}
             usual = "wrist" if mount == "hand" else "front"
             if key not in names and usual in free:
                 names[key] = free.pop(free.index(usual))
@@ -214,9 +218,18 @@ class _Matcher:
         self.doubts.append(f"{key} is filmed from {list(position)} in the {mount}'s frame. To choose, {fix}")
         return {"mount": mount, "position": position}
 
+    def _is_inherited(self, node: Node) -> bool:
+        if isinstance(node.value, dict):
+            return all(map(self._is_inherited, node.value.values()))
+        return node.place.source not in self._later
+
     def _typed(self, *keys: str) -> Node | None:
         node = self._root.find(keys)
         return node if node and node.value and node.place.source in self._later else None
+
+
+def _mount_of(key: str) -> str:
+    return "hand" if re.search(_ON_HAND, key, re.IGNORECASE) else "world"
 
 
 def _is_same(typed: Any, value: int | str) -> bool:

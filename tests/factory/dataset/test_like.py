@@ -233,6 +233,15 @@ def test_cameras_are_matched_by_key_by_name_and_then_placed(edited, caplog):
     assert f"{FRONT} is filmed from" in caplog.text
 
 
+def test_a_camera_on_the_hand_is_never_taken_for_the_front(edited):
+    def rename(info):
+        info["features"]["observation.images.wrist_front"] = info["features"].pop(WRIST)
+
+    edit_meta(edited, "info.json", rename)
+    cameras = load_recipe(recipe_file(edited)).cameras
+    assert (cameras["front"].key, cameras["wrist"].key) == (FRONT, "observation.images.wrist_front")
+
+
 def feature(key, **changes):
     return "info.json", lambda info: info["features"].setdefault(key, {}).update(changes)
 
@@ -327,6 +336,16 @@ def test_each_half_of_the_gripper_is_taken_apart(edited, caplog):
     assert "in its action seems to be 1 open and -1 closed" in caplog.text
     edit_meta(edited, "stats.json", lambda data: data["action"]["max"].__setitem__(-1, 3))
     assert load_recipe(recipe_file(edited)).gripper.open == 0.08 and "range in action, so" in caplog.text
+
+
+def test_an_inherited_gripper_holds_only_where_the_numbers_show_none(edited):
+    write(edited.parent / "parent.yaml", "gripper: {open: 100, closed: 0, action: {open: 0, closed: 255}}")
+    gripper = load_recipe(path := recipe_file(edited, "extends: parent.yaml")).gripper
+    assert (gripper.open, gripper.commands.closed) == (0.08, -1)
+    gripper = load_recipe(path, ["gripper.open=90"]).gripper
+    assert (gripper.open, gripper.closed, gripper.commands.closed) == (90, 0, 255)
+    (edited / "meta/stats.json").unlink()
+    assert load_recipe(path).gripper.open == 100
 
 
 def test_a_policy_knows_a_camera_by_the_recipes_name(real):
