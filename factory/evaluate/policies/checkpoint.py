@@ -113,10 +113,11 @@ class Checkpoint:
         if self.dataset is None:
             return None
         names = self.dataset.features["action"].names
-        named = (space for space in get_args(ActionSpace) if action_names(space) == names)
-        with suppress(InputError):  # as for data in an older format; the recipe's then holds
-            return next(named, None) or RealDataset(self.training["dataset"]["root"], Path()).action_space
-        return None
+        named = next((space for space in get_args(ActionSpace) if action_names(space) == names), None)
+        if named in (None, "ee_pose"):  # others give a pose's names to its steps too
+            with suppress(InputError):  # as for data in an older format; the recipe's then holds
+                return RealDataset(self.training["dataset"]["root"], Path()).action_space or named
+        return named
 
     def columns(self, setting: Setting) -> list[str]:
         """Those that it reads, by the dataset's names. Raises if this world cannot give them."""

@@ -21,6 +21,7 @@ from blockfactory.evaluate.policy import STATE, TASK
 from blockfactory.evaluate.results import Results
 from blockfactory.experiment import lerobot_trainer
 from blockfactory.experiment.lerobot_trainer import LeRobotTrainer
+from blockfactory.sim.actions import action_names
 from support.hub.fixture import hub as hub
 from support.hub.routes import Reply, as_json
 from support.program import run
@@ -162,6 +163,17 @@ def test_a_dataset_that_was_built_anew_says_nothing_of_the_checkpoint(copy, smok
     assert Checkpoint.find(copy).dataset.fps == 20
     edit(meta / "stats.json", lambda data: data["action"]["mean"].reverse())
     assert Checkpoint.find(copy).dataset is None
+
+
+def test_steps_under_the_names_of_a_pose_are_steps(copy, smoke_dataset, tmp_path):
+    meta = shutil.copytree(smoke_dataset / "meta", tmp_path / "data" / "meta")
+    edit(copy / "train_config.json", lambda data: data["dataset"].update(root=str(meta.parent)))
+    edit(meta / "info.json", lambda info: info["features"]["action"].update(names=action_names("ee_pose")))
+    checkpoint = Checkpoint.find(copy)
+    assert checkpoint.dataset  # while the statistics are still those of its training
+    small = {"min": [*[-0.01] * 6, 0.999, 0], "max": [*[0.01] * 6, 1, 1], "mean": [*[0] * 6, 1, 0.5]}
+    edit(meta / "stats.json", lambda data: data["action"].update(small))
+    assert checkpoint.action_space == "ee_delta"
 
 
 @pytest.mark.parametrize(("version", "space"), [("v3.0", "joint"), ("v2.1", None)])
