@@ -26,14 +26,25 @@ def rows(blocks: Sequence[int], sides: Sequence[Side], now: Arrangement) -> Iter
 
 
 def circles(blocks: Sequence[int], width: float | None, now: Arrangement) -> Iterator[Goal]:
-    x, y = (sum(now.poses[block][axis] for block in blocks) / len(blocks) for axis in (0, 1))
+    x, y = _middle(blocks, now)
     around = sorted(blocks, key=lambda block: math.atan2(now.poses[block][1] - y, now.poses[block][0] - x))
     first = around.index(max(blocks, key=lambda block: now.poses[block][0]))
-    measured = 200 * sum(math.dist(now.poses[block][:2], (x, y)) for block in blocks) / len(blocks)
+    return ordered_circles(around[first:] + around[:first], width, False, now)
+
+
+def ordered_circles(
+    blocks: Sequence[int], width: float | None, clockwise: bool, now: Arrangement
+) -> Iterator[Goal]:
+    middle = _middle(blocks, now)
+    measured = 200 * sum(math.dist(now.poses[block][:2], middle) for block in blocks) / len(blocks)
     least = circle_width(now.scene, blocks)
     for each in [width] if width else [least, max(measured, least)]:
         with suppress(NoProblem):
-            yield circle(now.scene, around[first:] + around[:first], each, clockwise=False)
+            yield circle(now.scene, blocks, each, clockwise)
+
+
+def _middle(blocks: Sequence[int], now: Arrangement) -> list[float]:
+    return [sum(now.poses[block][axis] for block in blocks) / len(blocks) for axis in (0, 1)]
 
 
 def pyramids(among: Sequence[int], count: int, now: Arrangement) -> Iterator[Goal]:

@@ -184,10 +184,13 @@ def ring(listener: Listener, words: Words) -> Meaning:
     least = circle_width(scene, blocks)
     if (width := int(words["width"] or least)) < least:
         raise Refusal(f"A circle of these blocks is at least {least} cm across, or the fingers have no room.")
-    goals = [circle(scene, blocks, width, words["way"] in ("", "clockwise"))]
+    clockwise, named_width = words["way"] in ("", "clockwise"), width if words["width"] else None
+    goals = [circle(scene, blocks, width, clockwise)]
     if words["way"] and listener.phrases:
-        return Meaning("arrange", goals)
-    others = partial(as_built.circles, blocks, width if words["width"] else None)
+        return Meaning(
+            "arrange", goals, None, partial(as_built.ordered_circles, blocks, named_width, clockwise)
+        )
+    others = partial(as_built.circles, blocks, named_width)
     return Meaning("arrange", goals, {"shape": "circle", "blocks": len(blocks)}, others)
 
 

@@ -91,6 +91,14 @@ def test_any_order_meets_a_sentence_that_states_none(vague, precise):
     assert not any(is_solved(goal, TOYS) for goal in meaning.acceptable(TOYS))
 
 
+@pytest.mark.parametrize(("way", "is_met"), [("clockwise", True), ("counterclockwise", False)])
+def test_a_circle_in_order_may_have_any_width(way, is_met):
+    meaning = understand("put red, blue and green in a circle clockwise", TOYS).meaning
+    wide = understand(f"put red, blue and green in a circle 24 cm across {way}", TOYS).meaning
+    built = foreseen(wide.goals[0], TOYS)
+    assert any(is_solved(goal, built) for goal in meaning.acceptable(built)) == is_met
+
+
 @settings(max_examples=150)
 @given(st.data())
 def test_a_garbled_example_is_understood_or_refused(data):
