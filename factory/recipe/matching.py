@@ -116,9 +116,12 @@ class _Matcher:
             return node
         typed = node.value if node and isinstance(node.value, dict) else {}
         state, action = ({"open": each[0], "closed": each[1]} if each else None for each in strokes)
-        if all(self._is_inherited(typed[end]) for end in typed.keys() & _USUAL_STROKE.keys()):
+        ends = {end: typed[end] for end in _USUAL_STROKE if end in typed}
+        if all(map(self._is_inherited, ends.values())):
             shows = dict.fromkeys(_USUAL_STROKE, state) | {"action": state and action}
             typed = {key: n for key, n in typed.items() if not (shows.get(key) and self._is_inherited(n))}
+            if ends and state and not action:
+                typed.setdefault("action", Node(ends, self._place))
         if typed.keys() & _USUAL_STROKE.keys():
             self._compare(STATE, state, "gripper")
             self._compare(ACTION, action, "gripper", *["action"] * ("action" in typed))

@@ -348,6 +348,13 @@ def test_an_inherited_gripper_holds_only_where_the_numbers_show_none(edited):
     assert load_recipe(path).gripper.open == 100
 
 
+def test_an_action_that_shows_no_range_keeps_the_inherited_one(edited, caplog):
+    write(edited.parent / "parent.yaml", "gripper: {open: 100, closed: 0}")
+    edit_meta(edited, "stats.json", lambda data: data["action"]["max"].__setitem__(-1, 3))
+    gripper = load_recipe(recipe_file(edited, "extends: parent.yaml")).gripper
+    assert (gripper.open, gripper.commands.open, gripper.commands.closed, caplog.text) == (0.08, 100, 0, "")
+
+
 def test_a_policy_knows_a_camera_by_the_recipes_name(real):
     assert setting_of(load_recipe(recipe_file(real))).camera_of(FRONT) == "front"
 
