@@ -3,7 +3,6 @@
 import gc
 import io
 import os
-import signal
 import sys
 from contextlib import ExitStack, redirect_stdout
 from pathlib import Path
@@ -44,6 +43,7 @@ from blockfactory.cli.options import (
     typed_path,
 )
 from blockfactory.errors import BlockfactoryError, InputError
+from blockfactory.signals import unwind_on_signals
 from blockfactory.skills.errors import BadPlugin, BadWeights
 
 app = typer.Typer(
@@ -287,8 +287,7 @@ app.command()(serving.mcp)
 
 
 def main() -> None:
-    # A scheduler's SIGTERM unwinds like Ctrl-C, so that workers stop and half-made folders go.
-    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    unwind_on_signals()
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # users' text in an ASCII locale
     if not sys.stderr.isatty():

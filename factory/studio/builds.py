@@ -1,7 +1,6 @@
 """Runs one build at a time in a process of its own, and follows it."""
 
 import signal
-import sys
 import threading
 import time
 import traceback
@@ -17,6 +16,7 @@ from blockfactory.build.pipeline import build_with
 from blockfactory.build.processes import SPAWN, end_with_parent
 from blockfactory.errors import BlockfactoryError, InputError
 from blockfactory.recipe.model import Recipe
+from blockfactory.signals import unwind_on_signals
 
 _GRACE = 20  # seconds for a cancelled build to clear up
 
@@ -79,7 +79,7 @@ class Builds:
 def _build(recipe: Recipe, out: Path, reports: Connection) -> None:
     end_with_parent()
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the server takes Ctrl-C, and then cancels
-    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    unwind_on_signals()
     done = Counter[str]()
 
     def advance(stage: str) -> None:
