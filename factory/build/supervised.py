@@ -176,7 +176,7 @@ class Worker:
             if stall is None or exchange is not watched:
                 watched, stall = exchange, Stall(self.patience, sample)
             elif how := stall.verdict(sample, _INTERVAL):
-                child.hang = how
+                child.hang = child.hang or how  # once killed, it no longer shows how it hung
                 child.kill()
 
 

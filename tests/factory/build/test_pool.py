@@ -17,6 +17,7 @@ from blockfactory.build.making import film_missing, make_trajectory, renderer_fo
 from blockfactory.build.order import orders
 from blockfactory.build.pool import Pool
 from blockfactory.build.processes import SPAWN
+from blockfactory.build.supervised import Worker
 from blockfactory.build.watchdog import Sample, Stall, patience
 from support import chores
 from support.program import is_gone, wait_until
@@ -44,6 +45,14 @@ def test_a_worker_that_dies_or_hangs_is_replaced(tmp_path, caplog):
     assert len(caplog.messages) == len(names)
     for name, ending in zip(names, endings.values(), strict=True):
         assert any(ending in message and f"during {name};" in message for message in caplog.messages)
+
+
+def test_a_hang_keeps_its_cause_while_the_killed_worker_lingers(tmp_path, caplog, monkeypatch):
+    release = Worker.release
+    monkeypatch.setattr(Worker, "release", lambda worker: time.sleep(1) or release(worker))
+    with Pool(1) as pool:
+        pool.submit(chores.after_mishap, "stop", tmp_path / "stop", chores.stop).result()
+    assert "was stopped by a signal" in caplog.text
 
 
 @pytest.mark.parametrize("mishap", [chores.die, chores.stop])
