@@ -20,15 +20,18 @@ def unwind_on_signals() -> None:
     report = sys.unraisablehook
 
     def on_dropped(dropped: "sys.UnraisableHookArgs") -> None:
-        match dropped.exc_value:
-            case KeyboardInterrupt():
-                _send_again(signal.SIGINT)
-            case SystemExit(code=code) if code == _TERMINATED:
-                _send_again(signal.SIGTERM)
-            case _:
-                report(dropped)
+        if isinstance(dropped.exc_value, KeyboardInterrupt):
+            _send_again(signal.SIGINT)
+        elif is_from_sigterm(dropped.exc_value):
+            _send_again(signal.SIGTERM)
+        else:
+            report(dropped)
 
     sys.unraisablehook = on_dropped
+
+
+def is_from_sigterm(error: BaseException | None) -> bool:
+    return isinstance(error, SystemExit) and error.code == _TERMINATED
 
 
 def _send_again(number: int) -> None:

@@ -97,7 +97,7 @@ def recipe_routes(folders: Folders, builds: Builds) -> list[Route]:
         return report_response(pages[page.key])
 
     def build(asked: Building) -> dict[str, Any]:
-        """It asks before it replaces a dataset, unless it built that one from the same file."""
+        """It asks before replacing another recipe's dataset, unless it built that from the same file."""
         recipe = drafts.load(asked)
         usual = with_split(recipe_name(asked.source or "mine"), recipe)
         name = usual if asked.name in (None, usual) else checked_name(asked.name or "")
