@@ -17,7 +17,6 @@ from official_writer import OfficialWriter, our_pictures, views_of
 from blockfactory.build.cache.store import Cache
 from blockfactory.build.episodes import backend_for, make_trajectory
 from blockfactory.build.spec import EpisodeSpec, specs
-from blockfactory.planner.robot import panda
 from blockfactory.recipe.load import load_recipe
 from blockfactory.recipe.model import Recipe
 from blockfactory.render.encode import encode_clip
@@ -48,7 +47,7 @@ def stock(recipe: Recipe, todo: Iterable[EpisodeSpec], out: Path) -> Iterator[Ti
 
 def floor(recipe: Recipe, todo: Iterable[EpisodeSpec], out: Path) -> Iterator[Timing]:
     """Steps the physics through cached actions, and encodes pictures that are drawn off the clock."""
-    backend, active = backend_for(recipe.backend, panda(), recipe.fps), np.ones(1, bool)
+    backend, active = backend_for(recipe.backend, recipe.embodiment, recipe.fps), np.ones(1, bool)
     for spec in todo:
         trajectory = Cache().trajectory(spec.key)
         assert trajectory, f"the cache lacks {spec.key}"
