@@ -59,7 +59,7 @@ def floor(recipe: Recipe, todo: Iterable[EpisodeSpec], out: Path) -> Iterator[Ti
         simulated = time.perf_counter()
         for name, camera in recipe.cameras.items():
             encode_clip(
-                (each[name] for each in pictures), camera.width, camera.height, recipe.fps, spec.codec
+                (each[name] for each in pictures), camera.width, camera.height, recipe.fps, spec.video.codec
             )
         encoding = time.perf_counter() - simulated
         yield {"frames": trajectory.frames, "physics": simulated - began, "encoding": encoding}

@@ -21,6 +21,7 @@ def first_stack(*overrides):
         ("cameras.wrist.width=64", set()),
         ("cameras.front.width=64", {"clip"}),
         ("video.codec=av1", {"clip"}),
+        ("video.compression=small", {"clip"}),
         ("include=[depth, subtasks]", set()),
         ("domain.look.noise=0.01", {"clip"}),
         ("fps=30", {"trajectory", "clip"}),

@@ -5,10 +5,11 @@ import numpy as np
 import pytest
 
 from blockfactory.render.encode import decode_clip, encode_clip
+from blockfactory.render.video.encoders import ENCODERS
 from blockfactory.render.video.packing import packed
 from blockfactory.render.video.yuv import to_yuv
 
-CODECS = pytest.mark.parametrize("codec", ["h264", "av1"])
+CODECS = pytest.mark.parametrize(("codec", "compression"), ENCODERS)
 
 
 def ramps(width, height, count, shift=0):
@@ -23,22 +24,24 @@ def ramps(width, height, count, shift=0):
 
 @CODECS
 @pytest.mark.parametrize("size", [(16, 16), (70, 34), (224, 224)])
-def test_pictures_come_back_in_order_and_in_their_colours(codec, size, capfd):
+def test_pictures_come_back_in_order_and_in_their_colours(codec, compression, size, capfd):
     av.logging.set_level(None)  # PyAV's default, which LeRobot's writer in an earlier test turns off
     pictures = ramps(*size, 11)
-    clip = encode_clip(iter(pictures), *size, 20, codec)
-    assert np.abs(np.array(list(decode_clip(clip.mp4)), float) - pictures).mean(axis=(1, 2, 3)).max() < 5
-    assert encode_clip(pictures, *size, 20, codec).mp4 == clip.mp4
+    clip = encode_clip(iter(pictures), *size, 20, codec, compression)
+    errors = np.array(list(decode_clip(clip.mp4)), float) - pictures
+    assert np.abs(errors).mean(axis=(1, 2, 3)).max() < (8 if compression == "small" else 5)
+    assert np.abs(errors[..., 2].mean(axis=(1, 2))).max() < 10  # blue counts the frames in steps of 20
+    assert encode_clip(pictures, *size, 20, codec, compression).mp4 == clip.mp4
     assert capfd.readouterr() == ("", "")
 
 
 @CODECS
 @pytest.mark.parametrize("fps", [20, 30])
-def test_clips_can_be_joined_by_remuxing(codec, fps):
+def test_clips_can_be_joined_by_remuxing(codec, compression, fps):
     noise = list(np.random.default_rng(0).integers(0, 256, (4, 48, 64, 3), np.uint8))
     headers = set()
     for pictures in (ramps(64, 48, 1), ramps(64, 48, 9, 40), ramps(64, 48, 3) + noise):
-        with av.open(io.BytesIO(encode_clip(pictures, 64, 48, fps, codec).mp4)) as container:
+        with av.open(io.BytesIO(encode_clip(pictures, 64, 48, fps, codec, compression).mp4)) as container:
             context = container.streams.video[0].codec_context
             packets = [packet for packet in container.demux() if packet.size]
             assert [packet.pts * packet.time_base * fps for packet in packets] == list(range(len(pictures)))

@@ -133,7 +133,7 @@ def make_trajectory(index, frames=None, chained=False):
 def make_clip(recipe, index, frames, camera):
     width, height = recipe.cameras[camera].width, recipe.cameras[camera].height
     pictures = (picture(index, frame, camera, width, height) for frame in range(frames))
-    return encode_clip(pictures, width, height, recipe.fps, recipe.video.codec)
+    return encode_clip(pictures, width, height, recipe.fps, recipe.video.codec, recipe.video.compression)
 
 
 def make_survey(recipe, index, frames, stream):

@@ -115,7 +115,8 @@ def render_missing(
     missing = [stream for stream in spec.videos if stream.name not in present]
     cameras = {each.camera: spec.cameras[each.camera] for each in missing if each.kind == "color"}
     maps, look = [each for each in missing if each.kind != "color"], spec.look(render)
-    clips = film(renderer, trajectory, cameras, spec.fps, spec.codec, look, batch, spec.look_seed(render))
+    seed, video = spec.look_seed(render), spec.video
+    clips = film(renderer, trajectory, cameras, spec.fps, video.codec, look, batch, seed, video.compression)
     clips |= survey(renderer, trajectory, spec.cameras, maps, spec.fps, look, batch)
     for stream in missing:
         cache.store_clip(spec.clip_key(stream, render), clips[stream.name], trajectory)

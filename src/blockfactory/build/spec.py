@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping
 from dataclasses import asdict, dataclass, replace
 from functools import cached_property
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING
 
 from blockfactory.build.fingerprints.provenance import rendering_fingerprint, simulation_fingerprint
 from blockfactory.build.schedule import LengthOf, schedule
@@ -11,7 +11,7 @@ from blockfactory.episode import Trajectory, VideoStream, video_streams
 from blockfactory.recipe.cameras.framing import Viewpoint
 from blockfactory.recipe.execution import Execution
 from blockfactory.recipe.model import Recipe
-from blockfactory.recipe.outputs import Camera
+from blockfactory.recipe.outputs import Camera, Video
 from blockfactory.recipe.primitives import weights_hashes
 from blockfactory.recipe.splits import TRAIN
 from blockfactory.render.look import Look, draw_look
@@ -39,7 +39,7 @@ class EpisodeSpec:
     backend: str
     renderer: str
     cameras: Mapping[str, Camera]
-    codec: Literal["h264", "av1"]
+    video: Video
     split: str
     execution: Execution
     videos: tuple[VideoStream, ...]
@@ -130,9 +130,10 @@ class EpisodeSpec:
 
     def clip_series(self, stream: VideoStream, render: int = 0) -> str:
         """The part of the cache key that the cell's clips of one video stream and render share."""
-        camera, codec = self.cameras[stream.camera], self.codec if stream.kind == "color" else None
+        camera = self.cameras[stream.camera]
+        encoding = self.video.model_dump() if stream.kind == "color" else None
         unseen = {"key"} if stream.kind == "color" else {"key", "background"}
-        settings = stream, camera.model_dump(mode="json", exclude=unseen), self.renderer, codec
+        settings = stream, camera.model_dump(mode="json", exclude=unseen), self.renderer, encoding
         look = self.domain.look.model_dump(mode="json"), render
         return "clips/" + digest(self.series, settings, look, rendering_fingerprint(self.renderer))
 
@@ -174,7 +175,7 @@ def first_specs(recipe: Recipe) -> dict[tuple[str, str], EpisodeSpec]:
             backend=recipe.backend,
             renderer=recipe.renderer,
             cameras=viewpoint.cameras(cell),
-            codec=recipe.video.codec,
+            video=recipe.video,
             split=recipe.split,
             execution=recipe.execution_of(cell),
             videos=videos,

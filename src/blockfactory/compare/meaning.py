@@ -77,6 +77,7 @@ def _top_level(recipe: Recipe) -> Flat:
     data = recipe.model_dump(mode="json")
     if recipe.like:  # its whole description would drown the rest
         data["like"] = f"a dataset of {recipe.like.robot_type} with the layout {digest(recipe.like.info)[:8]}"
+    data["video"] = dict(recipe.video)  # with the default, which is not stored
     data["robot"] = {"name": None} | data["robot"]
     if kept_assets([recipe.robot.name]):
         data["robot"]["name"] = f"{recipe.embodiment.title} ({Path(recipe.robot.name).stem[:8]})"

@@ -94,6 +94,15 @@ def _rendered(recordings: Sequence[Recording], recipe: Recipe) -> Iterator[Episo
     cameras = Viewpoint(recipe).cameras(recipe.cells()[0])
     for recording in recordings:
         trajectory, look = recording.trajectory, recording.layout.look
-        clips = film(renderer, trajectory, cameras, recipe.fps, recipe.video.codec, look, seed=trajectory.key)
+        clips = film(
+            renderer,
+            trajectory,
+            cameras,
+            recipe.fps,
+            recipe.video.codec,
+            look,
+            seed=trajectory.key,
+            compression=recipe.video.compression,
+        )
         clips |= survey(renderer, trajectory, cameras, label_streams, recipe.fps, look)
         yield Episode(_ENTRY, Play.name, region, trajectory, clips, look=look.drawn)

@@ -4,7 +4,7 @@ import difflib
 import math
 import re
 from collections.abc import Sequence
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, get_args
 
 from pydantic import AfterValidator, BeforeValidator, Field, PlainSerializer, field_validator, model_validator
 
@@ -34,6 +34,9 @@ _HAND_REACH = 0.5  # metres from the hand within which it can carry a camera
 _LOWEST_CAMERA = -0.7  # just above the floor
 # SVT-AV1 kills the process on pictures of 24 pixels or fewer.
 SMALLEST_AV1 = 32
+
+Compression = Literal["fast", "balanced", "small"]
+COMPRESSIONS: tuple[Compression, ...] = get_args(Compression)
 
 
 def _even(pixels: int) -> int:
@@ -168,6 +171,8 @@ class Video(Settings):
 
     codec: Literal["h264", "av1"] = "h264"
     """H.264 is faster to encode. AV1 needs pictures of at least 32 by 32."""
+    compression: Compression = Field(default="fast", exclude_if=lambda level: level == "fast")
+    """Trades a build's speed for size. `small` also gives up detail, down to that of LeRobot's own H.264."""
 
 
 def _yes_or_no(value: Any) -> bool:

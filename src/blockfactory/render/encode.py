@@ -4,7 +4,7 @@ import io
 import os
 from collections.abc import Iterable, Iterator
 from fractions import Fraction
-from typing import Literal, cast
+from typing import cast
 
 import av
 import numpy as np
@@ -14,19 +14,11 @@ from av.video.stream import VideoStream
 from blockfactory.episode import Clip
 from blockfactory.errors import OUT_OF_MEMORY, BlockfactoryError
 from blockfactory.planner.geometry import Array
-
-type Codec = Literal["h264", "av1"]
+from blockfactory.recipe.outputs import Compression
+from blockfactory.render.video.encoders import ENCODERS, Codec
 
 KEYFRAME_INTERVAL = 2  # LeRobot's: a random read decodes two frames at most
 
-_ENCODERS = {
-    "h264": (
-        "libx264",
-        # A fixed quantiser needs no analysis pass. `stitchable` keeps the content out of the headers.
-        {"preset": "ultrafast", "qp": "23", "x264-params": "cpu-independent=1:stitchable=1:scenecut=0"},
-    ),
-    "av1": ("libsvtav1", {"preset": "10", "crf": "28", "svtav1-params": "lp=1"}),
-}
 _BT601, _LIMITED_RANGE = 6, 1  # FFmpeg's AVCOL_SPC_SMPTE170M and AVCOL_RANGE_MPEG
 
 
@@ -36,6 +28,10 @@ class ClipFile:
     def __init__(
         self, encoder: str, options: dict[str, str], width: int, height: int, pixel_format: str, fps: int
     ) -> None:
+        if encoder not in av.codecs_available:
+            raise BlockfactoryError(
+                f"the FFmpeg inside `av` lacks the encoder {encoder}; install PyPI's wheel of av 15"
+            )
         self.frames = 0
         self._tick = Fraction(1, fps)
         self._file = io.BytesIO()
@@ -62,8 +58,8 @@ class ClipFile:
     def _encode(self, frame: av.VideoFrame | None) -> None:
         try:
             self._container.mux(self._stream.encode(frame))
-        # With settings as fixed as ours, x264 and x265 give their one generic error only for lack of memory.
-        except (MemoryError, av.ExternalError, av.InvalidDataError) as error:
+        # With settings as fixed as ours, the encoders give these generic errors only for lack of memory.
+        except (MemoryError, av.ExternalError, av.InvalidDataError, av.error.ValueError) as error:
             what = f"the video encoder {self.context.name}, at {self.context.width}x{self.context.height},"
             raise BlockfactoryError(f"{what} is {OUT_OF_MEMORY}") from error
 
@@ -71,7 +67,9 @@ class ClipFile:
 class ClipEncoder:
     """Encodes a colour video one picture at a time, so that several cameras can be rendered in step."""
 
-    def __init__(self, width: int, height: int, fps: int, codec: Codec) -> None:
+    def __init__(
+        self, width: int, height: int, fps: int, codec: Codec, compression: Compression = "fast"
+    ) -> None:
         # Late, so that decoding does not pay for loading numba.
         from blockfactory.render.video import packing, yuv
 
@@ -80,10 +78,10 @@ class ClipEncoder:
         self._packing, self._yuv = packing, yuv
         self._shape = (height, width, 3)
         self._histogram = np.zeros((3, 256), np.int64)
-        # One frame serves for all, since both encoders copy a picture before they return.
+        # One frame serves for all, since the encoders copy a picture before they return.
         self._frame = av.VideoFrame(width, height, "yuv420p")
         self._planes = [_rows_of(plane) for plane in self._frame.planes]
-        self._file = ClipFile(*_ENCODERS[codec], width, height, "yuv420p", fps)
+        self._file = ClipFile(*ENCODERS[codec, compression], width, height, "yuv420p", fps)
         self._file.context.colorspace, self._file.context.color_range = _BT601, _LIMITED_RANGE
 
     def add(self, picture: Array) -> None:
@@ -112,9 +110,16 @@ def _rows_of(plane: VideoPlane) -> Array:
     return np.frombuffer(memoryview(plane), np.uint8).reshape(-1, plane.line_size)
 
 
-def encode_clip(frames: Iterable[Array], width: int, height: int, fps: int, codec: Codec) -> Clip:
+def encode_clip(
+    frames: Iterable[Array],
+    width: int,
+    height: int,
+    fps: int,
+    codec: Codec,
+    compression: Compression = "fast",
+) -> Clip:
     """Encodes uint8 [height, width, 3] RGB pictures. The same pictures always give the same bytes."""
-    encoder = ClipEncoder(width, height, fps, codec)
+    encoder = ClipEncoder(width, height, fps, codec, compression)
     for picture in frames:
         encoder.add(picture)
     return encoder.finish()

@@ -7,12 +7,13 @@ from blockfactory.episode import Clip, Trajectory, VideoStream
 from blockfactory.heartbeat import beat
 from blockfactory.planner.geometry import Array
 from blockfactory.recipe.cameras.optics import Pinhole
-from blockfactory.recipe.outputs import Camera
+from blockfactory.recipe.outputs import Camera, Compression
 from blockfactory.render.camera import camera_for
-from blockfactory.render.encode import ClipEncoder, Codec
+from blockfactory.render.encode import ClipEncoder
 from blockfactory.render.look import Look
 from blockfactory.render.renderer import Renderer, Shot
 from blockfactory.render.video.camera_labels import camera_labels
+from blockfactory.render.video.encoders import Codec
 from blockfactory.render.video.lossless import LosslessEncoder
 from blockfactory.runtime.fingerprint import digest
 
@@ -29,6 +30,7 @@ def film(
     look: Look | None = None,
     batch: int | None = None,
     seed: str = "",
+    compression: Compression = "fast",
 ) -> dict[str, Clip]:
     """Frame i of each clip shows `trajectory.state(i)`. `batch` is how many states to render at once.
 
@@ -36,7 +38,9 @@ def film(
     """
     look = look or Look()
     views = {name: camera_for(name, camera, trajectory.scene, look) for name, camera in cameras.items()}
-    encoders = {name: ClipEncoder(view.width, view.height, fps, codec) for name, view in views.items()}
+    encoders = {
+        name: ClipEncoder(view.width, view.height, fps, codec, compression) for name, view in views.items()
+    }
     for names, shots in _batches(trajectory, views, look, batch, seed):
         pictures = _packed_pictures(renderer, shots)
         for name, encoder in encoders.items():

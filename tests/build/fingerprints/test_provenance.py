@@ -150,7 +150,7 @@ def test_a_stage_follows_its_libraries_and_the_encoders_inside_av(follows, monke
     for library, expected in {"mujoco": [True, False], "av": [False, True], "numba": [True, True]}.items():
         assert changes(fingerprint, "version", lambda n, of=library: version(n) + "1" * (n == of)) == expected
     found = provenance.ffmpeg_versions()
-    assert all(found[name] for name in ("libavcodec", "x264", "x265", "svt-av1"))
+    assert all(found[name] for name in ("libavcodec", "x264", "x265", "libaom", "svt-av1"))
     assert changes(provenance, "ffmpeg_versions", lambda: found | {"x264": "core 999"}) == [False, True]
 
 

@@ -10,7 +10,7 @@ from typing import Any
 
 @cache
 def ffmpeg_versions() -> dict[str, Any]:
-    """The versions of FFmpeg's libraries and of the x264, x265 and SVT-AV1 encoders, by name."""
+    """The versions of FFmpeg's libraries and of the x264, x265, libaom and SVT-AV1 encoders, by name."""
     import av
 
     versions: dict[str, Any] = {**av.library_versions, "x264": None}
@@ -19,6 +19,9 @@ def ffmpeg_versions() -> dict[str, Any]:
     with suppress(AttributeError):
         linked.svt_av1_get_version.restype = ctypes.c_char_p
         versions["svt-av1"] = linked.svt_av1_get_version().decode()
+    with suppress(AttributeError):
+        linked.aom_codec_version_str.restype = ctypes.c_char_p
+        versions["libaom"] = linked.aom_codec_version_str().decode()
     with suppress(ValueError):
         versions["x265"] = (ctypes.c_char_p.in_dll(linked, "x265_version_str").value or b"").decode()
     # x264 tells its version only in what it encodes.

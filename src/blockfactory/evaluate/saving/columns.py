@@ -100,7 +100,9 @@ class Recorder:
         """An encoder, and what gives it a picture as a policy gets it."""
         recipe, camera = self._recipe, self._recipe.cameras[stream.camera]
         if stream.kind == "color":
-            color = ClipEncoder(camera.width, camera.height, recipe.fps, recipe.video.codec)
+            color = ClipEncoder(
+                camera.width, camera.height, recipe.fps, recipe.video.codec, recipe.video.compression
+            )
             return color, color.add
         lossless = LosslessEncoder(stream.kind, camera.width, camera.height, recipe.fps)
         return lossless, lambda picture: lossless.add(picture[..., 0])
