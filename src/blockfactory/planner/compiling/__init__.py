@@ -1,0 +1,1 @@
+"""How `compiled.kernel` compiles and caches. All but `cache` relies on the inner workings of numba."""

@@ -1,0 +1,75 @@
+"""A kernel that compiles quickly, and that the kernels which call it take in whole."""
+
+from collections.abc import Callable
+from functools import cached_property
+from typing import Any
+
+from numba import types
+from numba.core.compiler_lock import global_compiler_lock
+from numba.core.registry import CPUDispatcher
+from numba.core.runtime import rtsys
+from numba.core.typing import make_concrete_template
+
+from blockfactory.planner.compiling.cache import KernelCache
+
+
+class _QuickCache(KernelCache):
+    """Loads machine code without first importing all that compiling needs, which takes most of a second."""
+
+    def _load(self, signature: Any, context: Any) -> Any:
+        rtsys.initialize(context)
+        return self._load_overload(signature, context)
+
+
+class Kernel(CPUDispatcher):
+    """`folder` keeps the machine code for each signature that Python calls it with."""
+
+    def __init__(self, function: Callable[..., Any], options: dict[str, Any], folder: str) -> None:
+        super().__init__(function, targetoptions={**options, "nopython": True, "no_cfunc_wrapper": True})
+        self._folder = folder
+
+    def compile(self, signature: tuple[Any, ...]) -> Any:
+        with global_compiler_lock:
+            if signature not in self.overloads:
+                self.add_overload(
+                    self._kept.load_overload(signature, self.targetctx) or self._compiled(signature)
+                )
+            return self.overloads[signature].entry_point
+
+    def get_call_template(self, arguments: Any, keywords: Any) -> Any:
+        """Types a call from another kernel. Numba would compile this one anew for each constant argument."""
+        parameters, arguments = self.fold_argument_types(arguments, keywords)
+        plain, name = tuple(map(_without_constants, arguments)), self.py_func.__name__
+        self._callee.compile(plain)
+        template = make_concrete_template(name, name, [self._callee.overloads[plain].signature])
+        return template, parameters, plain, {}
+
+    def get_overload(self, signature: Any) -> Any:
+        return self._callee.get_overload(signature)
+
+    @cached_property
+    def _kept(self) -> KernelCache:
+        return _QuickCache(self.py_func, self._folder)
+
+    @cached_property
+    def _callee(self) -> Any:
+        from blockfactory.planner.compiling.shortcuts import Pipeline
+
+        options = self.targetoptions | {"no_cpython_wrapper": True}
+        return CPUDispatcher(self.py_func, targetoptions=options, pipeline_class=Pipeline)
+
+    def _compiled(self, signature: tuple[Any, ...]) -> Any:
+        from blockfactory.planner.compiling.shortcuts import Pipeline, shortcuts
+
+        self._cache_misses[signature] += 1
+        self._compiler.pipeline_class = Pipeline
+        with shortcuts(self.targetctx):
+            result = self._compiler.compile(signature, None)
+        self._kept.save_overload(signature, result)
+        return result
+
+
+def _without_constants(kind: Any) -> Any:
+    if isinstance(kind, types.Tuple | types.UniTuple):
+        return types.Tuple([_without_constants(each) for each in kind])
+    return types.unliteral(kind)
