@@ -39,7 +39,7 @@ def backend(started):
 
 def simulated_link_positions(backend, world):
     if backend.exact:
-        model, data = backend._filled[world]
+        model, data = backend._filled[world].model, backend._filled[world].data
         mujoco.mj_kinematics(model, data)
         return data.xpos[1 : 1 + LINKS]
     return backend._arm.data.body_link_pose_w.torch[world, :, :3].cpu().numpy()

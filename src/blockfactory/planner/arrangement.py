@@ -4,8 +4,6 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-import numpy as np
-
 from blockfactory.planner.geometry import (
     QUARTER_TURN,
     Pose,
@@ -13,7 +11,7 @@ from blockfactory.planner.geometry import (
     angle_between,
     flat_distance,
     heading,
-    rotation,
+    rotation_rows,
     vertical_axis,
 )
 from blockfactory.planner.rods import unstrained
@@ -49,7 +47,7 @@ class Arrangement:
         return range(len(self.poses))
 
     def with_pose(self, block: int, pose: Pose) -> "Arrangement":
-        return replace(self, poses=(*self.poses[:block], pose, *self.poses[block + 1 :]))
+        return Arrangement(self.scene, (*self.poses[:block], pose, *self.poses[block + 1 :]))
 
     def with_object(self, block: int, pose: Pose) -> "Arrangement":
         """Like `with_pose`, but the other links of a flexible object follow, in its unstrained shape."""
@@ -131,20 +129,35 @@ class Arrangement:
 
     def contents(self, container: int) -> list[int]:
         """What lies in an upright container: on its floor, against its wall, or on other contents."""
+        over = (block for block in self.blocks if self._is_over_floor(block, container))
+        found: list[int] = []
+        for lowest, block in sorted((self.form(block).lowest(self.poses[block]), block) for block in over):
+            if self._is_in(block, lowest, container, found):
+                found.append(block)
+        return found
+
+    def contains(self, container: int, block: int) -> bool:
+        """Whether the block is among its `contents`. Most often that needs no look at the others."""
+        return self._is_over_floor(block, container) and block in self.contents(container)
+
+    def _is_over_floor(self, block: int, container: int) -> bool:
+        """Whether its centre is inside the wall of an upright container, or would be if that were higher."""
         cavity, pose = self.form(container).cavity, self.poses[container]
-        if cavity is None or self.tilt(container) > _SPILLING:
-            return []
-        turn, floor, rim = rotation(pose), pose[2] + cavity.floor, pose[2] + cavity.rim
+        if cavity is None or block == container or self.tilt(container) > _SPILLING:
+            return False
+        x, y, z = (own - its for own, its in zip(self.poses[block][:3], pose, strict=False))
+        centre = (a * x + b * y + c * z for a, b, c in zip(*rotation_rows(pose), strict=True))
+        return cavity.inset(*centre) > 0
+
+    def _is_in(self, block: int, lowest: float, container: int, contents: list[int]) -> bool:
+        cavity, height = self.form(container).cavity, self.poses[container][2]
+        assert cavity
+        floor, rim = height + cavity.floor, height + cavity.rim
         # Something that lies on the rim does not reach this far down.
         sunk = rim - min((rim - floor) / 4, _SUNK)
-        found: list[int] = []
-        for lowest, other in sorted((self.form(b).lowest(self.poses[b]), b) for b in self.blocks):
-            centre = (np.subtract(self.poses[other][:3], pose[:3]) @ turn).tolist()
-            if other == container or lowest < floor - CONTACT_TOLERANCE or cavity.inset(*centre) <= 0:
-                continue
-            if lowest <= sunk or self._is_heaped(other, lowest, found):
-                found.append(other)
-        return found
+        return lowest >= floor - CONTACT_TOLERANCE and (
+            lowest <= sunk or self._is_heaped(block, lowest, contents)
+        )
 
     def _is_heaped(self, block: int, lowest: float, contents: list[int]) -> bool:
         """Whether it lies on those contents, and not just over them on a rim."""

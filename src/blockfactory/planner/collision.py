@@ -1,8 +1,8 @@
 """Checks the robot and a held block against the table, the blocks and the robot itself, as boxes."""
 
 import math
-from collections.abc import Sequence
-from functools import cache
+from collections.abc import Iterator, Sequence
+from functools import cache, cached_property
 from itertools import combinations, compress
 from typing import NamedTuple
 
@@ -40,23 +40,47 @@ def collisions(
     If the arm would touch itself, the result is THE_ROBOT alone. What is held is not checked if it is
     flexible, since its shape will change.
     """
-    robot, arrangement = world.robot, world.arrangement
-    frames = link_poses(robot, robot.with_opening(angles, opening))
-    if _folds(frames, *_robot_boxes(robot, with_base=True), _own_pairs(robot)):
-        return [THE_ROBOT]
-    own = arrangement.scene.with_links(block for block in (world.held, ignored) if block is not None)
-    solid = (block for block in arrangement.blocks if not arrangement.form(block).shape.is_decal)
-    names = [*(block for block in solid if block not in own), THE_TABLE]
-    margins, (owners, poses, halves) = np.full(len(angles), margin), obstacles(arrangement, names)
-    moving = _robot_boxes(robot)
-    hits = set(compress(owners, _hits(frames, *moving, poses, halves, margins)))
-    hits = {name for name in hits if _really_hit(arrangement, name, frames, moving, margins)}
-    if world.held is not None and not arrangement.form(world.held).shape.link:
-        x, y, z, *turn = arrangement.poses[world.held]
-        carried = frames[:, robot.hand] @ np.linalg.inv(grip_matrix(robot, world.grip))
-        lifted = arrangement.form(world.held), (x, y, z + _HELD_LIFT, *turn)
-        hits |= _hit_by(arrangement, *lifted, carried, margins, np.array(owners), poses, halves)
-    return [name for name in names if name in hits]
+    return CollisionChecker(world, ignored).hits(angles, opening, margin)
+
+
+class CollisionChecker:
+    """Gives `collisions` for one world again and again, and sets out its obstacles once."""
+
+    def __init__(self, world: World, ignored: int | None = None) -> None:
+        self.world, arrangement = world, world.arrangement
+        own = arrangement.scene.with_links(block for block in (world.held, ignored) if block is not None)
+        solid = (block for block in arrangement.blocks if not arrangement.form(block).shape.is_decal)
+        self._names = [*(block for block in solid if block not in own), THE_TABLE]
+        owners, *self._standing = obstacles(arrangement, self._names)
+        self._owners = np.array(owners)
+
+    def hits(self, angles: Array, opening: Array | float, margin: Array | float) -> list[int]:
+        """As `collisions`."""
+        hits = set(self._each_hit(angles, opening, margin))
+        return [name for name in (THE_ROBOT, *self._names) if name in hits]
+
+    def is_free(self, angles: Array, opening: Array | float, margin: Array | float) -> bool:
+        """Whether there are no `hits`. It stops at the first."""
+        return next(self._each_hit(angles, opening, margin), None) is None
+
+    def _each_hit(self, angles: Array, opening: Array | float, margin: Array | float) -> Iterator[int]:
+        robot, arrangement, held = self.world.robot, self.world.arrangement, self.world.held
+        frames = link_poses(robot, robot.with_opening(angles, opening))
+        if _folds(frames, *_robot_boxes(robot, with_base=True), _own_pairs(robot)):
+            yield THE_ROBOT
+            return
+        margins, moving = np.full(len(angles), margin), _robot_boxes(robot)
+        near = set(self._owners[_hits(frames, *moving, *self._standing, margins)].tolist())
+        yield from (name for name in near if _really_hit(arrangement, name, frames, moving, margins))
+        if held is not None and not arrangement.form(held).shape.link:
+            x, y, z, *turn = arrangement.poses[held]
+            lifted = arrangement.form(held), (x, y, z + _HELD_LIFT, *turn)
+            carried = frames[:, robot.hand] @ self._into_hand
+            yield from _hit_by(arrangement, *lifted, carried, margins, self._owners, *self._standing)
+
+    @cached_property
+    def _into_hand(self) -> Array:
+        return np.linalg.inv(grip_matrix(self.world.robot, self.world.grip))
 
 
 def _hit_by(
@@ -79,7 +103,7 @@ def _hit_by(
     hits = set(owners[near].tolist())
     for name in () if form.shape.is_box else sorted(hits):
         # As the object sees it, the boxes move past its points.
-        its, still = near & (owners == name), (moving.poses[0], moving.halves[0], form.points(pose))
+        its, still = near & (owners == name), (moving.poses[0], moving.halves[0], form.points(pose).T)
         if not _touches(
             np.linalg.inv(frames), np.zeros(its.sum(), int), poses[its], halves[its], *still, margins
         ):
@@ -93,7 +117,7 @@ def _really_hit(arrangement: Arrangement, block: int, frames: Array, moving: _Bo
         return True
     pose = arrangement.poses[block]
     poses, halves = form.obstacles(pose)
-    return _touches(frames, *moving, poses[0], halves[0], form.points(pose), margins)
+    return _touches(frames, *moving, poses[0], halves[0], form.points(pose).T, margins)
 
 
 def swept(arrangement: Arrangement, block: int, poses: Sequence[Pose], margin: float) -> list[int]:
@@ -113,18 +137,24 @@ def hiding(
 
     Given a robot and its joint positions, the result has THE_ROBOT too if a link is in the way.
     """
+    names, crossed = lines_of_sight(arrangement, block, points, eye, robot)
+    return list(dict.fromkeys(compress(names, crossed.any(axis=1))))
+
+
+def lines_of_sight(
+    arrangement: Arrangement, block: int, points: Array, eye: Array, robot: tuple[Robot, Array] | None
+) -> tuple[list[int], Array]:
+    """`hiding` in full: whose each box is, and for [boxes, points] whether the box is in the way."""
     names, poses, halves = obstacles(arrangement, [other for other in arrangement.blocks if other != block])
     if robot:
         boxes = _robot_boxes(robot[0], with_base=True)
         names += [THE_ROBOT] * len(boxes.links)
         links = link_poses(robot[0], robot[1][None])[0, boxes.links]
         poses, halves = np.concatenate([poses, links @ boxes.poses]), np.concatenate([halves, boxes.halves])
-    starts = np.einsum("bji,bpj->bpi", poses[:, :3, :3], points - poses[:, None, :3, 3])
-    ways = np.einsum("bji,pj->bpi", poses[:, :3, :3], eye - points)
+    starts, ways = (points - poses[:, None, :3, 3]) @ poses[:, :3, :3], (eye - points) @ poses[:, :3, :3]
     with np.errstate(divide="ignore"):
-        sides = np.sort([(sign * halves[:, None] - starts) / ways for sign in (-1, 1)], axis=0)
-    crossed = (np.maximum(sides[0].max(axis=2), 0) < sides[1].min(axis=2)).any(axis=1)
-    return list(dict.fromkeys(compress(names, crossed)))
+        sides = [(sign * halves[:, None] - starts) / ways for sign in (-1, 1)]
+    return names, np.maximum(np.minimum(*sides).max(axis=2), 0) < np.maximum(*sides).min(axis=2)
 
 
 def table_box(scene: Scene) -> tuple[Pose, Vector]:
@@ -135,17 +165,18 @@ def table_box(scene: Scene) -> tuple[Pose, Vector]:
 
 def obstacles(arrangement: Arrangement, names: Sequence[int]) -> tuple[list[int], Array, Array]:
     """Boxes that cover those blocks and THE_TABLE: whose each is, their 4x4 poses and their half sizes."""
-    owners, poses, sizes = list[int](), list[Array](), list[Array | Vector]()
-    for name in names:
-        if name != THE_TABLE and (form := arrangement.form(name)).is_hollow:
-            walls, halves = form.obstacles(arrangement.poses[name])
-            owners, poses, sizes = owners + [name] * len(walls), [*poses, *walls], [*sizes, *2 * halves]
-            continue
-        pose, size = table_box(arrangement.scene) if name == THE_TABLE else arrangement.box(name)
-        owners.append(name)
-        poses.append(matrix(pose))
-        sizes.append(size)
-    return owners, np.array(poses).reshape(-1, 4, 4), np.array(sizes).reshape(-1, 3) / 2
+    if not names:
+        return [], np.empty((0, 4, 4)), np.empty((0, 3))
+    poses, halves = zip(*(_boxes_of(arrangement, name) for name in names), strict=True)
+    owners = [owner for name, own in zip(names, halves, strict=True) for owner in [name] * len(own)]
+    return owners, np.concatenate(poses), np.concatenate(halves)
+
+
+def _boxes_of(arrangement: Arrangement, name: int) -> tuple[Array, Array]:
+    if name == THE_TABLE:
+        pose, size = table_box(arrangement.scene)
+        return matrix(pose)[None], np.array([size]) / 2
+    return arrangement.form(name).obstacles(arrangement.poses[name])
 
 
 @cache
@@ -182,7 +213,9 @@ def _own_pairs(robot: Robot) -> Array:
 @kernel()
 def _folds(link_frames: Array, links: Array, offsets: Array, halves: Array, pairs: Array) -> bool:
     poses, scratch = np.empty((len(links), 4, 4)), np.empty((4, 3))
-    radii = np.sqrt((halves**2).sum(axis=1))
+    radii = np.empty(len(links))
+    for box in range(len(links)):
+        radii[box] = _radius(halves[box])
     for sample in range(len(link_frames)):
         for box in range(len(links)):
             compose(link_frames[sample, links[box]], offsets[box], poses[box])
@@ -207,19 +240,27 @@ def _hits(
     sizes: Array,
     margins: Array,
 ) -> Array:
-    hits = np.zeros(len(poses), np.bool_)
+    hits, tops = np.empty(len(poses), np.bool_), np.empty(len(poses))
     pose, scratch = np.empty((4, 4)), np.empty((4, 3))
-    tops = poses[:, 2, 3].copy()
     for other in range(len(poses)):
+        hits[other], tops[other] = False, poses[other, 2, 3]
         for axis in range(3):
             tops[other] += abs(poses[other, 2, axis]) * sizes[other, axis]
     for sample in range(len(link_frames)):
         for box in range(len(links)):
             compose(link_frames[sample, links[box]], offsets[box], pose)
-            radius = math.sqrt(halves[box, 0] ** 2 + halves[box, 1] ** 2 + halves[box, 2] ** 2)
-            lowest = pose[2, 3] - radius - margins[sample]
+            reach = _radius(halves[box]) + margins[sample]
             for other in range(len(poses)):
-                if not hits[other] and lowest <= tops[other]:
+                if hits[other] or pose[2, 3] - reach > tops[other]:
+                    continue
+                # The ball around the box settles most pairs, at a fraction of the full test's cost.
+                outside = -math.inf
+                for k in range(3):
+                    along = 0.0
+                    for i in range(3):
+                        along += poses[other, i, k] * (pose[i, 3] - poses[other, i, 3])
+                    outside = max(outside, abs(along) - sizes[other, k])
+                if outside <= reach:
                     hits[other] = _near(
                         poses[other], sizes[other], pose, halves[box], margins[sample], scratch
                     )
@@ -243,11 +284,11 @@ def _touches(
             compose(link_frames[sample, links[box]], offsets[box], pose)
             if not _near(around, around_half, pose, halves[box], margins[sample], scratch):
                 continue
-            for point in range(len(points)):
+            for point in range(len(points[0])):
                 x, y, z = (
-                    points[point, 0] - pose[0, 3],
-                    points[point, 1] - pose[1, 3],
-                    points[point, 2] - pose[2, 3],
+                    points[0, point] - pose[0, 3],
+                    points[1, point] - pose[1, 3],
+                    points[2, point] - pose[2, 3],
                 )
                 outside = -math.inf
                 for k in range(3):
@@ -258,7 +299,12 @@ def _touches(
     return False
 
 
-@kernel()
+@kernel(_nrt=False)
+def _radius(half: Array) -> float:
+    return math.sqrt(half[0] * half[0] + half[1] * half[1] + half[2] * half[2])
+
+
+@kernel(_nrt=False)
 def _near(a: Array, a_half: Array, b: Array, b_half: Array, margin: float, scratch: Array) -> bool:
     """The separating axis test: false if some axis shows a gap wider than the margin."""
     turn, shift = scratch[:3], scratch[3]  # b's axes and centre in a's frame

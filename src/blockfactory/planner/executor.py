@@ -239,7 +239,8 @@ class PlanExecutor:
         """Holds still until everything is at rest, since a ball rolls on, and shows that a grasp lasts."""
         held = self.observe().held
         for waited in range(round(_LONGEST_SETTLING * self.fps)):
-            if is_at_rest(self._recent, held) and (held is None or waited >= len(self._recent)):
+            recent = [poses.tolist() for poses in self._recent]
+            if (held is None or waited >= len(recent)) and is_at_rest(recent, held):
                 return
             yield self._hold_still()
 

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from operator import mul
 from typing import Any
 
 import numpy as np
@@ -39,7 +40,7 @@ def rotation(pose: Sequence[float]) -> Array:
 def matrix(pose: Sequence[float]) -> Array:
     """The 4x4 matrix of a pose."""
     xs, ys, zs = rotation_rows(pose)
-    return np.array([(*xs, pose[0]), (*ys, pose[1]), (*zs, pose[2]), (0.0, 0.0, 0.0, 1.0)])
+    return np.array([*xs, pose[0], *ys, pose[1], *zs, pose[2], 0.0, 0.0, 0.0, 1.0]).reshape(4, 4)
 
 
 def _verticality(pose: Pose) -> Vector:
@@ -92,7 +93,7 @@ def between(first: Pose, second: Pose, share: float) -> Pose:
 
 def angle_between(first: Pose, second: Pose) -> float:
     """The size of the rotation from one orientation to the other, in radians."""
-    return 2 * math.acos(min(1.0, abs(sum(a * b for a, b in zip(first[3:], second[3:], strict=True)))))
+    return 2 * math.acos(min(1.0, abs(sum(map(mul, first[3:], second[3:])))))
 
 
 def flat_distance(first: Sequence[float], second: Sequence[float]) -> float:

@@ -39,13 +39,9 @@ def solve(
 
 def _solve(robot: Robot, grips: Array, tilts: Array, weights: Array | None = None) -> Array | None:
     rest = at_rest(robot)
-    bearings = np.array([math.atan2(y, x) - rest.bearing for x, y in grips[:, :2].tolist()])
-    postures = robot.rest + bearings[:, None] * robot.swing
-    start = postures[0].copy()
-    start[-1] += rest.turning[-1] * (grips[0, 3] - rest.yaw - bearings[0])
-    angles = _follow(_arm(robot, weights), postures, start, grips, tilts)
-    # NaN, which marks a grip that was not reached, fails the comparison too.
-    return angles if ((angles >= robot.limits[0]) & (angles <= robot.limits[1])).all() else None
+    angles = np.empty((len(grips), robot.arm_joints))
+    resting = robot.rest, robot.swing, rest.bearing, rest.yaw, float(rest.turning[-1])
+    return angles if _follow(_arm(robot, weights), resting, grips, tilts, angles) else None
 
 
 def leans(robot: Robot, grips: Array, more: Array | None = None) -> Array:
@@ -96,6 +92,7 @@ def reach(
 
 
 type _Arm = tuple[Array, Array, Array, Array, int, float, Array, Array, Array, Array]
+type _Resting = tuple[Array, Array, float, float, float]  # see `Robot.rest`, `Robot.swing` and `Rest`
 
 
 def _arm(robot: Robot, weights: Array | None) -> _Arm:
@@ -126,20 +123,30 @@ def _aim(grip: Array, lean: Array, out: Array) -> None:
 
 
 @kernel()
-def _follow(robot: _Arm, postures: Array, joints: Array, grips: Array, tilts: Array) -> Array:
-    """Solves each grip in turn, starting from an extrapolation of the answers before it."""
-    arm, scratch = postures.shape[1], _scratch(robot)
-    angles, wanted = np.full((len(grips), arm), np.nan), np.zeros((3, 4))
+def _follow(robot: _Arm, resting: _Resting, grips: Array, tilts: Array, angles: Array) -> bool:
+    """Solves each grip in turn, from an extrapolation of the answers before it. False if one fails."""
+    rest, swing, rest_bearing, rest_yaw, wrist_turning = resting
+    arm, scratch, lower, upper = len(rest), _scratch(robot), robot[6], robot[7]
+    posture, joints, wanted = np.empty(arm), np.empty(arm), np.empty((3, 4))
     for index in range(len(grips)):
+        bearing = math.atan2(grips[index, 1], grips[index, 0]) - rest_bearing
+        for i in range(arm):
+            posture[i] = rest[i] + bearing * swing[i]
+        if index == 0:
+            for i in range(arm):
+                joints[i] = posture[i]
+            joints[arm - 1] += wrist_turning * (grips[0, 3] - rest_yaw - bearing)
         for i in range(arm if index > 1 else 0):
             trend = angles[index - 1, i] - angles[index - 2, i]
             joints[i] += trend if abs(trend) < _SMOOTH else 0.0
         _aim(grips[index], tilts[index], wanted)
-        if _converge(robot, scratch, postures[index], wanted, joints, False) > _TOLERANCE:
-            break
+        if _converge(robot, scratch, posture, wanted, joints, False) > _TOLERANCE:
+            return False
         for i in range(arm):
+            if not lower[i] <= joints[i] <= upper[i]:
+                return False
             angles[index, i] = joints[i]
-    return angles
+    return True
 
 
 @kernel()

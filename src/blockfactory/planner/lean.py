@@ -8,6 +8,7 @@ from collections.abc import Callable
 
 import numpy as np
 
+from blockfactory.planner.compiled import kernel
 from blockfactory.planner.geometry import Array
 from blockfactory.planner.robots.description import Robot
 from blockfactory.planner.robots.parts import posed
@@ -20,8 +21,6 @@ _CELLS, _BELOW = 40, 8  # across the arm's reach; and below its base
 _TILTS = np.radians(np.arange(0, 91, 6))
 _LIMIT_MARGIN = math.radians(2)
 _STRETCH_MARGIN = 0.02  # of the reach: a straight elbow would have to move without bound
-_SPLINE = np.array([[1, 4, 1, 0], [-3, 0, 3, 0], [3, -6, 3, 0], [-1, 3, -3, 1]]) / 6  # cubic B-spline
-_FOUR = np.arange(4)
 
 
 class Lean:
@@ -31,7 +30,7 @@ class Lean:
         links = robot.links[: robot.hand + 1]
         poses = posed(links, robot.rest)
         joints = [pose[:, 3] for link, pose in zip(links, poses, strict=True) if link.joint != "fixed"]
-        self._robot, self._solver, self._pivot = robot, solver, joints[0][:2]
+        self._robot, self._solver, self._pivot = robot, solver, joints[0][:2].copy()
         self._roll_axis = np.linalg.solve(poses[-1], joints[-1])[:2]  # in the hand's frame
         reach = (
             np.linalg.norm(np.diff([*joints, poses[-1][:, 3]], axis=0), axis=1).sum() + robot.jaws.grip_offset
@@ -43,18 +42,10 @@ class Lean:
 
     def at(self, grips: Array, more: Array | float) -> Array:
         """[n, 2]: the x and y of the tilt's rotation vector at [n, 4] grips, with `more` radians."""
-        sine, cosine, (ahead, aside) = np.sin(grips[:, 3]), np.cos(grips[:, 3]), self._roll_axis
-        x = grips[:, 0] + cosine * ahead + sine * aside - self._pivot[0]
-        y = grips[:, 1] + sine * ahead - cosine * aside - self._pivot[1]
-        distance = np.hypot(x, y) + 1e-12
-        places = np.clip([distance / self._cell, grips[:, 2] / self._cell + _BELOW], 1, _CELLS - 2.001)
-        first = places.astype(int)
-        rows, columns = ((places - first)[..., None] ** _FOUR) @ _SPLINE
-        around = self._table[
-            first[0, :, None, None] + _FOUR[:, None] - 1, first[1, :, None, None] + _FOUR - 1
-        ]
-        tilts = (np.einsum("ni,nij,nj->n", rows, around, columns) + more) / distance
-        return np.column_stack([y * tilts, -x * tilts])
+        leans, more = np.empty((len(grips), 2)), np.full(len(grips), more, float)
+        grips = np.ascontiguousarray(grips, float)
+        _interpolate(self._table, self._cell, self._pivot, self._roll_axis, grips, more, leans)
+        return leans
 
     def _measured(self) -> dict[str, Array]:
         places = np.arange(_CELLS) * self._cell
@@ -80,3 +71,35 @@ class Lean:
         angles = self._solver(grips, np.array([(0, -tilt)] * 2, float))
         low, high = self._robot.limits
         return angles is not None and np.minimum(angles[0] - low, high - angles[0]).min() >= _LIMIT_MARGIN
+
+
+@kernel(_nrt=False)
+def _interpolate(
+    table: Array, cell: float, pivot: Array, roll_axis: Array, grips: Array, more: Array, out: Array
+) -> None:
+    for index in range(len(grips)):
+        sine, cosine = math.sin(grips[index, 3]), math.cos(grips[index, 3])
+        x = grips[index, 0] + cosine * roll_axis[0] + sine * roll_axis[1] - pivot[0]
+        y = grips[index, 1] + sine * roll_axis[0] - cosine * roll_axis[1] - pivot[1]
+        distance = math.hypot(x, y) + 1e-12
+        row, row_weights = _spline(distance / cell)
+        column, column_weights = _spline(grips[index, 2] / cell + _BELOW)
+        tilt = more[index]
+        for i in range(4):
+            for j in range(4):
+                tilt += row_weights[i] * table[row + i, column + j] * column_weights[j]
+        out[index, 0], out[index, 1] = y * tilt / distance, -x * tilt / distance
+
+
+@kernel(_nrt=False)
+def _spline(place: float) -> tuple[int, tuple[float, float, float, float]]:
+    """The first of the four cells around a place in the table, and their weights in a cubic B-spline."""
+    place = min(place, _CELLS - 2.001) if place > 1 else 1.0
+    t = place - int(place)
+    s = 1 - t
+    return int(place) - 1, (
+        s * s * s / 6,
+        2 / 3 + t * t * (t / 2 - 1),
+        2 / 3 + s * s * (s / 2 - 1),
+        t * t * t / 6,
+    )

@@ -4,6 +4,7 @@ import math
 
 import numpy as np
 
+from blockfactory.planner.compiled import kernel
 from blockfactory.planner.geometry import Array
 from blockfactory.planner.robots.description import Robot
 
@@ -21,11 +22,11 @@ class Limiter:
         self._max_change = _LIMIT_SHARE * robot.max_acceleration / fps**2 - 2 * robot.resolution
         self._range = robot.limits
         self._sent, self._step = np.array(start, float), np.zeros(robot.arm_joints) + step
-        self._lag: Array | None = None
+        self._lag = np.zeros(robot.arm_joints)
 
     def stopping(self) -> Array:
         """[n, arm joints]: the targets that slow the arm evenly to a stop, on a line. Often n is 0."""
-        frames = math.ceil(_share(self._step, _STOPPING_SHARE * self._max_change))
+        frames = math.ceil(np.abs(self._step / (_STOPPING_SHARE * self._max_change)).max())
         shares = np.cumsum(np.linspace(1, 0, frames + 1)[1:-1])
         return np.clip(self._sent + shares[:, None] * self._step, *self._range)
 
@@ -34,23 +35,28 @@ class Limiter:
 
         All joints are held back in proportion, so that the hand keeps its direction.
         """
-        goal = wanted if self._lag is None else wanted + self._lag * self._lag_kept(self._lag)
-        step = goal - self._sent
-        change = step - self._step
-        speed, acceleration = _share(step, self._max_step), _share(change, self._max_change)
-        if speed > 1 or acceleration > 1:
-            change = step / max(speed, 1) - self._step
-            step = self._step + change / max(_share(change, self._max_change), 1)
-            goal = np.clip(self._sent + step, *self._range)
-        self._lag = None if goal is wanted or np.array_equal(goal, wanted) else goal - wanted
-        self._sent, self._step = np.array(goal, float), goal - self._sent
+        goal = np.array(wanted, float)
+        _limit(self._max_step, self._max_change, self._range, self._sent, self._step, self._lag, goal)
         return goal
 
-    def _lag_kept(self, lag: Array) -> float:
-        """The share of the lag to keep: catching up faster than the arm can brake would overshoot."""
-        frames = _share(lag, _BRAKING_SHARE * self._max_change)
-        return max(0.0, 1 - (math.sqrt(2 * frames + 0.25) - 0.5) / frames)
 
-
-def _share(values: Array, limits: Array) -> float:
-    return max(map(abs, (values / limits).tolist()))
+@kernel(_nrt=False)
+def _limit(
+    max_step: Array, max_change: Array, ends: Array, sent: Array, step: Array, lag: Array, goal: Array
+) -> None:
+    """Holds the `goal` back where it must. Then `sent`, `step` and `lag` describe this frame."""
+    joints, frames, speed, acceleration = range(len(goal)), 0.0, 1.0, 0.0
+    for i in joints:
+        frames = max(frames, abs(lag[i] / (_BRAKING_SHARE * max_change[i])))
+    # Catching up faster than the arm can brake would overshoot.
+    kept = max(0.0, 1 - (math.sqrt(2 * frames + 0.25) - 0.5) / frames) if frames else 0.0
+    for i in joints:
+        goal[i], lag[i] = goal[i] + lag[i] * kept, goal[i]  # `lag` holds what was wanted, until the end
+        speed = max(speed, abs((goal[i] - sent[i]) / max_step[i]))
+    for i in joints:
+        acceleration = max(acceleration, abs(((goal[i] - sent[i]) / speed - step[i]) / max_change[i]))
+    for i in joints:
+        if speed > 1 or acceleration > 1:
+            change = ((goal[i] - sent[i]) / speed - step[i]) / max(acceleration, 1.0)
+            goal[i] = min(max(sent[i] + (step[i] + change), ends[0, i]), ends[1, i])
+        sent[i], step[i], lag[i] = goal[i], goal[i] - sent[i], goal[i] - lag[i]

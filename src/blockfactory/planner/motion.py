@@ -8,7 +8,14 @@ from itertools import chain
 import numpy as np
 
 from blockfactory.planner.arrangement import Arrangement
-from blockfactory.planner.collision import MIN_MARGIN, THE_ROBOT, THE_TABLE, collisions, swept
+from blockfactory.planner.collision import (
+    MIN_MARGIN,
+    THE_ROBOT,
+    THE_TABLE,
+    CollisionChecker,
+    collisions,
+    swept,
+)
 from blockfactory.planner.geometry import Array, Pose, flat_distance
 from blockfactory.planner.ik import solve
 from blockfactory.planner.kinematics import Grip, grip_of
@@ -53,7 +60,8 @@ def plan_motion(
     there = solve(robot, np.array([end]))
     if there is None:
         return Obstruction()
-    if hits := collisions(world, there.repeat(3, axis=0), np.linspace(last, widest, 3), MIN_MARGIN):
+    checker = CollisionChecker(world)
+    if hits := checker.hits(there.repeat(3, axis=0), np.linspace(last, widest, 3), MIN_MARGIN):
         return _obstruction(hits)
     shortcut = _shortcut(world, end)
     for motion in chain(filter(None, [shortcut]), _arches(world, end)):
@@ -72,13 +80,13 @@ def plan_motion(
         margins = _margins(grips, scene.scale)
         if motion is shortcut:  # the policy may have left the hand touching
             margins = np.minimum(margins, np.linspace(-MIN_MARGIN, MIN_MARGIN, len(grips)))
-        hits = collisions(world, angles, opening, margins)
+        hits = checker.hits(angles, opening, margins)
         if hits and all(
             hit >= 0 and (scene.takeover or world.arrangement.form(hit).is_hollow) for hit in hits
         ):
             # A grasp may have slid the object against a wall, or a policy against another. It may rise.
             is_rising = np.logical_and.accumulate(np.abs(grips - grips[0])[:, [0, 1, 3]].max(axis=1) < 1e-4)
-            hits = collisions(world, angles, opening, np.where(is_rising, -MIN_MARGIN, margins))
+            hits = checker.hits(angles, opening, np.where(is_rising, -MIN_MARGIN, margins))
         if not hits:
             motion, most = _within_limits(world, motion, angles, slowing), scene.style.approach_speed
             if most < FULL_SPEED:
@@ -209,8 +217,9 @@ def _within_limits(world: World, motion: Motion, angles: Array, least: float) ->
 def slowing_for(robot: Robot, motion: Motion, angles: Array, share: float = _LIMIT_SHARE) -> float:
     """By what factor the motion's time must stretch to use this share of the joints' limits."""
     step = motion.duration / (len(angles) - 1)
-    speed = np.abs(np.diff(angles, axis=0)) / step / np.minimum(robot.max_velocity, robot.cruise / share)
-    acceleration = np.abs(np.diff(angles, 2, axis=0)) / step**2 / robot.max_acceleration
+    strides = np.diff(angles.T.copy())  # a row for each joint is several times as quick to search
+    speed = np.abs(strides).max(axis=1) / step / np.minimum(robot.max_velocity, robot.cruise / share)
+    acceleration = np.abs(np.diff(strides)).max(axis=1) / step**2 / robot.max_acceleration
     return max(speed.max() / share, math.sqrt(acceleration.max() / share))
 
 

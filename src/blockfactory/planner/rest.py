@@ -20,5 +20,5 @@ def is_at_rest(recent: Sequence[Sequence[Pose] | Array], held: int | None) -> bo
         math.dist(pose[:3], earlier[:3]) <= _DISTANCE and angle_between(pose, earlier) <= _ANGLE
         for poses in recent
         for block, (pose, earlier) in enumerate(zip(recent[-1], poses, strict=True))
-        if block != held
+        if block != held and math.dist(pose, earlier)  # most sleep, and have not moved at all
     )

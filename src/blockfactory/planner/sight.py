@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from blockfactory.planner.arrangement import Arrangement
-from blockfactory.planner.collision import hiding
+from blockfactory.planner.collision import hiding, lines_of_sight
 from blockfactory.planner.front_view import front_eye
 from blockfactory.planner.geometry import Array
 from blockfactory.planner.ik import solve
@@ -48,8 +48,8 @@ def is_seen(world: World, block: int) -> bool:
         out, across = np.array([(math.cos(yaw), math.sin(yaw), 0), (-math.sin(yaw), math.cos(yaw), 0)])
         spread = _GLYPH_CORNERS @ (across * min(x, y), (0, 0, arrangement.height(block)))
         points = arrangement.poses[block][:3] + out * arrangement.reach(block, yaw) + spread
-    hidden = sum(not own.issuperset(hiding(arrangement, block, point[None], eye, robot)) for point in points)
-    return hidden <= 1
+    names, crossed = lines_of_sight(arrangement, block, points, eye, robot)
+    return bool(crossed[[name not in own for name in names]].any(axis=0).sum() <= 1)
 
 
 def _posed(world: World | None) -> tuple[Robot, Array] | None:

@@ -4,11 +4,11 @@ A person at a leader arm does the same by eye: leads an arm that lags, and holds
 """
 
 import math
-from collections import deque
 from functools import cache
 
 import numpy as np
 
+from blockfactory.planner.compiled import kernel
 from blockfactory.planner.geometry import Array
 from blockfactory.planner.kinematics import link_poses, with_fingers
 from blockfactory.planner.limiter import Limiter
@@ -29,15 +29,28 @@ def sag(scene: Scene, angles: Array) -> Array:
     robot = scene.robot
     if not robot.sags:
         return np.zeros(robot.arm_joints)
-    poses = link_poses(robot, with_fingers(robot, angles[None]))[0]
-    masses, centres, joints, axes = _masses(robot)
-    moments = masses[:, None] * np.einsum("lij,lj->li", poses[:, :2], centres)
-    # Each of the arm's joints carries every link from its own on.
-    carried, weights = np.cumsum(moments[::-1], axis=0)[::-1], np.cumsum(masses[::-1])[::-1]
-    levers = carried[joints] - weights[joints, None] * poses[joints, :2, 3]
-    x, y = np.einsum("lij,lj->il", poses[joints, :2, :3], axes)
-    stiffness = np.multiply((scene.servo_model or robot.servos).stiffness, scene.dynamics.gains)
-    return _GRAVITY * (x * levers[:, 1] - y * levers[:, 0]) / stiffness
+    stiffness = (scene.servo_model or robot.servos).stiffness
+    poses, torques = link_poses(robot, with_fingers(robot, angles[None]))[0], np.empty(robot.arm_joints)
+    _gravity_torques(poses, *_masses(robot), torques)
+    return torques / [each * scene.dynamics.gains for each in stiffness]
+
+
+@kernel(_nrt=False)
+def _gravity_torques(
+    poses: Array, masses: Array, centres: Array, joints: Array, axes: Array, out: Array
+) -> None:
+    for joint in range(len(joints)):
+        own, out[joint] = joints[joint], 0.0
+        for i in range(2):
+            moment, axis = 0.0, 0.0  # along x or y, and along the other
+            for link in range(own, len(masses)):  # it carries every link from its own on
+                centre = 0.0
+                for k in range(4):
+                    centre += poses[link, i, k] * centres[link, k]
+                moment += masses[link] * (centre - poses[own, i, 3])
+            for k in range(3):
+                axis += poses[own, 1 - i, k] * axes[joint, k]
+            out[joint] += _GRAVITY * moment * (axis if i else -axis)
 
 
 @cache
@@ -64,7 +77,7 @@ class Teleoperator:
         self._dead_band = np.divide(servos.friction, servos.stiffness) + servos.backlash / 2
         self._is_idle = not (robot.sags or self._lead.any() or self._dead_band.any() or self._offsets.any())
         self._behind = (servos.delay + min(float(servos.lag.mean()), TRAILING)) * fps  # in frames
-        self._wanted = deque([start[:-1]] * (math.ceil(self._behind) + 2), math.ceil(self._behind) + 2)
+        self._wanted = np.tile(start[:-1].astype(float), (int(self._behind) + 2, 1))  # the latest first
         self._leaning, self._by_eye = np.zeros((2, robot.arm_joints))
         self._limiter = Limiter(robot, fps, holding(scene, start)[:-1])
         self._gripper = float(start[-1])
@@ -79,22 +92,45 @@ class Teleoperator:
         most = (robot.jaws.command_speed or math.inf) / self._fps
         self._gripper = min(max(gripper, self._gripper - _OPENING * most), self._gripper + most)
         if not self._is_idle:
-            corrected = wanted + self._correction(wanted, joints[: robot.arm_joints]) - self._offsets
-            wanted = self._limiter.limit(np.clip(corrected, *robot.limits))
-        return robot.quantised(np.append(wanted, self._gripper))
+            corrected = sag(self._scene, wanted)
+            servos = self._lead, self._dead_band, self._offsets, robot.limits, self._behind % 1, self._fps
+            _correct(*servos, self._wanted, self._leaning, self._by_eye, wanted, joints, corrected)
+            wanted = self._limiter.limit(corrected)
+        command = np.empty(len(wanted) + 1)
+        command[:-1], command[-1] = wanted, self._gripper
+        return robot.quantised(command)
 
-    def _correction(self, wanted: Array, angles: Array) -> Array:
-        step = wanted - self._wanted[-1]
-        correction = self._lead * step * self._fps + sag(self._scene, wanted)
-        if self._dead_band.any():
-            whole, part = divmod(self._behind, 1)
-            error = (1 - part) * self._wanted[-1 - int(whole)] + part * self._wanted[-2 - int(whole)] - angles
-            self._leaning *= math.exp(-1 / (_EASING * self._fps))
-            self._leaning += (np.sign(step) - self._leaning) * np.minimum(np.abs(step) / _TAKE_UP, 1)
-            most = _MOST_BY_EYE * self._dead_band  # or it would press ever harder on what it touches
-            self._by_eye = np.clip(self._by_eye + error * _EYE_RATE / self._fps, -most, most)
-            correction += (
-                self._dead_band * self._leaning + self._by_eye + np.clip(_EYE_GAIN * error, -most, most)
-            )
-        self._wanted.append(wanted)
-        return correction
+
+@kernel(_nrt=False)
+def _correct(
+    lead: Array,
+    dead_band: Array,
+    offsets: Array,
+    ends: Array,
+    part: float,
+    fps: int,
+    earlier: Array,
+    leaning: Array,
+    by_eye: Array,
+    wanted: Array,
+    angles: Array,
+    out: Array,
+) -> None:
+    """Turns the sag in `out` into the corrected targets, and moves `earlier`, `leaning` and `by_eye` on.
+
+    The arm should be `part` of the way from the last row but one of `earlier` to the last.
+    """
+    last = len(earlier) - 1
+    for i in range(len(wanted)):
+        step = wanted[i] - earlier[0, i]
+        error = (1 - part) * earlier[last - 1, i] + part * earlier[last, i] - angles[i]
+        leaning[i] *= math.exp(-1 / (_EASING * fps))
+        leaning[i] += (math.copysign(1.0, step) - leaning[i]) * min(abs(step) / _TAKE_UP, 1.0)
+        most = _MOST_BY_EYE * dead_band[i]  # or it would press ever harder on what it touches
+        by_eye[i] = min(max(by_eye[i] + error * _EYE_RATE / fps, -most), most)
+        friction = dead_band[i] * leaning[i] + by_eye[i] + min(max(_EYE_GAIN * error, -most), most)
+        corrected = wanted[i] + (lead[i] * step * fps + out[i] + friction) - offsets[i]
+        out[i] = min(max(corrected, ends[0, i]), ends[1, i])
+        for row in range(last, 0, -1):
+            earlier[row, i] = earlier[row - 1, i]
+        earlier[0, i] = wanted[i]

@@ -1,14 +1,15 @@
 """What the planner knows at one point of a plan: the blocks, the hand, and what it holds."""
 
 import math
+from collections.abc import Iterable
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cached_property, lru_cache
 
 import numpy as np
 
 from blockfactory.planner.arrangement import Arrangement
 from blockfactory.planner.geometry import Array, rotation, rotation_rows
-from blockfactory.planner.kinematics import Grip, ee_poses, grip_of
+from blockfactory.planner.kinematics import Grip, grip_of, link_poses
 from blockfactory.planner.robots.description import Robot
 from blockfactory.planner.scene import Scene, State
 from blockfactory.planner.shapes.grasps import PAD_BELOW, pinched_runs
@@ -16,6 +17,7 @@ from blockfactory.planner.shapes.grasps import PAD_BELOW, pinched_runs
 PINCH_GAP = 0.002  # a finger nearer to a block than this is holding it
 SIDE_GAP = 0.004  # the least room between an open finger and a block
 _PAD_GAP, _THINNEST = 0.0025, 0.0008  # the same for an object that is known by points; half its least width
+_INNER = 0.4  # of the pads' width
 
 
 @dataclass(frozen=True)
@@ -47,15 +49,87 @@ class World:
     @classmethod
     def observed(cls, scene: Scene, state: State) -> "World":
         """From a simulator's state. A block counts as held when the fingers touch its sides."""
-        arrangement = Arrangement(scene, tuple(map(tuple, state.block_poses.tolist())))
-        grip, opening = grip_of(scene.robot, state.joints), scene.robot.opening(state.joints)
-        held = next(
-            (block for block in arrangement.blocks if _pinched(arrangement, block, grip, opening, state)),
-            None,
+        return Observation(scene, state).world
+
+
+class Observation:
+    """A simulator's state, worked out only as far as it is asked for: finding what is held is costly."""
+
+    def __init__(self, scene: Scene, state: State) -> None:
+        self.arrangement = Arrangement(scene, tuple(map(tuple, state.block_poses.tolist())))
+        self._robot, self._joints = scene.robot, state.joints
+        self._pinched: dict[int, bool] = {}
+
+    @cached_property
+    def world(self) -> World:
+        is_box = self.held is None or self.arrangement.form(self.held).shape.is_box
+        return World(self.arrangement, self._grip, self.held, pinch=None if is_box else self._opening)
+
+    @cached_property
+    def held(self) -> int | None:
+        """The first object whose sides both fingers touch."""
+        held = next(filter(self._is_pinched, self.arrangement.blocks), None)
+        return held and self.arrangement.scene.links_of(held)[0]
+
+    def holds_any(self, blocks: Iterable[int]) -> bool:
+        """Whether `held` is among them. The other objects are looked at only if one of these is pinched."""
+        links_of = self.arrangement.scene.links_of
+        return any(any(map(self._is_pinched, links_of(block))) and self.held == block for block in blocks)
+
+    @cached_property
+    def _grip(self) -> Grip:
+        return grip_of(self._robot, self._joints)
+
+    @cached_property
+    def _opening(self) -> float:
+        return self._robot.opening(self._joints)
+
+    @cached_property
+    def _middle(self) -> Grip:
+        return beside(self._grip, self._robot.jaws.middle(self._opening))
+
+    @cached_property
+    def _axes(self) -> Array:
+        """The hand's own x, y and z as rows, since a tilted hand tilts what it holds."""
+        return link_poses(self._robot, self._joints[None])[0, self._robot.hand, :3, :3].T
+
+    def _is_pinched(self, block: int) -> bool:
+        if block not in self._pinched:
+            form, place = self.arrangement.form(block), self.arrangement.poses[block][:3]
+            self._pinched[block] = math.dist(place, self._grip[:3]) <= math.hypot(*form.size) and (
+                self._pinches_box(block) if form.shape.is_box else self._pinches_points(block)
+            )
+        return self._pinched[block]
+
+    def _pinches_box(self, block: int) -> bool:
+        arrangement, grip, opening = self.arrangement, self._grip, self._opening
+        pose, size = arrangement.poses[block], arrangement.size(block)
+        if not min(size) / 2 - PINCH_GAP < opening < half_width(arrangement, block, grip.yaw) + PINCH_GAP:
+            return False
+        # Opening fingers pass the width of the block under the one that they held.
+        is_far = math.dist(pose[:3], self._middle[:3]) >= math.hypot(*size) / 2
+        if is_far or grip.z - arrangement.top(block) > PAD_BELOW:
+            return False
+        shares, halves = np.abs(self._axes[:2] @ rotation(pose)), np.divide(size, 2)
+        length, width = (shares @ halves).tolist()
+        along = abs(self._axes[0] @ np.subtract(pose[:3], self._middle[:3]))
+        if along > length + self._robot.jaws.half_thickness / 2:
+            return False
+        # A swinging jaw's pad is askew, and holds a block that is not square to the hand by its faces.
+        return bool(halves[shares[1].argmax()] - PINCH_GAP < opening < width + PINCH_GAP)
+
+    def _pinches_points(self, block: int) -> bool:
+        jaws, opening = self._robot.jaws, self._opening
+        if not _THINNEST < opening < jaws.travel - _PAD_GAP / 2:
+            return False
+        along, across = _between_pads(
+            self.arrangement, block, self._middle, _level_axes(self._middle), jaws.slim_length - PAD_BELOW
         )
-        held = held and scene.links_of(held)[0]
-        is_box = held is None or arrangement.form(held).shape.is_box
-        return cls(arrangement, grip, held, pinch=None if is_box else opening)
+        # Closed fingers that push touch it with their edges alone.
+        inner = across[np.abs(along) <= _INNER * jaws.half_thickness]
+        return bool((np.abs(inner) < opening + _PAD_GAP).any()) and all(
+            (np.abs(across - pad) < min(_PAD_GAP, opening)).any() for pad in (-opening, opening)
+        )
 
 
 def beside(grip: Grip, distance: float) -> Grip:
@@ -87,45 +161,24 @@ def pinched_span(arrangement: Arrangement, block: int, middle: Grip) -> tuple[fl
 
     Around a gap, such as a mug's inside, it is the walls on both sides.
     """
-    runs = pinched_runs(_between_pads(arrangement, block, middle, 1.0, math.inf))
+    runs = pinched_runs(_between_pads(arrangement, block, middle, _level_axes(middle), math.inf)[1])
     low = max((low for low, _ in runs if low < _PAD_GAP), default=0.0)
     return low, min((high for _, high in runs if high > -_PAD_GAP), default=low)
 
 
-def _between_pads(arrangement: Arrangement, block: int, grip: Grip, share: float, above: float) -> Array:
-    """The hand's y of the points that this share of the pads' width sweeps, up to `above` the grip."""
-    x, y, z = (arrangement.form(block).points(arrangement.poses[block]) - grip[:3]).T
+def _level_axes(grip: Grip) -> Array:
+    """The x, y and z of a hand that points straight down, as rows."""
     sine, cosine = math.sin(grip.yaw), math.cos(grip.yaw)
-    is_level = np.abs(cosine * x + sine * y) <= share * arrangement.scene.robot.jaws.half_thickness
-    return (sine * x - cosine * y)[is_level & (z >= -PAD_BELOW) & (z <= above)]
+    return np.array([(cosine, sine, 0.0), (sine, -cosine, 0.0), (0.0, 0.0, -1.0)])
 
 
-def _pinched(arrangement: Arrangement, block: int, grip: Grip, opening: float, state: State) -> bool:
-    to_corner, jaws = math.hypot(*arrangement.scene.blocks[block].size) / 2, arrangement.scene.robot.jaws
-    if math.dist(arrangement.poses[block][:3], grip[:3]) > 2 * to_corner:
-        return False
-    middle = beside(grip, jaws.middle(opening))
-    if not arrangement.form(block).shape.is_box:
-        across, inner = (
-            _between_pads(arrangement, block, middle, share, jaws.slim_length - PAD_BELOW)
-            for share in (1, 0.4)
-        )
-        # Closed fingers that push touch it with their edges alone.
-        is_between = (
-            _THINNEST < opening < jaws.travel - _PAD_GAP / 2 and (np.abs(inner) < opening + _PAD_GAP).any()
-        )
-        return bool(is_between) and all(
-            (np.abs(across - pad) < min(_PAD_GAP, opening)).any() for pad in (-opening, opening)
-        )
+def _between_pads(
+    arrangement: Arrangement, block: int, middle: Grip, axes: Array, above: float
+) -> tuple[Array, Array]:
+    """The hand's x and y of the object's points that the pads sweep, up to `above` the grip."""
     pose = arrangement.poses[block]
-    # Opening fingers pass the width of the block under the one that they held.
-    if math.dist(pose[:3], middle[:3]) >= to_corner or grip.z - arrangement.top(block) > PAD_BELOW:
-        return False
-    # By the hand's true axes, since a tilted hand tilts what it holds.
-    hand = rotation(ee_poses(arrangement.scene.robot, state.joints[None])[0].tolist()).T[:2]
-    shares, halves = np.abs(hand @ rotation(pose)), np.divide(arrangement.size(block), 2)
-    length, width = (shares @ halves).tolist()
-    is_beside = abs(hand[0] @ np.subtract(pose[:3], middle[:3])) > length + jaws.half_thickness / 2
-    # A swinging jaw's pad is askew, and holds a block that is not square to the hand by its faces.
-    across_faces, widest = halves[shares[1].argmax()], min(width, half_width(arrangement, block, grip.yaw))
-    return bool(not is_beside and across_faces - PINCH_GAP < opening < widest + PINCH_GAP)
+    x, y, z = axes @ rotation(pose) @ arrangement.form(block).sample_rows
+    dx, dy, dz = (axes @ np.subtract(pose[:3], middle[:3])).tolist()
+    half = arrangement.scene.robot.jaws.half_thickness
+    swept = ((x >= -half - dx) & (x <= half - dx) & (z <= PAD_BELOW - dz) & (z >= -above - dz)).nonzero()
+    return x[swept] + dx, y[swept] + dy

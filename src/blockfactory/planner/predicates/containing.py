@@ -38,7 +38,7 @@ class In(Predicate):
         return f"{scene.blocks[self.container].form.shape.into} {{{self.container}}}"
 
     def holds(self, arrangement: Arrangement) -> bool:
-        return self.block in arrangement.contents(self.container)
+        return arrangement.contains(self.container, self.block)
 
     def positions(self, arrangement: Arrangement) -> Iterator[Vector]:
         """Free places on the floor in a fixed order, and then the lowest on top of what is there."""

@@ -228,6 +228,9 @@ class Robot:
         """Joint-space states or actions, rounded to the steps of the robot's encoders."""
         if not self.resolution:
             return rows
-        steps = np.full(self.arm_joints + 1, self.resolution)
-        steps[-1] = 1 / round(abs(self.jaws.open[0] - self.jaws.closed[0]) / self.resolution)
-        return (np.rint(rows / steps) * steps + 0.0).astype(rows.dtype)
+        return (np.rint(rows / self._steps) * self._steps + 0.0).astype(rows.dtype, copy=False)
+
+    @cached_property
+    def _steps(self) -> Array:
+        stroke = abs(self.jaws.open[0] - self.jaws.closed[0])
+        return np.array([*[self.resolution] * self.arm_joints, 1 / round(stroke / self.resolution)])

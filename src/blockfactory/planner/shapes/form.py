@@ -26,7 +26,7 @@ from blockfactory.planner.shapes.grasps import Grasp, central, find_grasps, pose
 from blockfactory.planner.shapes.registry import shape_named
 from blockfactory.planner.shapes.shape import Shape, Traits
 from blockfactory.planner.shapes.solids import Solid
-from blockfactory.planner.shapes.surface import area_vectors
+from blockfactory.planner.shapes.surface import area_vectors, distinct
 
 _SPACING, _MOST_POINTS = 0.0015, 6000
 _PLASTIC = 1.324717957  # its powers spread points evenly over a square
@@ -69,7 +69,7 @@ class Form:
 
     @cached_property
     def vertices(self) -> Array:
-        return np.unique(self.corners.reshape(-1, 3), axis=0)
+        return distinct(self.corners)
 
     @cached_property
     def samples(self) -> tuple[Array, Array]:
@@ -83,6 +83,11 @@ class Form:
         first, second, third = self.corners[chosen].transpose(1, 0, 2)
         points = first + shares[:, :1] * (second - first) + shares[:, 1:] * (third - first)
         return points, vectors[chosen] / lengths[chosen, None]
+
+    @cached_property
+    def sample_rows(self) -> Array:
+        """Those points as [3, n], which is several times as quick to turn."""
+        return np.ascontiguousarray(self.samples[0].T)
 
     @cached_property
     def inertial(self) -> Inertial:
@@ -153,10 +158,7 @@ class Form:
 
     def obstacles(self, pose: Pose) -> tuple[Array, Array]:
         """The 4x4 poses and half edges of boxes that cover it, and leave any cavity free."""
-        if self.is_hollow:
-            return matrix(pose) @ self._part_boxes[0], self._part_boxes[1]
-        placed, size = self.box(pose)
-        return matrix(placed)[None], np.array([size]) / 2
+        return _obstacles(self, pose)
 
     def points(self, pose: Pose) -> Array:
         """Its `samples` at that pose."""
@@ -181,7 +183,8 @@ class Form:
         return (rows.reshape(-1, 3) @ rest).reshape(-1, 6)
 
     @cached_property
-    def _part_boxes(self) -> tuple[Array, Array]:
+    def part_boxes(self) -> tuple[Array, Array]:
+        """The 4x4 poses and half edges of the boxes around its parts, in the shape's frame."""
         return np.array([matrix(part.pose) for part in self.parts]), np.array([p.half for p in self.parts])
 
 
@@ -195,16 +198,24 @@ def form_of(shape: str, size: Vector, traits: Traits | None = None) -> Form:
 @lru_cache(maxsize=4096)
 def _upright(form: Form, pose: Pose) -> tuple[Pose, Vector, float]:
     yaw = heading(pose)
-    points = form.vertices @ (rotation(moved(pose, ORIGIN[:3], -yaw))).T
-    (*near, low), (*far, high) = points.min(axis=0).tolist(), points.max(axis=0).tolist()
+    points = rotation(moved(pose, ORIGIN[:3], -yaw)) @ form.vertices.T
+    (*near, low), (*far, high) = points.min(axis=1).tolist(), points.max(axis=1).tolist()
     x, y = (2 * max(-a, b) for a, b in zip(near, far, strict=True))
     placed = moved(ORIGIN, (pose[0], pose[1], pose[2] + (low + high) / 2), yaw)
-    return placed, (x, y, high - low), math.sqrt((points[:, :2] ** 2).sum(axis=1).max())
+    return placed, (x, y, high - low), math.sqrt((points[0] ** 2 + points[1] ** 2).max())
+
+
+@lru_cache(maxsize=64)
+def _obstacles(form: Form, pose: Pose) -> tuple[Array, Array]:
+    if form.is_hollow:
+        return matrix(pose) @ form.part_boxes[0], form.part_boxes[1]
+    placed, size = form.box(pose)
+    return matrix(placed)[None], np.array([size]) / 2
 
 
 @lru_cache(maxsize=64)
 def _points(form: Form, pose: Pose) -> Array:
-    return form.samples[0] @ rotation(pose).T + pose[:3]
+    return (rotation(pose) @ form.sample_rows + np.array(pose[:3])[:, None]).T
 
 
 def _lying_on(up: Sequence[int]) -> Array:

@@ -61,3 +61,10 @@ def rounded_box(size: Vector, radius: float) -> Array:
 def area_vectors(corners: Array) -> Array:
     """[n, 3] normals of [n, 3, 3] corners. Each is as long as twice its triangle's area."""
     return np.cross(corners[:, 1] - corners[:, 0], corners[:, 2] - corners[:, 0])
+
+
+def distinct(corners: Array) -> Array:
+    """The sorted [n, 3] vertices of [triangles, 3, 3] corners. `np.unique` takes five times as long."""
+    points = corners.reshape(-1, 3)
+    points = points[np.lexsort(points.T[::-1])]
+    return points[np.append(True, (points[1:] != points[:-1]).any(axis=1))]

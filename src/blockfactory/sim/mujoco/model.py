@@ -10,6 +10,7 @@ from blockfactory.planner.robots.description import BODY, LinkShape, Robot, Serv
 from blockfactory.planner.robots.parts import inertia_row
 from blockfactory.planner.robots.station import TABLE_DEPTH, TABLE_THICKNESS, TABLE_WIDTH
 from blockfactory.planner.scene import Block, Scene
+from blockfactory.planner.shapes.surface import distinct
 from blockfactory.sim import contacts
 from blockfactory.sim.drive import SERVO_FIELDS, servo_values
 from blockfactory.sim.mujoco.rods import add_rod
@@ -94,7 +95,7 @@ def _add_collider(spec: mujoco.MjSpec, body: mujoco.MjsBody, shape: LinkShape, n
     if isinstance(shape.mesh, Path):
         spec.add_mesh(name=name, file=str(shape.mesh))
     else:
-        spec.add_mesh(name=name, uservert=np.unique(shape.mesh.reshape(-1, 3), axis=0).ravel())
+        spec.add_mesh(name=name, uservert=distinct(shape.mesh).ravel())
     geom.type, geom.meshname = mujoco.mjtGeom.mjGEOM_MESH, name
     return geom
 
@@ -134,7 +135,7 @@ def _add_parts(spec: mujoco.MjSpec, body: mujoco.MjsBody, block: Block) -> None:
         geom.type, geom.size = _GEOMS[part.kind], part.dimensions
         if part.kind == "hull" and part.faces is not None:
             geom.meshname = f"part {len(spec.meshes)}"
-            spec.add_mesh(name=geom.meshname, uservert=np.unique(part.faces.reshape(-1, 3), axis=0).ravel())
+            spec.add_mesh(name=geom.meshname, uservert=distinct(part.faces).ravel())
         geom.friction = block.friction, contacts.SPINNING_FRICTION, contacts.ROLLING_FRICTION
         # At the fingers' priority, these count in a grasp too, where a round object would spin on two points.
         geom.condim, geom.priority = 6 if block.form.shape.rolls else 4, 1

@@ -17,8 +17,11 @@ class Slots:
         self._model, self._first = model, 1 + len(scene.robot.links)
         self._start = [block.pose for block in scene.first_blocks]
         shapes = [block.form.shape for block in scene.blocks]
-        self._free = [slot for slot, shape in enumerate(shapes) if not (shape.link or shape.is_decal)]
-        self._rows = np.array([self._address(slot) for slot in self._free], int)[:, None] + _XYZW
+        # What has no free joint gets a row of nonsense, which `read` then writes over.
+        starts = [
+            0 if shape.link or shape.is_decal else self._address(slot) for slot, shape in enumerate(shapes)
+        ]
+        self._rows = np.array(starts, int)[:, None] + _XYZW
         self._decals = [slot for slot, shape in enumerate(shapes) if shape.is_decal]
         chains = dict.fromkeys(scene.links_of(slot) for slot, shape in enumerate(shapes) if shape.link)
         self._rods = [
@@ -33,7 +36,7 @@ class Slots:
 
     def read(self, positions: Array, poses: Array) -> None:
         """Fills in the [slots, 7] poses from `qpos`."""
-        poses[self._free] = positions[self._rows]
+        poses[: len(self._rows)] = positions.take(self._rows, mode="clip")
         for slot in self._decals:
             poses[slot] = self._start[slot]
         for slots, own in self._rods:

@@ -1,5 +1,6 @@
 """Judges an episode from simulator state alone."""
 
+from collections import deque
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 from itertools import chain, islice, pairwise, permutations, product
@@ -14,7 +15,7 @@ from blockfactory.planner.predicates.base import held_at_end
 from blockfactory.planner.rest import is_at_rest, rest_frames
 from blockfactory.planner.scene import Scene, State
 from blockfactory.planner.subgoals import settled
-from blockfactory.planner.world import World
+from blockfactory.planner.world import Observation, World
 
 _MOST_SWAPS = 120
 
@@ -25,9 +26,8 @@ class Judge:
     def __init__(self, scene: Scene, goal: Goal, fps: int, moved: Collection[int]) -> None:
         """`moved` holds the blocks that may leave their places; all others are bystanders."""
         self._scene, self._goal, self._moved = scene, goal, scene.with_links(moved)
-        self._window = rest_frames(fps)
         self._held = held_at_end(goal)
-        self._recent: list[World] = []
+        self._recent: deque[Observation] = deque(maxlen=rest_frames(fps))
         self._never_held = {predicate.block for predicate in goal if not predicate.allows_grasp}
         self._was_grasped = False
         self._swaps = _swaps(goal)
@@ -38,9 +38,9 @@ class Judge:
     def watch(self, state: State) -> None:
         """Takes in the next state, which `progress` and `objection` then describe."""
         before = self._recent[-1].arrangement.poses if self._recent else None
-        self._recent = [*self._recent, World.observed(self._scene, state)][-self._window :]
-        now = self._recent[-1]
-        self._was_grasped |= now.held in self._never_held
+        self._recent.append(now := Observation(self._scene, state))
+        if self._never_held and now.holds_any(self._never_held):
+            self._was_grasped = True
         if now.arrangement.poses == before:  # as they are while every block sleeps
             return
         self._settled = settled(self._goal, now.arrangement)
@@ -62,7 +62,7 @@ class Judge:
     @property
     def world(self) -> World:
         """The latest state."""
-        return self._recent[-1]
+        return self._recent[-1].world
 
     @property
     def in_place(self) -> Collection[int]:
@@ -72,8 +72,10 @@ class Judge:
     @property
     def progress(self) -> float:
         """The share of the blocks that had to be put in place that now are, and out of the hand or in it."""
-        done = self._settled - ({self._recent[-1].held} ^ {self._held})
-        return len(done & self._to_settle) / len(self._to_settle) if self._to_settle else 1.0
+        if not self._to_settle:
+            return 1.0
+        now, done = self._recent[-1], self._settled & self._to_settle
+        return sum(now.holds_any([block]) == (block == self._held) for block in done) / len(self._to_settle)
 
     @property
     def objection(self) -> str | None:
@@ -83,7 +85,7 @@ class Judge:
             return "goal not met"
         if self._was_grasped:
             return "grasped a block that must not be"
-        if any(world.held != self._held for world in self._recent):
+        if any(each.held != self._held for each in reversed(self._recent)):
             return "block not released" if self._held is None else "block not held"
         bystanders = (block for block in now.blocks if block not in self._moved)
         if not all(
@@ -91,8 +93,8 @@ class Judge:
             for block in bystanders
         ):
             return "bystander disturbed"
-        at_rest = len(self._recent) == self._window and is_at_rest(
-            [w.arrangement.poses for w in self._recent], self._held
+        at_rest = len(self._recent) == self._recent.maxlen and is_at_rest(
+            [each.arrangement.poses for each in self._recent], self._held
         )
         return None if at_rest else "blocks not at rest"
 
@@ -141,7 +143,7 @@ def judge_episode(
     rewards, successes = [], []
     for number, (start, end) in enumerate(pairwise([*goals, len(states) - 1])):
         if number:
-            scene = World.observed(scene, states[start]).arrangement.as_scene()
+            scene = Observation(scene, states[start]).arrangement.as_scene()
         moved = {step["block"] for step in plan if start <= step["start_frame"] < end}
         judge = Judge(scene, goals[start], fps, moved.union(disturbed))
         progress, met = judge.score(states[start : end + 1])

@@ -8,7 +8,7 @@ from itertools import islice
 import numpy as np
 
 from blockfactory.planner.arm import Arm
-from blockfactory.planner.collision import collisions
+from blockfactory.planner.collision import CollisionChecker
 from blockfactory.planner.geometry import Array, moved
 from blockfactory.planner.ik import solve
 from blockfactory.planner.kinematics import Grip
@@ -30,13 +30,13 @@ class PutInPrimitive(PlacePrimitive):
     def sample(self, world: World, subgoal: Subgoal, run: Plan) -> Iterator[Choice]:
         if world.held != subgoal.block or not subgoal.is_loose:
             return
-        higher = []
+        higher, checker = [], CollisionChecker(world)
         for rank, (position, turn) in enumerate(islice(subgoal.targets(world.arrangement), _TARGETS)):
             lying, grip = (
                 moved(world.arrangement.poses[subgoal.block], position, turn),
                 grip_for(world, position, turn),
             )
-            if (drop := _least_drop(world, grip)) is None:
+            if (drop := _least_drop(checker, grip)) is None:
                 continue
             choice = Choice(grip._replace(z=grip.z + drop), pose=lying)
             if drop <= _GENTLE:
@@ -83,12 +83,13 @@ class PutInPrimitive(PlacePrimitive):
         return f"Put {{{step.subgoal.block}}} {where}{f', turned {angle_words(turn)}' * is_turn(turn)}."
 
 
-def _least_drop(world: World, grip: Grip) -> float | None:
+def _least_drop(checker: CollisionChecker, grip: Grip) -> float | None:
     """How far above a grip the hand can open with room to spare, which a fixed jaw needs to step aside."""
+    world = checker.world
     openings = np.linspace(world.opening, world.robot.jaws.travel, 3)
     for drop in _DROPS:
         if (angles := solve(world.robot, np.array([grip._replace(z=grip.z + drop)]))) is None:
             return None
-        if not collisions(world, angles.repeat(3, axis=0), openings, SIDE_GAP):
+        if checker.is_free(angles.repeat(3, axis=0), openings, SIDE_GAP):
             return drop
     return None
