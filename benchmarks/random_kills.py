@@ -52,7 +52,7 @@ class Build:
 
     def entries(self) -> dict[Path, int]:
         """An entry that is made again gets another inode."""
-        return {path: path.stat().st_ino for path in self.cache.rglob("*.npz")}
+        return {path: path.stat().st_ino for path in self.cache.rglob("*.entry")}
 
     def is_finishing(self) -> bool:
         return f"{EPISODES}/{EPISODES}" in self.log.read_text()

@@ -56,7 +56,7 @@ def test_only_what_changed_is_made_and_the_plan_foresees_it(empty_cache, tmp_pat
 def test_damaged_cache_entries_are_made_again(smoke_dataset, empty_cache, tmp_path):
     built(tmp_path / "first")
     chance = random.Random(0)
-    for path in sorted(empty_cache.rglob("*.npz")):
+    for path in sorted(empty_cache.rglob("*.entry")):
         data = bytearray(path.read_bytes())
         data[len(data) // 2] ^= 1
         path.write_bytes(chance.choice([data, data[:100], b""]))

@@ -57,7 +57,7 @@ def test_only_our_own_files_are_replaced_unasked_and_never_by_half_of_one(writin
 
 def test_a_closed_terminal_ends_a_build_cleanly(empty_cache):
     with started("build", "smoke", "--episodes", "400", "--workers", "2") as process:
-        wait_until(lambda: any(empty_cache.rglob("*.npz")))
+        wait_until(lambda: any(empty_cache.rglob("*.entry")))
         os.killpg(process.pid, signal.SIGHUP)
         errors = process.communicate(timeout=120)[1]
     assert process.returncode == 129 and errors.splitlines()[-1].startswith("Stopped."), errors

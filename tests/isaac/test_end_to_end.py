@@ -57,7 +57,7 @@ def test_ctrl_c_ends_every_process_quietly(empty_cache, tmp_path):
     with started(
         "build", "smoke", "--backend", "isaaclab", "--device", "cpu", "--envs", "2", cwd=tmp_path
     ) as process:
-        wait_until(lambda: any(empty_cache.rglob("*.npz")) or process.poll() is not None)
+        wait_until(lambda: any(empty_cache.rglob("*.entry")) or process.poll() is not None)
         os.killpg(process.pid, signal.SIGINT)
         said = process.communicate()[1]
     assert process.returncode == 130 and "Traceback" not in said and "leaked" not in said

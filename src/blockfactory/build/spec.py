@@ -1,8 +1,7 @@
 """All that a worker needs to make one trajectory and its renders, with their seeds and cache keys."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import asdict, dataclass, replace
-from functools import cached_property
+from dataclasses import asdict, dataclass, field, replace
 from typing import TYPE_CHECKING
 
 from blockfactory.build.fingerprints.provenance import rendering_fingerprint, simulation_fingerprint
@@ -45,9 +44,17 @@ class EpisodeSpec:
     videos: tuple[VideoStream, ...]
     renders: int
     corrections: str | None = None  # the asset with the failure states that its cell starts from
+    # The series that are known so far. `at_rank` shares them within a cell, and `replace` forgets them.
+    _series: dict[object, str] = field(default_factory=dict, init=False, repr=False, compare=False)
 
     def __str__(self) -> str:
         return f"episode {self.rank} of the entry {self.entry!r} in the region {self.region!r}"
+
+    def at_rank(self, rank: int) -> "EpisodeSpec":
+        """Another spec of the same cell."""
+        other = replace(self, rank=rank)
+        object.__setattr__(other, "_series", self._series)
+        return other
 
     def streams(self, attempt: int) -> Streams:
         """An attempt's random streams. Changing the code or the back end does not change their seed."""
@@ -88,9 +95,14 @@ class EpisodeSpec:
         ]
         return replace(trajectory, instruction=first, later_goals=goals)
 
-    @cached_property
+    @property
     def series(self) -> str:
         """The part of the cache key that all trajectories of this spec's cell share."""
+        if None not in self._series:
+            self._series[None] = self._trajectory_series()
+        return self._series[None]
+
+    def _trajectory_series(self) -> str:
         axes = self.domain.model_dump(mode="json", exclude={"look"})
         wordings = {INSTRUCTIONS} if self.skill.is_rewordable else set()  # see `worded`
         settings = (
@@ -130,6 +142,11 @@ class EpisodeSpec:
 
     def clip_series(self, stream: VideoStream, render: int = 0) -> str:
         """The part of the cache key that the cell's clips of one video stream and render share."""
+        if (stream, render) not in self._series:
+            self._series[stream, render] = self._clip_series(stream, render)
+        return self._series[stream, render]
+
+    def _clip_series(self, stream: VideoStream, render: int) -> str:
         camera = self.cameras[stream.camera]
         encoding = self.video.model_dump() if stream.kind == "color" else None
         unseen = {"key"} if stream.kind == "color" else {"key", "background"}
@@ -154,8 +171,7 @@ def specs(recipe: Recipe, length_of: LengthOf | None = None) -> Iterator[Episode
     """A spec for each trajectory of the recipe, in the dataset's order."""
     firsts = first_specs(recipe)
     return (
-        replace(firsts[slot.cell.entry, slot.cell.region], rank=slot.rank)
-        for slot in schedule(recipe, length_of)
+        firsts[slot.cell.entry, slot.cell.region].at_rank(slot.rank) for slot in schedule(recipe, length_of)
     )
 
 

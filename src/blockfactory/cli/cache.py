@@ -30,7 +30,7 @@ def cache(
         str | None, typer.Option(metavar="AGE", help="Removes what no build has used for so long, as in 30d.")
     ] = None,
     outdated: Annotated[
-        bool, typer.Option("--outdated", help="Removes half-written files over an hour old.")
+        bool, typer.Option("--outdated", help="Removes half-written files, and those that no build reads.")
     ] = False,
     clear: Annotated[bool, typer.Option("--clear", help="Removes every trajectory and clip.")] = False,
     dry_run: Annotated[

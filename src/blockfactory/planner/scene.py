@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import asdict, dataclass, field, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
@@ -197,7 +197,7 @@ class Scene:
         return min(box.distance(x, y) for box in self.workspace_boxes)
 
     def to_json(self) -> dict[str, Any]:
-        named: dict[str, Any] = asdict(self) | {"robot": self.robot.name}
+        named: dict[str, Any] = asdict(replace(self, robot=cast(Robot, self.robot.name)))  # or it is copied
         if self.dynamics == Dynamics():
             del named["dynamics"]
         if self.style == Style():

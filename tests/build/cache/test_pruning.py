@@ -62,3 +62,10 @@ def test_only_our_own_files_go_from_a_shared_folder(tmp_path):
     assert entry.exists() and not any(path.exists() for path in old)
     assert prune(root, max_bytes=0).removed.files == 1
     assert all(path.exists() for path in others) and not entry.exists()
+
+
+def test_entries_of_the_released_layout_are_outdated(tmp_path):
+    entry = put(Cache(tmp_path).path(f"clips/{HEX}/5"))
+    old = [put(tmp_path / f"v4/linux-{HEX[:6]}/{kind}/{HEX}/0/0.npz") for kind in ("clips", "datasets")]
+    assert prune(tmp_path).kept["outdated"].files == prune(tmp_path, outdated=True).removed.files == len(old)
+    assert entry.exists() and not (tmp_path / "v4").exists()

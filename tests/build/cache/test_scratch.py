@@ -14,7 +14,7 @@ def test_the_scratch_folder_holds_only_what_is_not_yet_assembled(smoke_dataset, 
     recipe, entries = load_recipe("smoke"), []
 
     def count(stage):
-        entries.append(len(list(tmp_path.rglob("*.npz"))))
+        entries.append(len(list(tmp_path.rglob("*.entry"))))
 
     resources = replace(BuildResources.for_recipe(recipe, 1, envs=1), in_process=True)
     build_with(resources, recipe, tmp_path / "out", count, keep_cache=False)

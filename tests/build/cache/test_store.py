@@ -1,5 +1,3 @@
-import zipfile
-
 import numpy as np
 import pytest
 from hypothesis import given
@@ -30,7 +28,7 @@ def test_an_entry_travels_as_bytes_and_is_checked_on_arrival(tmp_path):
 def test_no_changed_bit_changes_what_an_entry_gives(tmp_path):
     cache, key = Cache(tmp_path), f"{SERIES}/0"
     cache.store_note(key, ["sound"])
-    [path], data = tmp_path.rglob("*.npz"), cache.export(key)
+    [path], data = tmp_path.rglob("*.entry"), cache.export(key)
 
     @given(st.integers(0, len(data) - 1), st.integers(0, 7))
     def check(place, bit):
@@ -40,21 +38,30 @@ def test_no_changed_bit_changes_what_an_entry_gives(tmp_path):
     check()
 
 
-@pytest.mark.parametrize("method", [zipfile.ZIP_DEFLATED, zipfile.ZIP_BZIP2, zipfile.ZIP_LZMA, 99])
-def test_an_entry_whose_header_names_another_compression_is_missing(tmp_path, method):
+def test_an_entry_that_is_cut_short_or_zeroed_is_missing(tmp_path):
     cache, key = Cache(tmp_path), f"{SERIES}/0"
-    cache.store_note(key, "long " * 20_000)
-    data = bytearray(cache.read_entry(key))
-    data[data.rindex(b"PK\x01\x02") + 10] = method
-    cache.write_entry(key, bytes(data))
-    assert cache.note(key) is None
+    cache.store_note(key, "sound")
+    data = cache.read_entry(key)
+    for end in range(len(data)):
+        for damaged in (data[:end], bytes(end), b"\0\0\0\0" + b"\xff" * end):
+            cache.write_entry(key, damaged)
+            assert cache.note(key) is None
+
+
+def test_a_trajectory_comes_back_with_its_types_in_arrays_that_kernels_take(tmp_path):
+    cache, key, stored = Cache(tmp_path), f"{SERIES}/0", make_trajectory(3, chained=True)
+    cache.store_trajectory(key, stored)
+    for name, found in vars(cache.trajectory(key)).items():
+        np.testing.assert_equal(found, getattr(stored, name))
+        if isinstance(found, np.ndarray):
+            assert found.dtype == getattr(stored, name).dtype and found.flags.carray
 
 
 def test_a_listing_agrees_with_the_keys_across_folders(tmp_path):
     cache, ranks = Cache(tmp_path), [0, 999, 1000, 3001, 3500]
     for rank in ranks:
         cache.store_note(f"{SERIES}/{rank}", rank)
-    next(tmp_path.rglob("999.npz")).with_name(".0f.partial").touch()
+    next(tmp_path.rglob("999.entry")).with_name(".0f.partial").touch()
     assert np.flatnonzero(cache.present(SERIES, 3500)).tolist() == ranks[:-1]
     assert cache.present(SERIES, 0).size == 0
 

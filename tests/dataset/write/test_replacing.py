@@ -166,7 +166,7 @@ def test_a_build_that_the_disk_cannot_hold_is_refused_before_it_begins(empty_cac
         BlockfactoryError, match=r"no room for this build: the dataset takes about [\d.]+ [TP]B"
     ):
         built("stack_heavy", "episodes=10000000", "fps=60")
-    assert not any(Path("out").iterdir()) and not list(empty_cache.rglob("*.npz"))
+    assert not any(Path("out").iterdir()) and not list(empty_cache.rglob("*.entry"))
 
 
 def test_room_is_counted_for_the_dataset_and_its_cache_together(empty_cache, monkeypatch):

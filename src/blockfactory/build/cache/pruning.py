@@ -12,20 +12,22 @@ from typing import NamedTuple
 
 import numpy as np
 
-from blockfactory.build.cache.store import LAYOUT, PARTIALS
+from blockfactory.build.cache.store import LAYOUT, PARTIALS, SUFFIX
 from blockfactory.errors import BlockfactoryError
 
 KINDS = ("trajectories", "clips", "receipts", "outdated")
 
 _HEX, _PLATFORM = "[0-9a-f]{32}", r"[^/]+-[0-9a-f]{6}"
+_OLD_LAYOUT = "v4"  # which no build reads
 # For each kind, its folders and the names in them.
 _PLACES = [
     (kind, re.compile(folder), re.compile(name))
     for kind, folder, name in (
-        ("trajectories", rf"{LAYOUT}/{_PLATFORM}/trajectories/{_HEX}/\d+", r"\d{1,3}\.npz"),
-        ("clips", rf"{LAYOUT}/{_PLATFORM}/clips/{_HEX}/\d+", r"\d{1,3}\.npz"),
-        ("receipts", rf"{LAYOUT}/{_PLATFORM}/datasets/{_HEX}/0", r"0\.npz"),
-        ("outdated", PARTIALS, "(?!)"),
+        ("trajectories", rf"{LAYOUT}/{_PLATFORM}/trajectories/{_HEX}/\d+", rf"\d{{1,3}}\{SUFFIX}"),
+        ("clips", rf"{LAYOUT}/{_PLATFORM}/clips/{_HEX}/\d+", rf"\d{{1,3}}\{SUFFIX}"),
+        ("receipts", rf"{LAYOUT}/{_PLATFORM}/datasets/{_HEX}/0", rf"0\{SUFFIX}"),
+        ("outdated", rf"{_OLD_LAYOUT}/{_PLATFORM}/(trajectories|clips|datasets)/{_HEX}/\d+", r"\d{1,3}\.npz"),
+        ("outdated", f"{PARTIALS}|{_OLD_LAYOUT}/partial", "(?!)"),
     )
 ]
 _PARTIAL = re.compile(rf"\.?{_HEX}\.partial")
@@ -116,7 +118,9 @@ def _remove(path: Path) -> Path:
 
 def _entries(root: Path) -> Iterator[_Entry]:
     """Links are never followed, nor counted."""
-    pending = [each.name for each in _listing(root) if each.name == LAYOUT and _is_folder(each)]
+    pending = [
+        each.name for each in _listing(root) if each.name in (LAYOUT, _OLD_LAYOUT) and _is_folder(each)
+    ]
     now = time.time()
     while pending:
         folder = pending.pop()
@@ -131,7 +135,9 @@ def _entries(root: Path) -> Iterator[_Entry]:
                 except OSError:  # another process has removed it
                     continue
                 if names.fullmatch(each.name):
-                    yield _Entry(each.path, kind, status.st_size, status.st_mtime)
+                    yield _Entry(
+                        each.path, kind, status.st_size, 0.0 if kind == "outdated" else status.st_mtime
+                    )
                 elif _PARTIAL.fullmatch(each.name) and status.st_mtime < now - _ABANDONED:
                     yield _Entry(each.path, "outdated", status.st_size, 0.0)
 

@@ -5,10 +5,7 @@ for each thousand ranks. So folders stay small, and a few listings show all that
 """
 
 import hashlib
-import io
-import json
 import os
-import zipfile
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -18,6 +15,7 @@ from typing import Any
 import numpy as np
 from platformdirs import user_cache_path
 
+from blockfactory.build.cache.entries import Entry, packed, unpacked
 from blockfactory.episode import Clip, Trajectory
 from blockfactory.errors import NO_ROOM, BlockfactoryError, InputError
 from blockfactory.planner.geometry import Array
@@ -26,7 +24,8 @@ from blockfactory.runtime import files
 from blockfactory.runtime.fingerprint import platform_name
 from blockfactory.runtime.paths import from_home
 
-LAYOUT = "v4"  # raise it when a file changes and its key does not
+LAYOUT = "v5"  # raise it when a file changes and its key does not
+SUFFIX = ".entry"
 PARTIALS = f"{LAYOUT}/partial"
 _ARRAYS = (
     "joints",
@@ -40,7 +39,7 @@ _ARRAYS = (
     "contact_forces",
 )
 _FOLDER_SIZE = 1000
-_PLACES = {f"{place}.npz": place for place in range(_FOLDER_SIZE)}
+_PLACES = {f"{place}{SUFFIX}": place for place in range(_FOLDER_SIZE)}
 
 
 def cache_root(chosen: Path | None = None) -> Path:
@@ -71,46 +70,41 @@ class Cache:
 
     def trajectory(self, key: str) -> Trajectory | None:
         """The stored trajectory, or None if it is missing or damaged."""
-        arrays = self._read(key, ("about", *_ARRAYS))
-        if arrays is None:
+        if (entry := self._read(key)) is None:
             return None
-        about = json.loads(arrays.pop("about").tobytes())
-        about |= {"scene": Scene.from_json(about["scene"]), "failures": tuple(about["failures"])}
-        return Trajectory(**(about | arrays))
+        parsed = {"scene": Scene.from_json(entry.about["scene"]), "failures": tuple(entry.about["failures"])}
+        return Trajectory(**(entry.about | parsed), **entry.arrays)
 
     def store_trajectory(self, key: str, trajectory: Trajectory) -> None:
         about = {name: value for name, value in vars(trajectory).items() if name not in _ARRAYS}
-        text = json.dumps(about | {"scene": trajectory.scene.to_json()})
         arrays = {name: getattr(trajectory, name) for name in _ARRAYS}
-        self._write(key, about=_text(text), **arrays)
+        self._write(key, Entry(about | {"scene": trajectory.scene.to_json()}, arrays))
 
     def clip(self, key: str, trajectory: Trajectory) -> Clip | None:
         """The stored clip, if it shows exactly this trajectory: a GPU may simulate a lost one differently."""
-        arrays = self._read(key, ("mp4", "histogram", "shows"))
-        if arrays is None or not np.array_equal(arrays.pop("shows"), _checksum(trajectory)):
+        if (entry := self._read(key)) is None or entry.about != _checksum(trajectory):
             return None
-        return Clip(arrays.pop("mp4").tobytes(), arrays.pop("histogram"), labels=arrays)
+        labels = dict(entry.arrays)
+        return Clip(entry.content, labels.pop("histogram"), labels)
 
     def store_clip(self, key: str, clip: Clip, trajectory: Trajectory) -> None:
-        mp4 = np.frombuffer(clip.mp4, np.uint8)
-        self._write(key, mp4=mp4, histogram=clip.histogram, shows=_checksum(trajectory), **clip.labels)
+        self._write(key, Entry(_checksum(trajectory), {"histogram": clip.histogram, **clip.labels}, clip.mp4))
 
     def note(self, key: str) -> Any:
         """The JSON value that was stored, or None."""
-        arrays = self._read(key, ("about",))
-        return json.loads(arrays["about"].tobytes()) if arrays else None
+        return entry.about if (entry := self._read(key)) else None
 
     def store_note(self, key: str, value: Any) -> None:
-        self._write(key, about=_text(json.dumps(value)))
+        self._write(key, Entry(value))
 
     def export(self, key: str) -> bytes | None:
         """An undamaged entry as bytes, for `receive` on another machine; else None."""
         data = self.read_entry(key)
-        return None if _unpacked(key, data) is None else data
+        return None if unpacked(key, data) is None else data
 
     def receive(self, key: str, data: bytes) -> None:
         """Stores what `export` gave, unless it is damaged or was made for another key."""
-        if _unpacked(key, data) is None:
+        if unpacked(key, data) is None:
             raise BlockfactoryError(f"the cache entry {key} arrived damaged, or was made for another key")
         self.write_entry(key, data)
 
@@ -159,7 +153,7 @@ class Cache:
     def path(self, key: str) -> Path:
         series, _, rank = key.rpartition("/")
         folder, place = divmod(int(rank), _FOLDER_SIZE)
-        return self.root / f"{LAYOUT}/{platform_name()}/{series}/{folder}/{place}.npz"
+        return self.root / f"{LAYOUT}/{platform_name()}/{series}/{folder}/{place}{SUFFIX}"
 
     def _cannot_write(self, error: OSError) -> str:
         first = "Free some room with `blockfactory cache`, or set" if error.errno in NO_ROOM else "Set"
@@ -168,14 +162,11 @@ class Cache:
             f" {first} BLOCKFACTORY_CACHE to use another folder."
         )
 
-    def _read(self, key: str, needed: tuple[str, ...]) -> dict[str, Array] | None:
-        arrays = _unpacked(key, self.read_entry(key))
-        return arrays if arrays and arrays.keys() >= set(needed) else None
+    def _read(self, key: str) -> Entry | None:
+        return unpacked(key, self.read_entry(key))
 
-    def _write(self, key: str, **arrays: Any) -> None:
-        data = io.BytesIO()
-        np.savez(data, allow_pickle=False, key=_text(key), members=_text(" ".join(arrays)), **arrays)
-        self.write_entry(key, data.getvalue())
+    def _write(self, key: str, entry: Entry) -> None:
+        self.write_entry(key, packed(key, entry))
 
 
 class Scratch(Cache):
@@ -199,26 +190,5 @@ def temporary_cache() -> Iterator[Cache]:
         yield Scratch(Path(folder), "TMPDIR")
 
 
-def _unpacked(key: str, data: bytes) -> dict[str, Array] | None:
-    """An entry's arrays, or None if it is damaged or was made for another key.
-
-    No checksum covers a zip file's list of members, so the entry holds a list of its own.
-    """
-    # Damage can name any method of compression, and each has errors of its own.
-    with suppress(Exception), zipfile.ZipFile(io.BytesIO(data)) as archive:
-
-        def member(name: str) -> Array:
-            return np.lib.format.read_array(io.BytesIO(archive.read(f"{name}.npy")))
-
-        if member("key").tobytes() == key.encode():
-            return {name: member(name) for name in member("members").tobytes().decode().split()}
-    return None
-
-
-def _text(text: str) -> Array:
-    return np.frombuffer(text.encode(), np.uint8)
-
-
-def _checksum(trajectory: Trajectory) -> Array:
-    states = trajectory.joints.tobytes() + trajectory.block_poses.tobytes()
-    return np.frombuffer(hashlib.sha256(states).digest(), np.uint8)
+def _checksum(trajectory: Trajectory) -> str:
+    return hashlib.sha256(trajectory.joints.tobytes() + trajectory.block_poses.tobytes()).hexdigest()
