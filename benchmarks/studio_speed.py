@@ -16,6 +16,7 @@ from playwright.sync_api import Page, sync_playwright
 
 from blockfactory.build.cache.store import Cache
 from blockfactory.build.executors.local import make_all
+from blockfactory.build.executors.workers import Workers
 from blockfactory.build.fingerprints.provenance import provenance
 from blockfactory.build.spec import specs
 from blockfactory.dataset.write.writer import write_dataset
@@ -29,8 +30,10 @@ TARGET = 1.0  # seconds, for each median
 def write(folder: Path, episodes: int) -> None:
     """Real episodes at full size, each repeated within its cell, since building all takes half an hour."""
     recipe, by_cell = load_recipe("stack_heavy", [f"episodes={episodes}"]), {}
-    for episode, _ in make_all(specs(load_recipe("stack_heavy", [f"episodes={DISTINCT}"])), Cache(), 2):
-        by_cell.setdefault((episode.entry, episode.region), []).append(episode)
+    distinct = specs(load_recipe("stack_heavy", [f"episodes={DISTINCT}"]))
+    with Workers(2) as workers:
+        for episode, _ in make_all(distinct, Cache(), workers):
+            by_cell.setdefault((episode.entry, episode.region), []).append(episode)
 
     def repeated(spec):
         own = by_cell[spec.entry, spec.region]

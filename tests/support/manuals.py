@@ -65,7 +65,7 @@ def follow(markdown, names=None, save_checkpoint=False):
 def blockfactory(arguments):
     with pytest.MonkeyPatch.context() as patch:
         # Starting a worker takes longer than these builds.
-        patch.setattr(pipeline, "make_all", lambda todo, cache, _: local.make_all(todo, cache, 0))
+        patch.setattr(pipeline, "make_all", lambda todo, cache, *_: local.make_all(todo, cache))
         patch.setattr("blockfactory.runtime.processes.preload_workers", lambda: None)
         result = CliRunner().invoke(app, arguments, catch_exceptions=False)
     assert result.exit_code == 0, result.output

@@ -18,6 +18,7 @@ from blockfactory.sim.backend import make_backend
 # Each process sets up once. They import their heavy libraries late, so a build from the cache loads none.
 backend_for = once(make_backend)
 renderer_for = once(make_renderer)
+_counted = Counter[str]()  # the CPU seconds of all this process's stages
 
 
 @dataclass
@@ -35,10 +36,15 @@ class Effort:
 
     @contextmanager
     def stage(self, name: str) -> Iterator[None]:
-        """Adds the CPU seconds that this process spends in the `with` block to the named stage."""
-        began = time.process_time()
+        """Adds the CPU seconds that this process spends in the `with` block to the named stage.
+
+        Those of a stage within it are left out, whichever `Effort` counts them.
+        """
+        began = time.process_time() - _counted.total()
         yield
-        self.cpu_seconds.update({name: time.process_time() - began})
+        spent = {name: time.process_time() - _counted.total() - began}
+        self.cpu_seconds.update(spent)
+        _counted.update(spent)
 
 
 def cached_renders(spec: EpisodeSpec, cache: Cache) -> int:
@@ -61,11 +67,12 @@ def room_for_kernels() -> Iterator[None]:
         yield
 
 
-def make_episode(spec: EpisodeSpec, cache: Cache, render: int = 0) -> tuple[Episode, Effort]:
+def make_episode(
+    spec: EpisodeSpec, cache: Cache, render: int = 0, trajectory: Trajectory | None = None
+) -> tuple[Episode, Effort]:
     """One render of the spec's episode, and the work it took. What the cache lacks is made and stored."""
     effort = Effort()
-    trajectory = cache.trajectory(spec.key)
-    if trajectory is None:
+    if (trajectory := trajectory or cache.trajectory(spec.key)) is None:
         with effort.stage("simulate"):
             trajectory = make_trajectory(spec)
             cache.store_trajectory(spec.key, trajectory)

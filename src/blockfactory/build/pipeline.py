@@ -19,23 +19,28 @@ from blockfactory.build.executors.batched import Progress, fill_cache
 from blockfactory.build.executors.local import Made, make_all
 from blockfactory.build.executors.ray.request import through_ray
 from blockfactory.build.executors.resources import BuildResources
+from blockfactory.build.executors.workers import Workers
 from blockfactory.build.fingerprints.provenance import continued, provenance
 from blockfactory.build.held_states import check_states_apart
 from blockfactory.build.lengths import Lengths
 from blockfactory.build.spec import EpisodeSpec, specs
 from blockfactory.dataset.axis_yield import AxisYield
 from blockfactory.dataset.catalog import catalog_files, read_rows
+from blockfactory.dataset.hashes import FileHashes
 from blockfactory.dataset.manifest import add_coverage, all_hashes, read_build
 from blockfactory.dataset.reader import read_recipe
 from blockfactory.dataset.summary import DatasetSummary
 from blockfactory.dataset.verify.files import verify_dataset
 from blockfactory.dataset.write.loadable import check_loadable
+from blockfactory.dataset.write.prepared import Preparer
 from blockfactory.dataset.write.replacing import Replacement
 from blockfactory.dataset.write.writer import write_dataset
 from blockfactory.episode import Episode
 from blockfactory.errors import BlockfactoryError
 from blockfactory.recipe.model import Recipe
 from blockfactory.runtime.sources import check_unedited
+
+_MANY_RENDERS = 300  # from so many on, starting workers pays even if all are cached
 
 
 @dataclass(frozen=True)
@@ -108,6 +113,8 @@ def build_with(
         made_with = continued(made_with, read_build(base).provenance, kept * recipe.renders_per_episode)
 
     effort, lengths = Effort(), Lengths(read_rows(base, catalog_files(base)) if base else ())
+    is_large = (recipe.episodes - kept) * recipe.renders_per_episode >= _MANY_RENDERS
+    workers = Workers(resources.workers, in_use=is_large and resources.workers > 1)
 
     def todo() -> Iterator[EpisodeSpec]:
         return islice(specs(recipe, lengths), kept, None)
@@ -115,7 +122,9 @@ def build_with(
     def produce(todo: Todo, cache: Cache, progress: Progress) -> Generator[Made]:
         effort.add(fill_cache(recipe, todo, resources, cache, progress))
         with closing(through_ray(resources.ray, recipe, todo, cache, progress, effort)) as ready:
-            yield from make_all(ready, cache, 0 if resources.in_process else resources.workers)
+            yield from make_all(
+                ready, cache, None if resources.in_process else workers, Preparer(recipe).prepare
+            )
 
     def frames_of(cache: Cache, some: list[EpisodeSpec]) -> Iterator[int]:
         with closing(produce(lambda: some, cache, progress)) as made:
@@ -136,6 +145,8 @@ def build_with(
     with (
         replacement.staged() as folder,
         cache.swept(),
+        closing(FileHashes(folder, flushes=True)) as hashes,
+        workers,
         closing(
             make(todo, cache)
             if keep_cache
@@ -147,22 +158,22 @@ def build_with(
         def episodes() -> Iterator[Episode]:
             for episode, its_effort in made:
                 effort.add(its_effort)
-                # The writer works while this generator is suspended.
-                with effort.stage("assemble"):
-                    yield episode
+                yield episode
                 if episode.render == recipe.renders_per_episode - 1:
                     progress("Building")
 
-        summary = write_dataset(folder, recipe, episodes(), made_with, base=base)
         with effort.stage("assemble"):
-            coverage = measure_coverage(folder, recipe, lengths)
-            add_coverage(folder, coverage)
+            summary = write_dataset(folder, recipe, episodes(), made_with, base=base, hashes=hashes)
+            measuring = workers.helping(effort, "assemble").submit(measure_coverage, folder, recipe, lengths)
         with effort.stage("verify"):
-            if faults := verify_dataset(folder, decode=False, scratch=folder.parent):
+            helpers = workers.helping(effort, "verify")
+            if faults := verify_dataset(folder, False, folder.parent, workers=helpers, hashes=hashes):
                 raise BlockfactoryError("the new dataset failed its checks:\n" + "\n".join(faults))
-        hashes = all_hashes(folder)
+        add_coverage(folder, coverage := measuring.result())
+        hashes.wait_for_disk()
+        written = all_hashes(folder)
     if receipt:
-        receipt.store(hashes)
+        receipt.store(written)
     seconds = time.perf_counter() - began
     return BuildReport(
         summary,

@@ -13,6 +13,7 @@ from blockfactory.build.executors.batched import fill_cache
 from blockfactory.build.executors.local import make_all
 from blockfactory.build.executors.ray.request import through_ray
 from blockfactory.build.executors.resources import BuildResources
+from blockfactory.build.executors.workers import Workers
 from blockfactory.build.spec import EpisodeSpec, specs
 from blockfactory.dataset.extras import read_info
 from blockfactory.dataset.features import CAMERA_PREFIX, cameras_of
@@ -59,9 +60,9 @@ def make_some(
             closing(
                 through_ray(resources.ray, recipe, lambda: todo, cache, lambda _: None, Effort())
             ) as ready,
-            closing(make_all(ready, cache, min(resources.workers, len(todo)))) as made,
+            Workers(min(resources.workers, len(todo))) as workers,
         ):
-            yield from (episode for episode, _ in made)
+            yield from (episode for episode, _ in make_all(ready, cache, workers))
 
 
 def of_dataset(folder: Path, count: int) -> list[PreviewEpisode]:

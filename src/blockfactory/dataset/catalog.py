@@ -8,9 +8,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from blockfactory import heartbeat
 from blockfactory.dataset.features import Feature, video_keys
 from blockfactory.dataset.layout import EPISODES_PATH, Shard, ShardLimits, existing_file, list_files
-from blockfactory.dataset.record import EpisodeRecord
 from blockfactory.dataset.stats import STAT_NAMES, NumericAxes, Stats, stats_in
 from blockfactory.dataset.tables import ParquetShards, lists_to_numpy, to_table
 from blockfactory.dataset.videos import VideoSpan
@@ -66,20 +66,6 @@ class CatalogWriter:
         )
         self._rows: list[Row] = []
 
-    def append(
-        self,
-        record: EpisodeRecord,
-        index: int,
-        first_frame: int,
-        data: Shard,
-        videos: Mapping[str, VideoSpan],
-        stat_block: Array,
-    ) -> None:
-        """Adds an episode's row. `first_frame` counts from the dataset's start, and `data` is its shard."""
-        digest = record.digest_with({key: placement.packets for key, placement in videos.items()})
-        labels = {**record.labels, "digest": digest}
-        self.add(labels, record.picture_stats, index, first_frame, data, videos, stat_block)
-
     def add(
         self,
         labels: Mapping[str, Any],
@@ -90,7 +76,7 @@ class CatalogWriter:
         videos: Mapping[str, VideoSpan],
         stat_block: Array,
     ) -> None:
-        """Like `append`, for an episode that is no record. Its `labels` include its digest."""
+        """Adds an episode's row. `first_frame` counts from the dataset's start, and `data` is its shard."""
         frames = labels["length"]
         row: Row = {
             **labels,
@@ -148,6 +134,7 @@ def read_rows(
                 c for c in file.schema_arrow.names if not c.startswith("stats/") or c.startswith(wanted)
             ]
             for batch in file.iter_batches(_GROUP_ROWS, columns=None if axes else columns, use_threads=False):
+                heartbeat.beat()
                 rows = batch.select(columns).to_pylist()
                 for row, block in zip(rows, _stat_blocks(batch, axes) if axes else (), strict=False):
                     row[STAT_BLOCK] = block

@@ -60,6 +60,15 @@ class Faults:
         else:
             self._first[""] = "there are further faults"
 
+    def extend(self, other: "Faults") -> None:
+        """Adds what another check has found."""
+        total = self.count + other.count
+        for kind, line in other._first.items():
+            self.add(line)
+            if kind in self._counts:
+                self._counts[kind] += max(0, other._counts[kind] - 1)
+        self.count = total
+
     @contextmanager
     def reading(self, what: str) -> Iterator[None]:
         """Catches an error from a damaged file inside the block, and records it as a fault of `what`."""

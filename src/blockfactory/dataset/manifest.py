@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Iterable, Mapping
+from contextlib import closing, nullcontext
 from pathlib import Path
 from typing import Any, Literal
 
@@ -10,6 +11,7 @@ from pydantic import BaseModel, Field, ValidationError
 
 from blockfactory.dataset.axis_yield import AxisYield
 from blockfactory.dataset.features import FORMAT_VERSION, StoredModel
+from blockfactory.dataset.hashes import FileHashes
 from blockfactory.dataset.layout import BUILD, CARD, PREVIEW, existing_file, file_hash, is_litter, list_files
 from blockfactory.dataset.sources import Convention, Source
 from blockfactory.dataset.summary import CellSummary, DatasetSummary
@@ -54,17 +56,26 @@ class Build(Header):
 
 
 def write_build(
-    folder: Path, provenance: Mapping[str, Any], summary: DatasetSummary, split: str, **others: Any
+    folder: Path,
+    provenance: Mapping[str, Any],
+    summary: DatasetSummary,
+    split: str,
+    hashes: FileHashes | None = None,
+    **others: Any,
 ) -> Build:
     """Hashes the folder's files and writes meta/build.json. `others` set further fields of `Build`."""
     names = [name for name in list_files(folder) if name not in UNHASHED and not is_litter(name)]
+    with nullcontext(hashes) if hashes else closing(FileHashes(folder)) as known:
+        for name in names:
+            known.start(name)
+        files = {name: known[name] for name in names}
     build = Build(
         generator="blockfactory",
         format_version=FORMAT_VERSION,
         split=split,
         provenance=json.loads(json.dumps(dict(provenance), sort_keys=True, default=dict)),
         yields=summary.cells,
-        files={name: file_hash(folder / name) for name in names},
+        files=files,
     ).model_copy(update=others)
     write_json(folder / BUILD, build.model_dump())
     return build

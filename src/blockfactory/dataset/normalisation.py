@@ -54,8 +54,7 @@ class EpisodeWidener:
     """
 
     def __init__(self, axes: NumericAxes) -> None:
-        spans = (np.arange(axes.width)[span] for key, span in axes.spans.items() if key in NORMALISED)
-        self._axes = np.concatenate([np.zeros(0, int), *spans])
+        self._axes = axes.places(key for key in axes.spans if key in NORMALISED)
         # The true statistics of the episodes so far.
         self._frames = 0.0
         self._mean = self._variance = np.zeros(len(self._axes))

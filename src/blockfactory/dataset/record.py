@@ -1,20 +1,18 @@
 """An episode as a dataset holds it, apart from its place there, and the digest of what it records."""
 
 import hashlib
-import io
 import json
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
-import av
 import numpy as np
 
 from blockfactory.dataset.columns import frame_columns, instructions_of
 from blockfactory.dataset.features import video_columns
+from blockfactory.dataset.mp4 import Track
 from blockfactory.dataset.stats import Stats, image_stats
-from blockfactory.dataset.videos import open_video
 from blockfactory.episode import Episode
 from blockfactory.planner.geometry import Array
 from blockfactory.recipe.model import Recipe
@@ -81,17 +79,17 @@ class EpisodeRecord:
     @cached_property
     def digest(self) -> str:
         """32 hex digits. Published releases are compared by it, so what goes in is part of the format."""
-        return self.digest_with({key: _packets(mp4) for key, mp4 in self.clips.items()})
+        return self.digest_with({key: Track.of(mp4) for key, mp4 in self.clips.items()})
 
-    def digest_with(self, packets: Mapping[str, Iterable[av.Packet]]) -> str:
+    def digest_with(self, tracks: Mapping[str, Track]) -> str:
         """The same, for a caller that has taken the clips apart already."""
         total = hashlib.sha256()
-        for part in self._recorded(packets):
+        for part in self._recorded(tracks):
             total.update(len(part).to_bytes(8, "little"))
             total.update(part)
         return total.hexdigest()[:32]
 
-    def _recorded(self, packets: Mapping[str, Iterable[av.Packet]]) -> Iterator[bytes]:
+    def _recorded(self, tracks: Mapping[str, Track]) -> Iterator[bytes | memoryview]:
         yield json.dumps([self.labels[name] for name in _RECORDED_LABELS]).encode()
         # Left out where there are none, as in every released digest.
         if (later_goals := self.labels["later_goals"]) != "[]":
@@ -103,9 +101,4 @@ class EpisodeRecord:
             yield json.dumps(values.tolist()).encode() if is_text else np.asarray(values, order="C").tobytes()
         for key in sorted(self.clips):
             yield key.encode()
-            yield from map(bytes, packets[key])
-
-
-def _packets(mp4: bytes) -> Iterator[av.Packet]:
-    with open_video(io.BytesIO(mp4), probe=False) as clip:
-        yield from (packet for packet in clip.demux(video=0) if packet.size)
+            yield from tracks[key].packets()

@@ -2,7 +2,7 @@
 
 import math
 import os
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import lru_cache, partial
 from itertools import accumulate, pairwise, starmap
 from typing import IO
@@ -46,10 +46,14 @@ class NumericAxes:
 
     def join(self, columns: Mapping[str, Array]) -> Array:
         """One episode's numeric columns as float64 [axes, frames]."""
-        joined = np.empty((self.width, len(columns["index"])))
+        joined = np.empty((self.width, len(columns[next(iter(self.spans))])))
         for key, span in self.spans.items():
             joined[span] = columns[key].T
         return joined
+
+    def places(self, keys: Iterable[str]) -> Array:
+        """The axes of these columns, in their order."""
+        return np.array([axis for key in keys for axis in range(self.width)[self.spans[key]]], np.intp)
 
     def keys_where(self, marks: Array) -> list[str]:
         """The columns that have a marked axis."""

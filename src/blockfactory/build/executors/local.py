@@ -1,89 +1,133 @@
 """Spreads episode specs over worker processes, and gives their episodes back in order."""
 
+import math
+import pickle
 from collections import deque
-from collections.abc import Generator, Iterable, Iterator
-from concurrent.futures import Executor, Future
-from contextlib import ExitStack
+from collections.abc import Callable, Generator, Iterable, Iterator
+from concurrent.futures import Future
+from dataclasses import dataclass, replace
+from functools import lru_cache
 
-from blockfactory.build.cache.store import Cache, temporary_cache
-from blockfactory.build.episodes import Effort, cached_episode, is_cached, make_episode
+from blockfactory.build.cache.store import Cache
+from blockfactory.build.episodes import Effort, cached_clips, cached_episode, is_cached, make_episode
+from blockfactory.build.executors.workers import Workers
 from blockfactory.build.spec import EpisodeSpec
 from blockfactory.episode import Episode, Trajectory
-from blockfactory.errors import BlockfactoryError
-from blockfactory.runtime.pool import Pool
 
 _AHEAD = 8  # specs in flight for each worker: enough that one long episode idles no other worker
+_LAST = 3  # specs for each worker that start longest first, at the end
 
 type Made = tuple[Episode, Effort]
+type Finish = Callable[[Episode, str], Episode]  # it gets the episode's name too, for errors
 
 
-def make_all(specs: Iterable[EpisodeSpec], cache: Cache, workers: int) -> Generator[Made]:
-    """Yields each render of each spec, in order. Close the generator to stop the workers.
+def make_all(
+    specs: Iterable[EpisodeSpec], cache: Cache, workers: Workers | None = None, finish: Finish | None = None
+) -> Generator[Made]:
+    """Yields each render of each spec, in order. A worker passes those that it handles through `finish`.
 
     With no workers it makes them in this process, where nothing can replace it if it dies or hangs.
     """
-    if not workers:
+    if workers is None:
         yield from (make_episode(spec, cache, render) for spec in specs for render in range(spec.renders))
         return
-    with Pool(workers) as pool:
-        window = _Window(pool, cache)
-        for spec in specs:
-            window.add(spec)
-            if len(window.pending) >= workers * _AHEAD:
-                yield from window.oldest()
-        while window.pending:
+    window = _Window(workers, cache, finish)
+    for spec in specs:
+        while len(window.pending) >= workers.count * _AHEAD:
             yield from window.oldest()
+        window.add(spec)
+    window.start_longest_first()
+    while window.pending:
+        yield from window.oldest()
+
+
+@dataclass(frozen=True)
+class _Sent:
+    """One render, as a worker sends it. Its clips are large, so they go by way of the cache."""
+
+    episode: Episode
+    clip_bytes: dict[str, int]
+    effort: Effort
+
+
+@dataclass
+class _Pending:
+    spec: EpisodeSpec
+    future: Future[list[_Sent]] | None
 
 
 class _Window:
     """The specs in flight. Workers fill the cache, and this process only reads it."""
 
-    def __init__(self, pool: Executor, cache: Cache) -> None:
-        self.pending: deque[tuple[EpisodeSpec, Future[Effort] | None]] = deque()
-        self._pool, self._cache = pool, cache
-        self._trusts_cache = True
+    def __init__(self, workers: Workers, cache: Cache, finish: Finish | None) -> None:
+        self.pending: deque[_Pending] = deque()
+        self._workers, self._cache, self._finish = workers, cache, pickle.dumps(finish)
+        self._lengths: dict[str, tuple[int, int]] = {}  # by entry, its frames and episodes so far
 
     def add(self, spec: EpisodeSpec) -> None:
-        # `is_cached` comes first: it computes the spec's key, which then goes to the worker with the spec.
-        is_done = is_cached(spec, self._cache) and self._trusts_cache
-        self.pending.append((spec, None if is_done else self._submit(spec, self._cache)))
+        spec.cache_keys()  # they go to the worker with the spec, which spares it the fingerprints
+        is_read_here = not self._workers.in_use and is_cached(spec, self._cache)
+        self.pending.append(_Pending(spec, None if is_read_here else self._submit(spec)))
+
+    def start_longest_first(self) -> None:
+        """Queues the last specs again, so that no worker begins a long one as the others run out."""
+        last = list(self.pending)[-_LAST * self._workers.count :]
+        waiting = [each for each in last if each.future and each.future.cancel()]
+        for each in sorted(waiting, key=lambda each: -self._likely_frames(each.spec)):
+            each.future = self._submit(each.spec)
 
     def oldest(self) -> Iterator[Made]:
-        spec, future = self.pending.popleft()
-        effort, cache = future.result() if future else Effort(), self._cache
+        oldest = self.pending.popleft()
+        spec, sent = oldest.spec, oldest.future.result() if oldest.future else None
         shown: Trajectory | None = None  # all renders must show the same one, and a GPU cannot repeat it
-        with ExitStack() as resources:
-            for render in range(spec.renders):
-                episode = cached_episode(spec, cache, render, shown)
-                if episode is None:
-                    episode = self._remade(spec, cache, render, shown, effort)
-                if episode is None:  # pruned as fast as it is made, so make it where nobody prunes
-                    cache = resources.enter_context(temporary_cache())
-                    episode = self._remade(spec, cache, render, shown, effort)
-                if episode is None:
-                    raise BlockfactoryError(f"{spec} cannot be read back from {cache.root}; check the disk")
-                yield episode, effort
-                shown, effort = episode.trajectory, Effort()
+        for render in range(spec.renders):
+            effort = sent[render].effort if sent else Effort()
+            if sent:
+                episode = self._with_clips(spec, sent[render], shown)
+            else:
+                episode = cached_episode(spec, self._cache, render, shown)
+            if episode is None:
+                episode = self._remade(spec, render, shown, effort)
+            shown = episode.trajectory
+            yield episode, effort
+        frames, count = self._lengths.get(spec.entry, (0, 0))
+        self._lengths[spec.entry] = frames + episode.trajectory.frames, count + 1
 
-    def _remade(
-        self, spec: EpisodeSpec, cache: Cache, render: int, shown: Trajectory | None, effort: Effort
-    ) -> Episode | None:
-        if shown:
-            cache.store_trajectory(spec.key, shown)
-        future = self._submit(spec, cache)
-        if self._trusts_cache:
-            # One damaged entry suggests more, so from here on the workers check every spec in parallel.
-            self._trusts_cache = False
-            self.pending = deque((each, its or self._submit(each, self._cache)) for each, its in self.pending)
-        effort.add(future.result())
-        return cached_episode(spec, cache, render, shown)
+    def _with_clips(self, spec: EpisodeSpec, sent: _Sent, shown: Trajectory | None) -> Episode | None:
+        """None unless the cache still has the clips that the worker saw."""
+        episode = sent.episode
+        clips = cached_clips(spec, episode.render, shown or episode.trajectory, self._cache)
+        is_same = {name: len(clip.mp4) for name, clip in clips.items()} == sent.clip_bytes
+        return replace(episode, clips=clips) if is_same else None
 
-    def _submit(self, spec: EpisodeSpec, cache: Cache) -> Future[Effort]:
-        return self._pool.submit(_into_cache, spec, cache)
+    def _remade(self, spec: EpisodeSpec, render: int, shown: Trajectory | None, effort: Effort) -> Episode:
+        """A worker sends it whole, as the cache may be pruned as fast as it is filled."""
+        future = self._workers.submit(make_episode, spec, self._cache, render, shown)
+        # One damaged entry suggests more, so the workers check the other specs in parallel.
+        for each in self.pending:
+            each.future = each.future or self._submit(each.spec)
+        episode, its_effort = future.result()
+        effort.add(its_effort)
+        return episode
+
+    def _likely_frames(self, spec: EpisodeSpec) -> float:
+        frames, count = self._lengths.get(spec.entry, (math.inf, 1))
+        return frames / count
+
+    def _submit(self, spec: EpisodeSpec) -> Future[list[_Sent]]:
+        return self._workers.submit(_into_cache, spec, self._cache, self._finish)
 
 
-def _into_cache(spec: EpisodeSpec, cache: Cache) -> Effort:
-    total = Effort()
+_loaded = lru_cache(1)(pickle.loads)  # a build sends the same `finish` with every spec
+
+
+def _into_cache(spec: EpisodeSpec, cache: Cache, pickled_finish: bytes) -> list[_Sent]:
+    finish, sent, shown = _loaded(pickled_finish), [], None
     for render in range(spec.renders):
-        total.add(make_episode(spec, cache, render)[1])
-    return total
+        episode, effort = make_episode(spec, cache, render, shown)
+        shown, sizes = episode.trajectory, {name: len(clip.mp4) for name, clip in episode.clips.items()}
+        if finish:
+            with effort.stage("assemble"):
+                episode = finish(episode, str(spec))
+        sent.append(_Sent(replace(episode, clips={}), sizes, effort))
+    return sent

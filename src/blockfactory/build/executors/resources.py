@@ -16,6 +16,7 @@ from blockfactory.sim.backend import BACKENDS
 from blockfactory.sim.engines import Engine, engines_for
 
 _MOST_CPU_CAMERAS = 8  # each draws on one core, and takes over a gigabyte
+_WORKERS_BESIDE_RAY = 2  # they prepare episodes about as fast as the driver takes them
 
 
 @dataclass(frozen=True)
@@ -26,7 +27,7 @@ class BuildResources:
     physics: list[Engine]
     cameras: list[Engine]
     in_process: bool = False  # the only worker is the process that assembles
-    ray: OnRay | None = None  # a cluster does the work, and the worker only mends damaged entries
+    ray: OnRay | None = None  # a cluster does the work, and the workers only prepare its episodes
 
     @classmethod
     def for_recipe(
@@ -43,7 +44,7 @@ class BuildResources:
                 raise InputError(f"{name} must be at least 1, not {value}")
         if ray is not None:
             (asked := OnRay(ray, workers, device and device.strip().lower(), envs)).check(recipe)
-            return cls(1, [], [], ray=asked)
+            return cls(min(_WORKERS_BESIDE_RAY, available_cores()), [], [], ray=asked)
         workers = min(workers or available_cores(), recipe.episodes)
         physics = engines_for(recipe.backend, BACKENDS[recipe.backend], device, envs)
         # A batch of pictures comes from one episode, so `envs` only ever lowers the cameras' worlds.

@@ -80,6 +80,7 @@ class Moved:
     """An episode's video in its new place."""
 
     span: VideoSpan
+    packets: list[av.Packet]
     histogram: Array  # of sampled frames, each counted for the frames around it
     borders: int  # as `borders_of` must find them in the new file
     is_encoded: bool
@@ -113,7 +114,9 @@ class VideoWriter:
             histogram, borders = self._sampled(video, start, episode, name)
             opened = files.pop_all()
         with opened:  # a full disk is no damage of the source's
-            return Moved(self._append(video.streams.video[0], packets), histogram, borders, is_encoded)
+            return Moved(
+                self._append(video.streams.video[0], packets), packets, histogram, borders, is_encoded
+            )
 
     def close(self) -> None:
         if self._output is not None:
@@ -162,7 +165,7 @@ class VideoWriter:
             options = {"fflags": "+bitexact", "movflags": "+faststart"}
             self._output = av.open(path.absolute(), "w", format="mp4", container_options=options)
             self._output.add_stream_from_template(stream, opaque=True).time_base = Fraction(1, self._fps)
-        span = VideoSpan(self._limits.shard(self._number), self._frames, packets)
+        span = VideoSpan(self._limits.shard(self._number), self._frames)
         for place, packet in enumerate(packets):
             packet.pts, packet.dts = self._frames + (packet.pts or 0), self._frames + place - self._delay
             packet.duration, packet.stream = 1, self._output.streams.video[0]

@@ -218,7 +218,7 @@ def _digest(rows: Rows, moved: Mapping[str, Moved]) -> str:
         )
     for key in sorted(moved):
         total.update(key.encode())
-        for packet in moved[key].span.packets:
+        for packet in moved[key].packets:
             total.update(bytes(packet))
     return total.hexdigest()[:32]
 

@@ -1,7 +1,9 @@
 """Checks a dataset's files: against their hashes, and against what LeRobot will make of them."""
 
-from collections.abc import Mapping
-from concurrent.futures import Future, ThreadPoolExecutor
+from collections.abc import Callable
+from concurrent.futures import Executor
+from contextlib import ExitStack, closing
+from functools import partial
 from pathlib import Path
 
 from blockfactory.dataset.assets import check_assets
@@ -9,6 +11,7 @@ from blockfactory.dataset.catalog import catalog_files, read_rows
 from blockfactory.dataset.extras import WHOLE_INFO, read_info, shown_columns
 from blockfactory.dataset.faults import Faults
 from blockfactory.dataset.features import FORMAT_VERSION, video_keys
+from blockfactory.dataset.hashes import FileHashes
 from blockfactory.dataset.layout import (
     BUILD,
     CARD,
@@ -16,8 +19,6 @@ from blockfactory.dataset.layout import (
     RECIPE,
     STATS,
     TASKS,
-    existing_file,
-    file_hash,
     is_foreign,
     is_litter,
     list_files,
@@ -40,17 +41,27 @@ from blockfactory.dataset.verify.stats import check_exported_stats, read_stats
 from blockfactory.dataset.verify.videos import check_videos
 from blockfactory.errors import InputError
 from blockfactory.recipe.load import parse_stored
+from blockfactory.runtime.processes import Inline
 
 # What git and the Hub's client keep in a downloaded copy.
 _TOOLS = (".git/", ".gitattributes", ".cache/")
 
 
-def verify_dataset(folder: str | Path, decode: bool = True, scratch: Path | None = None) -> list[str]:
+def verify_dataset(
+    folder: str | Path,
+    decode: bool = True,
+    scratch: Path | None = None,
+    *,
+    workers: Executor | None = None,
+    hashes: FileHashes | None = None,
+) -> list[str]:
     """One line for each fault, and none for a sound dataset. A fault that repeats is shown once, counted.
 
     Without `decode` it takes a fraction of the time, and leaves out only pixels and digests. `scratch` is a
     folder for a temporary copy of the numeric columns, in place of the system's. A dataset that
     blockfactory did not write is checked against LeRobot's format alone.
+
+    A build lends its `workers` for the longest checks, and the `hashes` that it has computed.
     """
     folder = Path(folder)
     try:
@@ -73,9 +84,10 @@ def verify_dataset(folder: str | Path, decode: bool = True, scratch: Path | None
         faults.add(str(error))
     with faults.reading(CARD):
         check_card(read_text(folder, CARD), faults, bool(build and build.export))
-    hasher = ThreadPoolExecutor(1)  # hashing needs no interpreter lock, so another core does it meanwhile
-    try:
-        hashes = {name: hasher.submit(_hash_of, folder, name) for name in (build.files if build else ())}
+    with ExitStack() as resources:
+        hashes = hashes or resources.enter_context(closing(FileHashes(folder)))
+        for name in build.files if build else ():
+            hashes.start(name)
         with faults.reading("the dataset"):
             if build and build.export:
                 check_export(folder, decode, faults)
@@ -83,19 +95,23 @@ def verify_dataset(folder: str | Path, decode: bool = True, scratch: Path | None
             elif build and build.sources:
                 check_recordings(folder, build, decode, scratch, faults)
             else:
-                _check_meaning(folder, names, build, decode, scratch, faults)
+                _check_meaning(folder, names, build, decode, scratch, workers or Inline(), faults)
         if build:
             _check_hashes(hashes, names, build, faults)
-    finally:
-        hasher.shutdown(wait=False, cancel_futures=True)
     return faults.lines()
 
 
 def _check_meaning(
-    folder: Path, names: list[str], build: Build | None, decode: bool, scratch: Path | None, faults: Faults
+    folder: Path,
+    names: list[str],
+    build: Build | None,
+    decode: bool,
+    scratch: Path | None,
+    workers: Executor,
+    faults: Faults,
 ) -> None:
     """Each check runs if the files that it builds on can be read."""
-    recipe = tasks = stats = None
+    recipe, tasks, stats = None, None, {}
     version = build.format_version if build else FORMAT_VERSION
     with faults.reading(RECIPE):
         recipe = parse_stored(read_text(folder, RECIPE), RECIPE, folder / "meta")
@@ -117,21 +133,31 @@ def _check_meaning(
             check_catalog_file(folder, name, info, faults)
     if faults.count > before:
         return
+    checks = [partial(check_frames, folder, catalog, info, tasks, stats, recipe, version, scratch)]
+    for key in video_keys(info.features):
+        checks.append(partial(check_videos, folder, catalog, info, key, stats.get(key), decode))
+    running = [workers.submit(_faults_of, check) for check in checks]
     used = check_catalog(folder, catalog, info, recipe, build, faults)
     for name in names:
         if name not in used and _is_shard(name):
             faults.add(f"{name}: is a stale file, to which no episode points")
     if recipe:
         check_holdouts(read_rows(folder, catalog), recipe, faults)
-    check_frames(folder, catalog, info, tasks, stats or {}, recipe, version, faults, scratch)
-    for key in video_keys(info.features):
-        check_videos(folder, catalog, info, key, (stats or {}).get(key), decode, faults)
+    for future in running:
+        faults.extend(future.result())
     if decode and not faults.count:
         for index, (record, digest) in enumerate(
             zip(stored_records(folder), stored_digests(folder), strict=True)
         ):
             if record.digest != digest:
                 faults.add(f"episode {index}: its digest is not that of what it records")
+
+
+def _faults_of(check: Callable[[Faults], None]) -> Faults:
+    faults = Faults()
+    with faults.reading("the dataset"):
+        check(faults)
+    return faults
 
 
 def _is_shard(name: str) -> bool:
@@ -141,14 +167,10 @@ def _is_shard(name: str) -> bool:
     return name.startswith("videos/") and not is_litter(name)
 
 
-def _hash_of(folder: Path, name: str) -> str:
-    return file_hash(existing_file(folder, name))
-
-
-def _check_hashes(hashes: Mapping[str, Future[str]], names: list[str], build: Build, faults: Faults) -> None:
+def _check_hashes(hashes: FileHashes, names: list[str], build: Build, faults: Faults) -> None:
     for name, digest in build.files.items():
         with faults.reading(name):
-            if hashes[name].result() != digest:
+            if hashes[name] != digest:
                 faults.add(f"{name}: has changed since the build (its hash differs from {BUILD})")
     for name in names:
         if not (name in build.files or name in UNHASHED or is_litter(name) or name.startswith(_TOOLS)):

@@ -45,8 +45,8 @@ def check_frames(
     stats: Mapping[str, Stats],
     recipe: Recipe | None,
     version: int,
-    faults: Faults,
     scratch_folder: Path | None,
+    faults: Faults,
 ) -> None:
     """Checks every episode's rows, and the stored statistics of the numeric columns.
 

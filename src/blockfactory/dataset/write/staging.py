@@ -11,6 +11,7 @@ from pathlib import Path
 
 import filelock
 
+from blockfactory.dataset.hashes import flush
 from blockfactory.dataset.layout import BUILD, list_files
 from blockfactory.dataset.write.loadable import check_loadable
 from blockfactory.errors import NO_ROOM, BlockfactoryError, InputError, room_for
@@ -116,18 +117,10 @@ def _flush(folder: Path) -> None:
     """Otherwise a power cut could keep the rename and lose the files' contents."""
     files = [folder / name for name in list_files(folder)]
     for path in files:
-        _sync(path)
+        flush(path)
     for path in {parent for file in files for parent in file.parents if parent.is_relative_to(folder)}:
         with suppress(OSError):  # some file systems cannot do it for a folder
-            _sync(path)
-
-
-def _sync(path: Path) -> None:
-    descriptor = os.open(path, os.O_RDONLY)
-    try:
-        os.fsync(descriptor)
-    finally:
-        os.close(descriptor)
+            flush(path)
 
 
 def _exchange(first: Path, second: Path) -> bool:
