@@ -12,18 +12,19 @@ from hypothesis import strategies as st
 from blockfactory.dataset.mp4 import Track, header
 from blockfactory.dataset.videos import open_video, video_format
 from blockfactory.render.encode import encode_clip
+from blockfactory.render.video.encoders import ENCODERS
 from blockfactory.render.video.lossless import LosslessEncoder
 
-KINDS = ("h264", "av1", "depth", "segmentation")
+KINDS = (*ENCODERS, "depth", "segmentation")
 
 
 @cache
 def clip(kind, frames, fps):
     """Of noise, so that a few fill more than one chunk."""
-    random, size = np.random.default_rng(frames), 256 if kind == "h264" else 64
-    if kind in ("h264", "av1"):
+    random, size = np.random.default_rng(frames), 256 if "h264" in kind else 64
+    if kind in ENCODERS:
         return encode_clip(
-            random.integers(0, 256, (frames, size, size, 3), np.uint8), size, size, fps, kind
+            random.integers(0, 256, (frames, size, size, 3), np.uint8), size, size, fps, *kind
         ).mp4
     encoder = LosslessEncoder(kind, size, size, fps)
     for values in random.integers(1, 4, (frames, size, size), np.uint8):
@@ -53,7 +54,7 @@ def joined(clips, fps):
     return header(tracks[0], sizes, keyframes, fps) + b"".join(track.payload for track in tracks)
 
 
-@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize("kind", KINDS, ids=str)
 def test_joined_clips_have_the_bytes_that_ffmpeg_gives(kind, tmp_path):
     @settings(max_examples=25)
     @given(st.lists(st.sampled_from([1, 2, 9]), min_size=1, max_size=20), st.sampled_from([7, 30]))
@@ -64,7 +65,7 @@ def test_joined_clips_have_the_bytes_that_ffmpeg_gives(kind, tmp_path):
     check()
 
 
-@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize("kind", KINDS, ids=str)
 def test_a_track_is_what_ffmpeg_reads(kind):
     track = Track.of(mp4 := clip(kind, 9, 30))
     with open_video(io.BytesIO(mp4)) as source:
@@ -77,6 +78,6 @@ def test_a_track_is_what_ffmpeg_reads(kind):
 
 @given(st.data())
 def test_a_clip_that_is_cut_short_is_refused(data):
-    mp4 = clip("av1", 2, 30)
+    mp4 = clip("depth", 2, 30)
     with pytest.raises(ValueError, match="cut short"):
         Track.of(mp4[: data.draw(st.integers(0, len(mp4) - 1))])
