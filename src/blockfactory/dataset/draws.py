@@ -68,9 +68,7 @@ class Draws:
             # A skill that fills containers adds them itself, and never handles one.
             held = [name for name in shapes if not shape_named(name).is_container]
             return held if "containers" in self.drawn else shapes
-        # Tubing counts once. Only its middle is drawn from the workspace.
-        slots = (self.scene.middle_of(each) for each in self.scene.objects if distractors or each < count)
-        blocks = tuple(self.scene.blocks[slot] for slot in slots)
+        blocks = self._objects[distractors]
         if inner and group != "workspace":  # a trait of equipment
             traits = (getattr(b.form.shape, inner) for b in blocks if group in b.form.shape.axes)
             return [value for value in traits if value is not None]
@@ -85,6 +83,14 @@ class Draws:
         values = _listed(self.drawn.get(key))
         is_number = all(isinstance(value, int | float) for value in values or ())
         return values if is_number or not isinstance(extent, Span) else None
+
+    @cached_property
+    def _objects(self) -> tuple[list[Block], list[Block]]:
+        """Without the distractors, and with them. Tubing counts once, by the middle that was drawn."""
+        assert self.scene
+        count = len(self.scene.blocks) - self.drawn.get("distractors", 0)
+        middles = {each: self.scene.blocks[self.scene.middle_of(each)] for each in self.scene.objects}
+        return [block for each, block in middles.items() if each < count], list(middles.values())
 
     @cached_property
     def _hand(self) -> dict[str, float]:

@@ -79,8 +79,9 @@ class DataShards:
         self.parts = [ParquetShards(folder, name, parts[name], limits.data_bytes, limits) for name in parts]
 
     def append(self, table: pa.Table) -> None:
-        for part in self.parts:  # each is told the whole size, so that they end together
-            part.append(table.select(part.schema.names), table.nbytes)
+        size = table.nbytes  # each part is told the whole size, so that they end together
+        for part in self.parts:
+            part.append(table.select(part.schema.names) if self.parts[1:] else table, size)
 
     def close(self) -> None:
         for part in self.parts:

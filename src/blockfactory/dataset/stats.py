@@ -9,6 +9,7 @@ from typing import IO
 
 import numpy as np
 
+from blockfactory import heartbeat
 from blockfactory.dataset.features import Feature
 from blockfactory.planner.geometry import Array
 from blockfactory.render.video.lossless import levels_of
@@ -25,9 +26,16 @@ _SIGN = np.uint64(1 << 63)
 
 def stat_block(axes: Array) -> Array:
     """[STAT_NAMES, axes] for float64 [axes, frames] values. The count stands under every axis."""
-    ordered, frames = np.sort(axes), axes.shape[1]
-    stats = _stats(frames, ordered[:, _ranks(frames)].T, ordered.mean(axis=1), ordered.std(axis=1), frames)
-    return np.stack(np.broadcast_arrays(*stats.values()))
+    # About half of the axes are those of unused slots, and all zero.
+    frames, is_used = axes.shape[1], axes.view(np.uint64).any(axis=1)
+    ordered, block = axes[is_used], np.zeros((len(STAT_NAMES), len(axes)))
+    ordered.sort()
+    ranked, mean = ordered[:, _ranks(frames)].T, ordered.sum(axis=1) / frames
+    ordered -= mean[:, None]
+    stats = _stats(frames, ranked, mean, np.sqrt(np.square(ordered).sum(axis=1) / frames), frames)
+    block[:, is_used] = np.broadcast_arrays(*stats.values())
+    block[STAT_NAMES.index("count")] = frames
+    return block
 
 
 def stats_in(block: Array) -> Stats:
@@ -66,7 +74,7 @@ def image_stats(histogram: Array, frames: int) -> Stats:
     pixels = int(histogram[0].sum())
     mean = (histogram * levels).sum(axis=1) / pixels
     std = np.sqrt((histogram * (levels - mean[:, None]) ** 2).sum(axis=1) / pixels)
-    picked = np.stack([np.searchsorted(np.cumsum(row), _ranks(pixels), "right") for row in histogram], axis=1)
+    picked = np.stack([row.searchsorted(_ranks(pixels), "right") for row in histogram.cumsum(axis=1)], axis=1)
     stats = _stats(pixels, levels[picked], mean, std, frames)
     return {name: value if name == "count" else value.reshape(-1, 1, 1) for name, value in stats.items()}
 
@@ -90,7 +98,7 @@ class Distribution:
     def stats(self) -> Stats:
         """The exact statistics of all values added so far, for each axis."""
         self._spill()
-        axes = np.array([self._summarise(partial(self._read, axis)) for axis in range(self._width)]).T
+        axes = np.array([self._summarise(axis) for axis in range(self._width)]).T
         return _stats(self._rows, axes[2:], axes[0], axes[1], self._rows)
 
     def _spill(self) -> None:
@@ -98,7 +106,7 @@ class Distribution:
             block = np.concatenate(self._pending)
             self._dtype, self._width = block.dtype, block.shape[1]
             self._blocks.append((self._scratch.seek(0, os.SEEK_END), len(block)))
-            self._scratch.write(block.T.tobytes())
+            self._scratch.write(np.ascontiguousarray(block.T).data)
             self._rows += len(block)
             self._pending, self._pending_rows = [], 0
 
@@ -106,13 +114,23 @@ class Distribution:
         for offset, rows in self._blocks:
             size = rows * self._dtype.itemsize
             self._scratch.seek(offset + axis * size)
-            yield np.frombuffer(self._scratch.read(size), self._dtype).astype(np.float64)
+            yield np.frombuffer(self._scratch.read(size), self._dtype)
 
-    def _summarise(self, read: Callable[[], Iterator[Array]]) -> Array:
+    def _summarise(self, axis: int) -> Array:
         """The mean, the standard deviation, then the value at each of `_ranks`."""
+        heartbeat.beat()
+        held, ranks = list(self._read(axis)) if self._rows <= self._sort_limit else None, _ranks(self._rows)
+
+        def read() -> Iterator[Array]:
+            return (block.astype(np.float64) for block in held or self._read(axis))
+
+        if not any(block.any() for block in held or self._read(axis)):
+            return np.zeros(2 + len(ranks))
         mean = math.fsum(block.sum() for block in read()) / self._rows
         std = math.sqrt(math.fsum(((block - mean) ** 2).sum() for block in read()) / self._rows)
-        keys = self._select(lambda: map(_to_keys, read()), self._rows, _ranks(self._rows))
+        if held:
+            return np.array([mean, std, *np.sort(np.concatenate(held))[ranks]])
+        keys = self._select(lambda: map(_to_keys, read()), self._rows, ranks)
         return np.array([mean, std, *_from_keys(keys)])
 
     def _select(self, read: Callable[[], Iterator[Array]], count: int, ranks: Array) -> Array:
@@ -137,9 +155,18 @@ class Distribution:
         totals = np.cumsum(counts)
         wanted = np.searchsorted(totals, ranks, "right")
         found = np.empty(len(ranks), np.uint64)
-        for digit in set(wanted.tolist()):
-            within = ranks[wanted == digit] - (totals[digit] - counts[digit])
-            found[wanted == digit] = self._select(partial(having, digit), counts[digit], within)
+        within = ranks - (totals - counts)[wanted]
+        # The digits with few keys share one pass.
+        is_sorted = np.zeros(len(counts), bool)
+        is_sorted[wanted] = counts[wanted] <= self._sort_limit // len(set(wanted.tolist()))
+        if (is_few := is_sorted[wanted]).any():
+            few = np.sort(np.concatenate([keys[is_sorted[digits(keys)]] for keys in read()]))
+            starts = np.cumsum(counts * is_sorted) - counts
+            found[is_few] = few[(starts[wanted] + within)[is_few]]
+        for digit in set(wanted[~is_few].tolist()):
+            found[wanted == digit] = self._select(
+                partial(having, digit), counts[digit], within[wanted == digit]
+            )
         return found
 
 
@@ -152,7 +179,7 @@ def _ranks(count: int) -> Array:
 
 def _stats(count: int, ranked: Array, mean: Array, std: Array, frames: int) -> Stats:
     """Quantiles are interpolated linearly, as numpy's are. Adding zero makes one number of -0.0 and 0.0."""
-    below, above = ranked[2:].reshape(2, len(QUANTILES), -1)
+    below, above = ranked[2:].reshape(2, len(QUANTILES), ranked.shape[1])
     quantiles = below + (above - below) * ((count - 1) * _FRACTIONS % 1)[:, None]
     values = [ranked[0] + 0.0, ranked[1] + 0.0, mean, std, np.array([frames]), *quantiles]
     return dict(zip(STAT_NAMES, values, strict=True))
@@ -161,7 +188,7 @@ def _stats(count: int, ranked: Array, mean: Array, std: Array, frames: int) -> S
 def _to_keys(values: Array) -> Array:
     """Unsigned integers in the order of the float64 values."""
     bits = values.view(np.uint64)
-    return np.where(bits >= _SIGN, ~bits, bits | _SIGN)
+    return bits ^ ((values.view(np.int64) >> 63).view(np.uint64) | _SIGN)
 
 
 def _from_keys(keys: Array) -> Array:

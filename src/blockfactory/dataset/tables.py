@@ -3,6 +3,7 @@
 import json
 import math
 from collections.abc import Mapping, Sequence
+from itertools import accumulate
 from pathlib import Path
 from typing import Any
 
@@ -29,7 +30,7 @@ def to_arrow(values: Any, kind: pa.DataType) -> pa.Array:
             to_arrow(_offsets(values), pa.int32()), to_arrow(items, kind.value_type), type=kind
         )
     if pa.types.is_string(kind):
-        encoded = [text.encode() for text in values]
+        encoded = list(map(str.encode, values))
         buffers = [_offsets(encoded), b"".join(encoded)]
     elif pa.types.is_boolean(kind):
         buffers = [np.packbits(values, bitorder="little")]
@@ -155,7 +156,7 @@ def write_tasks(path: Path, tasks: Sequence[str]) -> None:
 def _offsets(rows: Any) -> Array:
     if isinstance(rows, np.ndarray) and rows.ndim > 1:
         return np.arange(len(rows) + 1, dtype=np.int32) * rows.shape[1]
-    return np.cumsum([0, *map(len, rows)], dtype=np.int32)
+    return np.fromiter(accumulate(map(len, rows), initial=0), np.int32, len(rows) + 1)
 
 
 def _dtype(kind: pa.DataType) -> str:

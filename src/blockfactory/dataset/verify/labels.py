@@ -76,23 +76,28 @@ def check_labels(row: Row, columns: Columns, info: Info, where: str, faults: Fau
     poses = columns["privileged.block_pose"].reshape(-1, MAX_BLOCKS, len(POSE_NAMES))
     if GOAL_VECTOR in columns:
         _check_goal_vector(row, columns[GOAL_VECTOR], poses, info, where, faults)
-    for label, points in step_points(poses, targets, steps[DESTINATION]).items():
-        for camera in cameras_of(info.features):
-            if (key := CAMERA_LABELS[label] + camera) in columns:
-                pixels = _pixels_due(points, key, camera, columns, info)
-                check_values(columns, {key: pixels}, where, faults, _PIXEL_TOLERANCE)
+    points = step_points(poses, targets, steps[DESTINATION])
+    for camera in cameras_of(info.features):
+        if own := {
+            key: points[label] for label in points if (key := CAMERA_LABELS[label] + camera) in columns
+        }:
+            check_values(columns, _pixels_due(own, camera, columns, info), where, faults, _PIXEL_TOLERANCE)
 
 
-def _pixels_due(points: Array, key: str, camera: str, columns: Columns, info: Info) -> Array:
+def _pixels_due(points: Columns, camera: str, columns: Columns, info: Info) -> Columns:
+    """By the key of its column, where the camera sees each frame's point."""
     height, width, _ = info.features[CAMERA_PREFIX + camera].shape
-    pose, intrinsics = (columns[CAMERA_LABELS[name] + camera] for name in ("pose", "intrinsics"))
-    pixels = projected(points, pose.astype(float), intrinsics)
+    pose, intrinsics = (
+        np.concatenate([columns[CAMERA_LABELS[name] + camera]] * len(points))
+        for name in ("pose", "intrinsics")
+    )
+    pixels = projected(np.concatenate(list(points.values())), pose.astype(float), intrinsics)
     # At the picture's very edge, rounding decides whether the point is in it.
-    is_unlabelled = (columns[key] == NO_PIXEL).all(axis=1)
+    is_unlabelled = (np.concatenate([columns[key] for key in points]) == NO_PIXEL).all(axis=1)
     is_well_inside = is_inside(pixels, width, height, _PIXEL_TOLERANCE)
     is_about_inside = is_inside(pixels, width, height, -_PIXEL_TOLERANCE)
     pixels[~np.where(is_unlabelled, is_well_inside, is_about_inside)] = NO_PIXEL
-    return pixels
+    return dict(zip(points, pixels.reshape(len(points), -1, 2), strict=True))
 
 
 def _check_goal_vector(
