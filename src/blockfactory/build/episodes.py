@@ -11,6 +11,7 @@ from blockfactory.build.cache.store import Cache
 from blockfactory.build.spec import EpisodeSpec
 from blockfactory.episode import Clip, Episode, Trajectory
 from blockfactory.errors import room_for
+from blockfactory.render import ahead
 from blockfactory.render.renderer import Renderer, make_renderer
 from blockfactory.runtime.prepared import prepared_dir
 from blockfactory.sim.backend import make_backend
@@ -73,13 +74,13 @@ def make_episode(
     """One render of the spec's episode, and the work it took. What the cache lacks is made and stored."""
     effort = Effort()
     if (trajectory := trajectory or cache.trajectory(spec.key)) is None:
-        with effort.stage("simulate"):
+        with effort.stage("simulate"), ahead.preparing(spec.renderer, spec.domain.robot):
             trajectory = make_trajectory(spec)
             cache.store_trajectory(spec.key, trajectory)
         effort.simulated = 1
     clips = cached_clips(spec, render, trajectory, cache)
     if len(clips) < len(spec.videos):
-        with effort.stage("film"):
+        with effort.stage("film"), ahead.compiling(spec.renderer, trajectory, spec.cameras):
             clips |= render_missing(spec, render, trajectory, clips, cache, renderer_for(spec.renderer))
         effort.rendered = 1
     return _episode(spec, render, trajectory, clips), effort

@@ -12,6 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 from platformdirs import user_cache_path
 
+from blockfactory.runtime.claims import made_once
 from blockfactory.runtime.files import write_atomically
 from blockfactory.runtime.fingerprint import version
 
@@ -37,10 +38,17 @@ def prepared(
         key.update(hashlib.sha256(file.read_bytes()).digest())
     key.update(repr([(library, version(library)) for library in libraries]).encode())
     path = prepared_dir() / "arrays" / f"{name}-{key.hexdigest()[:16]}.npz"
+    return made_once(prepared_dir() / "claims" / path.stem, lambda: _load(path), lambda: _stored(path, make()))
+
+
+def _load(path: Path) -> dict[str, NDArray[Any]] | None:
     # Damage shows as any of a dozen exceptions; the archive's checksums catch what would otherwise parse.
     with contextlib.suppress(Exception), path.open("rb") as stream, np.load(stream) as archive:
         return {member: archive[member] for member in archive["members"].tolist()}
-    arrays = make()
+    return None
+
+
+def _stored(path: Path, arrays: dict[str, NDArray[Any]]) -> dict[str, NDArray[Any]]:
     # A folder that is full or read-only only costs time.
     with contextlib.suppress(OSError):
         np.savez(data := io.BytesIO(), allow_pickle=False, members=np.array(list(arrays)), **arrays)

@@ -17,7 +17,7 @@ type Parts = list[RenderableType]
 
 _LOG_WIDTH = 120
 _SLOW_START = 12  # seconds
-_WHY_SLOW = "The first run on a machine compiles kernels: about a minute, or several for Isaac Lab."
+_WHY_SLOW = "The first run on a machine compiles kernels: a quarter of a minute, or minutes for Isaac Lab."
 
 
 @dataclass(frozen=True)

@@ -2,19 +2,32 @@
 
 from collections.abc import Callable
 from functools import cached_property
+from pathlib import Path
 from typing import Any
 
 from numba import types
+from numba.core.caching import CompileResultCacheImpl
 from numba.core.compiler_lock import global_compiler_lock
 from numba.core.registry import CPUDispatcher
 from numba.core.runtime import rtsys
 from numba.core.typing import make_concrete_template
 
 from blockfactory.planner.compiling.cache import KernelCache
+from blockfactory.runtime.claims import made_once
+
+
+class _WithoutImports(CompileResultCacheImpl):
+    """Loading an environment imports its module, and those of numba's own functions import SciPy."""
+
+    def reduce(self, result: Any) -> Any:
+        *rest, environments = super().reduce(result)
+        return *rest, [each for each in environments if not each.globals["__name__"].startswith("numba.")]
 
 
 class _QuickCache(KernelCache):
     """Loads machine code without first importing all that compiling needs, which takes most of a second."""
+
+    _impl_class = _WithoutImports
 
     def _load(self, signature: Any, context: Any) -> Any:
         rtsys.initialize(context)
@@ -29,12 +42,13 @@ class Kernel(CPUDispatcher):
         self._folder = folder
 
     def compile(self, signature: tuple[Any, ...]) -> Any:
-        with global_compiler_lock:
-            if signature not in self.overloads:
-                self.add_overload(
-                    self._kept.load_overload(signature, self.targetctx) or self._compiled(signature)
-                )
-            return self.overloads[signature].entry_point
+        if signature not in self.overloads:
+            claim = Path(self._folder, f"{self.py_func.__module__}.{self.py_func.__name__}.claim")
+            result = made_once(claim, lambda: self._loaded(signature), lambda: self._compiled(signature))
+            with global_compiler_lock:
+                if signature not in self.overloads:  # another thread may have been quicker
+                    self.add_overload(result)
+        return self.overloads[signature].entry_point
 
     def get_call_template(self, arguments: Any, keywords: Any) -> Any:
         """Types a call from another kernel. Numba would compile this one anew for each constant argument."""
@@ -58,6 +72,11 @@ class Kernel(CPUDispatcher):
         options = self.targetoptions | {"no_cpython_wrapper": True}
         return CPUDispatcher(self.py_func, targetoptions=options, pipeline_class=Pipeline)
 
+    @global_compiler_lock
+    def _loaded(self, signature: tuple[Any, ...]) -> Any:
+        return self.overloads.get(signature) or self._kept.load_overload(signature, self.targetctx)
+
+    @global_compiler_lock
     def _compiled(self, signature: tuple[Any, ...]) -> Any:
         from blockfactory.planner.compiling.shortcuts import Pipeline, shortcuts
 
@@ -65,6 +84,9 @@ class Kernel(CPUDispatcher):
         self._compiler.pipeline_class = Pipeline
         with shortcuts(self.targetctx):
             result = self._compiler.compile(signature, None)
+        result = result._replace(type_annotation=None)  # kilobytes of text that nobody reads
+        for environment in result._find_referenced_environments():  # a callee needs its own to `print`
+            result.library.codegen.set_env(environment.env_name, environment)
         self._kept.save_overload(signature, result)
         return result
 

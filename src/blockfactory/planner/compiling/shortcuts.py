@@ -11,6 +11,7 @@ from functools import cached_property
 from typing import Any
 from unittest.mock import patch
 
+from llvmlite import binding as llvm  # type: ignore[import-untyped]
 from numba.core import compiler, ir, typed_passes, untyped_passes
 from numba.core.codegen import JITCodeLibrary
 from numba.core.targetconfig import ConfigStack
@@ -35,6 +36,13 @@ class _Library(JITCodeLibrary):
         if self._is_entry:
             super()._finalize_final_module()
         self._finalized = True
+
+    def _get_module_for_linking(self) -> Any:
+        """Nothing links an entry. Loading it from the cache would parse all its IR, for the names alone."""
+        if not self._is_entry:
+            return super()._get_module_for_linking()
+        names = (each.name for each in self._final_module.functions if not each.is_declaration)
+        return llvm.parse_assembly("\n".join(f'define void @"{name}"() {{ ret void }}' for name in names))
 
 
 class Pipeline(compiler.CompilerBase):

@@ -12,7 +12,7 @@ import numpy as np
 
 from blockfactory.planner.compiled import kernel
 from blockfactory.planner.geometry import Array
-from blockfactory.render.geometry.surfaces import face_normals, nearest_in, unit
+from blockfactory.render.geometry.surfaces import distinct, face_normals, nearest_in, unique_rows, unit
 from blockfactory.render.raster.simd import HOT, LANES
 from blockfactory.render.raster.vectors import cross, dot, minus
 
@@ -26,8 +26,8 @@ def simplify(parts: Sequence[Array], tolerances: Sequence[float]) -> Iterator[li
     part_of = np.repeat(np.arange(len(parts)), [len(part) for part in parts])
     corners = np.concatenate(parts)
     labelled = np.column_stack([np.repeat(part_of, 3), corners.reshape(-1, 3)])
-    rows, first, indices = np.unique(labelled, axis=0, return_index=True, return_inverse=True)
-    vertices, faces = rows[:, 1:].copy(), indices.reshape(-1, 3)
+    first, indices = unique_rows(labelled)
+    vertices, faces = corners.reshape(-1, 3)[first].astype(float), indices.reshape(-1, 3)
     quadrics = _quadrics(vertices, faces)
     witnesses = np.concatenate([vertices, corners.mean(axis=1)])
     owners = np.concatenate([first // 3, np.arange(len(faces))])
@@ -65,25 +65,23 @@ def _quadrics(vertices: Array, faces: Array) -> Array:
     starts, ends = faces.reshape(-1), np.roll(faces, -1, axis=1).reshape(-1)
     _, edge, uses = np.unique(_edge_keys(faces, len(vertices)), return_inverse=True, return_counts=True)
     along = vertices[ends] - vertices[starts]
-    areas, borders = (
-        np.sqrt((normals**2).sum(axis=1)),
-        _BORDER_WEIGHT * (along**2).sum(axis=1) * (uses[edge] == 1),
-    )
+    areas, borders = np.sqrt((normals**2).sum(axis=1)), _BORDER_WEIGHT * (along**2).sum(axis=1)
     outward = np.cross(along, normals)
     result = np.zeros((len(vertices), 4, 4))
+    rim = uses[edge] == 1
     for at, direction, weight in (
-        (starts, normals, areas),
-        (starts, outward, borders),
-        (ends, outward, borders),
+        (starts, unit(normals), areas),
+        (starts[rim], unit(outward[rim]), borders[rim]),
+        (ends[rim], unit(outward[rim]), borders[rim]),
     ):
-        plane = np.column_stack([unit(direction), -(unit(direction) * vertices[at]).sum(axis=1)])
+        plane = np.column_stack([direction, -(direction * vertices[at]).sum(axis=1)])
         np.add.at(result, at, plane[:, :, None] * plane[:, None] * weight[:, None, None])
     return result
 
 
 def _candidates(vertices: Array, faces: Array, quadrics: Array, limit: float) -> tuple[Array, Array]:
     """Edges, cheapest first, and where each would collapse to."""
-    edges = np.column_stack(np.divmod(np.unique(_edge_keys(faces, len(vertices))), len(vertices)))
+    edges = np.column_stack(np.divmod(distinct(_edge_keys(faces, len(vertices))), len(vertices)))
     quadric = quadrics[edges[:, 0]] + quadrics[edges[:, 1]]
     quadric /= np.trace(quadric[:, :3, :3], axis1=1, axis2=2)[:, None, None]
     # A slight pull toward the edge's middle settles the directions that the planes leave free.
@@ -96,7 +94,8 @@ def _candidates(vertices: Array, faces: Array, quadrics: Array, limit: float) ->
     )
     points = np.column_stack([targets, np.ones(len(targets))])
     costs = np.einsum("ni,nij,nj->n", points, quadric, points)
-    order = np.argsort(costs, kind="stable")[: (costs <= limit**2 / 2).sum()]
+    cheap = np.flatnonzero(costs <= limit**2 / 2)
+    order = cheap[np.argsort(costs[cheap], kind="stable")]
     return edges[order], targets[order]
 
 

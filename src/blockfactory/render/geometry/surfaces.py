@@ -39,14 +39,33 @@ def in_lanes(rows: Array) -> Array:
     return np.ascontiguousarray(padded.reshape(-1, LANES, padded.shape[1]).transpose(0, 2, 1), np.float32)
 
 
+def distinct(numbers: Array) -> Array:
+    """As `np.unique`, whose hash table is slower than sorting."""
+    rising = np.sort(numbers)
+    return rising[np.diff(rising, prepend=rising[:1] - 1) != 0]
+
+
+def unique_rows(rows: Array) -> tuple[Array, Array]:
+    """Where each distinct row is first, in sorted order, and each row's number among those.
+
+    `np.unique` takes several times as long to say the same.
+    """
+    order = np.lexsort(rows.T[::-1])
+    is_new = np.diff(rows[order], axis=0, prepend=np.nan).any(axis=1)
+    numbers = np.empty(len(rows), np.int64)
+    numbers[order] = np.cumsum(is_new) - 1
+    return order[is_new], numbers
+
+
 def smooth_normals(corners: Array) -> Array:
     """[n, 3, 3]: at each corner, the mean direction of the triangles that meet there without a crease."""
-    _, vertex = np.unique(corners.reshape(-1, 3), axis=0, return_inverse=True)
+    _, vertex = unique_rows(corners.reshape(-1, 3))
     weighted = np.repeat(face_normals(corners), 3, axis=0)
     directions, sums = unit(weighted), weighted.copy()
     order = np.argsort(vertex, kind="stable")
+    shared, in_order = np.arange(len(order)), np.append(vertex[order], -1)
     for gap in range(1, np.bincount(vertex).max()):
-        shared = np.flatnonzero(vertex[order[gap:]] == vertex[order[:-gap]])
+        shared = shared[in_order[shared + gap] == in_order[shared]]
         a, b = order[shared], order[shared + gap]
         smooth = (directions[a] * directions[b]).sum(axis=1) > _CREASE
         sums[a[smooth]] += weighted[b[smooth]]
@@ -56,18 +75,16 @@ def smooth_normals(corners: Array) -> Array:
 
 def hole_plugs(corners: Array) -> Array:
     """Triangles that close a surface: a cone sunk into each of its holes."""
-    vertices, indices = np.unique(corners.reshape(-1, 3), axis=0, return_inverse=True)
-    edges = set(
-        zip(indices.tolist(), np.roll(indices.reshape(-1, 3), -1, axis=1).ravel().tolist(), strict=True)
-    )
-    rim = np.array(sorted(edge for edge in edges if edge[::-1] not in edges), int).reshape(-1, 2)
+    first, starts = unique_rows(corners.reshape(-1, 3))
+    vertices, ends = corners.reshape(-1, 3)[first], np.roll(starts.reshape(-1, 3), -1, axis=1).ravel()
+    edges, reverses = distinct(starts * len(first) + ends), distinct(ends * len(first) + starts)
+    rim = np.column_stack(np.divmod(np.setdiff1d(edges, reverses, assume_unique=True), len(first)))
     hole = np.arange(len(vertices))
     for start, end in rim:
         hole[hole == hole[end]] = hole[start]
-    centres = [
-        0.7 * vertices[hole == hole[start]].mean(axis=0) + 0.3 * vertices.mean(axis=0) for start, _ in rim
-    ]
-    return np.concatenate([vertices[rim[:, ::-1]], np.reshape(centres, (-1, 1, 3))], axis=1)
+    middles = {each: vertices[hole == each].mean(axis=0) for each in set(hole[rim[:, 0]])}
+    centres = 0.7 * np.reshape([middles[hole[start]] for start, _ in rim], (-1, 1, 3))
+    return np.concatenate([vertices[rim[:, ::-1]], centres + 0.3 * vertices.mean(axis=0)], axis=1)
 
 
 def borrowed_normals(corners: Array, original: Array, normals: Array, tolerance: float) -> Array:

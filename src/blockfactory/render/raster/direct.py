@@ -1,9 +1,15 @@
 """Calls a kernel without working out its arguments' types each time, which costs as much as some kernels."""
 
 from collections.abc import Callable
+from contextlib import suppress
+from contextvars import ContextVar
 from typing import Any, cast
 
 import numba
+
+from blockfactory.runtime.claims import Busy
+
+_noted: ContextVar[list[tuple[Any, tuple[Any, ...]]] | None] = ContextVar("noted", default=None)
 
 
 def direct[F: Callable[..., Any]](kernel: F) -> F:
@@ -12,7 +18,25 @@ def direct[F: Callable[..., Any]](kernel: F) -> F:
 
     def call(*arguments: Any) -> Any:
         nonlocal compiled
+        if (noted := _noted.get()) is not None:
+            noted.append((kernel, tuple(map(numba.typeof, arguments))))
+            return 0
         compiled = compiled or cast(Any, kernel).compile(tuple(map(numba.typeof, arguments)))
         return compiled(*arguments)
 
     return cast(F, call)
+
+
+def compile_ahead(dry_run: Callable[[], object]) -> None:
+    """Compiles the direct kernels that `dry_run` calls, but for those that another process has begun.
+
+    In the dry run they do nothing and return 0, so it must keep nothing that they would have written.
+    """
+    token = _noted.set(noted := [])
+    try:
+        dry_run()
+    finally:
+        _noted.reset(token)
+    for kernel, signature in reversed(noted):  # the process that is drawing starts from the first
+        with suppress(Busy):
+            kernel.compile(signature)
