@@ -1,7 +1,7 @@
 """Blocks at given poses, and the questions that goals and primitives ask about them."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
 from blockfactory.planner.geometry import (
@@ -129,35 +129,40 @@ class Arrangement:
 
     def contents(self, container: int) -> list[int]:
         """What lies in an upright container: on its floor, against its wall, or on other contents."""
-        over = (block for block in self.blocks if self._is_over_floor(block, container))
+        over = self._over_floor(container, self.blocks)
         found: list[int] = []
         for lowest, block in sorted((self.form(block).lowest(self.poses[block]), block) for block in over):
-            if self._is_in(block, lowest, container, found):
+            deepest, sunk = self._depths(container)
+            if lowest >= deepest and (lowest <= sunk or self._is_heaped(block, lowest, found)):
                 found.append(block)
         return found
 
     def contains(self, container: int, block: int) -> bool:
         """Whether the block is among its `contents`. Most often that needs no look at the others."""
-        return self._is_over_floor(block, container) and block in self.contents(container)
-
-    def _is_over_floor(self, block: int, container: int) -> bool:
-        """Whether its centre is inside the wall of an upright container, or would be if that were higher."""
-        cavity, pose = self.form(container).cavity, self.poses[container]
-        if cavity is None or block == container or self.tilt(container) > _SPILLING:
+        if not self._over_floor(container, [block]):
             return False
-        x, y, z = (own - its for own, its in zip(self.poses[block][:3], pose, strict=False))
-        centre = (a * x + b * y + c * z for a, b, c in zip(*rotation_rows(pose), strict=True))
-        return cavity.inset(*centre) > 0
+        lowest, (deepest, sunk) = self.form(block).lowest(self.poses[block]), self._depths(container)
+        return lowest >= deepest and (lowest <= sunk or block in self.contents(container))
 
-    def _is_in(self, block: int, lowest: float, container: int, contents: list[int]) -> bool:
+    def _over_floor(self, container: int, blocks: Iterable[int]) -> list[int]:
+        """Those whose centres are inside the wall of an upright container, or would be if it were higher."""
+        cavity, pose = self.form(container).cavity, self.poses[container]
+        if cavity is None or self.tilt(container) > _SPILLING:
+            return []
+        (a, b, c), (d, e, f), (g, h, i) = rotation_rows(pose)
+
+        def inset(own: Pose) -> float:
+            x, y, z = own[0] - pose[0], own[1] - pose[1], own[2] - pose[2]
+            return cavity.inset(a * x + d * y + g * z, b * x + e * y + h * z, c * x + f * y + i * z)
+
+        return [block for block in blocks if block != container and inset(self.poses[block]) > 0]
+
+    def _depths(self, container: int) -> tuple[float, float]:
+        """The z of the lowest that contents can be, and one that what lies on the rim does not reach down to."""
         cavity, height = self.form(container).cavity, self.poses[container][2]
         assert cavity
         floor, rim = height + cavity.floor, height + cavity.rim
-        # Something that lies on the rim does not reach this far down.
-        sunk = rim - min((rim - floor) / 4, _SUNK)
-        return lowest >= floor - CONTACT_TOLERANCE and (
-            lowest <= sunk or self._is_heaped(block, lowest, contents)
-        )
+        return floor - CONTACT_TOLERANCE, rim - min((rim - floor) / 4, _SUNK)
 
     def _is_heaped(self, block: int, lowest: float, contents: list[int]) -> bool:
         """Whether it lies on those contents, and not just over them on a rim."""

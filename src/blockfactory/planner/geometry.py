@@ -1,6 +1,7 @@
 """Poses and rotations. A pose is x, y, z, qx, qy, qz, qw: metres in the robot's base frame, z up."""
 
 import math
+from bisect import bisect
 from collections.abc import Sequence
 from dataclasses import dataclass
 from operator import mul
@@ -20,6 +21,13 @@ ORIGIN: Pose = (0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 1.0)
 def wrap(angle: float, period: float = math.tau) -> float:
     """The equivalent angle nearest to zero."""
     return (angle + period / 2) % period - period / 2
+
+
+def interpolate(x: float, xs: Sequence[float], ys: Sequence[float]) -> float:
+    """`np.interp` for one number, in a fraction of its time."""
+    if (after := bisect(xs, x)) in (0, len(xs)):
+        return ys[-1] if after else ys[0]
+    return (ys[after] - ys[after - 1]) / (xs[after] - xs[after - 1]) * (x - xs[after - 1]) + ys[after - 1]
 
 
 def rotation_rows(pose: Sequence[float]) -> tuple[Vector, Vector, Vector]:

@@ -208,6 +208,7 @@ def _within_limits(world: World, motion: Motion, angles: Array, least: float) ->
     if (
         slowing > _NEAR_LIMITS * least
         and robot.cruise == math.inf
+        and not world.is_draft
         and (finer := solve(robot, motion.sample(_FINE_RATE))) is not None
     ):
         slowing = max(slowing, slowing_for(robot, motion, finer, _FINE_SHARE))

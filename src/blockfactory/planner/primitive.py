@@ -3,7 +3,7 @@
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import ClassVar, NamedTuple
 
 from blockfactory.planner.arm import Arm
@@ -103,8 +103,8 @@ class Primitive(ABC):
 
     def first_possible(self, world: World, subgoal: Subgoal) -> Choice | None:
         """For an `again` to which any choice is as good as the planned one."""
-        choices = self.sample(world, subgoal, ())
-        return next((each for each in choices if isinstance(self.attempt(world, subgoal, each), Step)), None)
+        choices, draft = self.sample(world, subgoal, ()), replace(world, is_draft=True)
+        return next((each for each in choices if isinstance(self.attempt(draft, subgoal, each), Step)), None)
 
     def is_in(self, run: Plan) -> bool:
         """Whether any of those steps uses this primitive."""

@@ -1,6 +1,7 @@
 """Task and motion search: depth first over subgoals, learning what to clear from the motions that fail."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 from itertools import islice
 
 from blockfactory.planner.motion import Obstruction
@@ -24,7 +25,8 @@ class NoPlan(Exception):
 
 def find_plan(world: World, goal: Goal, primitives: Sequence[Primitive], budget: int = MOTION_BUDGET) -> Plan:
     """Steps that reach the goal's aims, and leave the hand empty unless it is to hold. Raises `NoPlan`."""
-    plan = _Search(aimed(goal, world.arrangement.scene), primitives, budget).complete(world, frozenset(), [])
+    search = _Search(aimed(goal, world.arrangement.scene), primitives, budget)
+    plan = search.complete(replace(world, is_draft=True), frozenset(), [])
     if plan is None:
         raise NoPlan("every grasp or placement is blocked or out of reach")
     return plan

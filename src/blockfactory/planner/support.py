@@ -20,9 +20,10 @@ def rests_on(upper: Form, pose: Pose, lower: Form, under: Pose) -> bool:
 
 
 def _enters(form: Form, pose: Pose, other: Form, other_pose: Pose) -> bool:
-    points = np.vstack([form.samples[0], form.vertices]) @ rotation(pose).T + pose[:3]
-    points = (points - other_pose[:3]) @ rotation(other_pose)
-    points = points[(np.abs(points) <= np.abs(other.vertices).max(axis=0)).all(axis=1)]
+    into = rotation(other_pose).T
+    shift = into @ np.subtract(pose[:3], other_pose[:3])
+    rows = into @ rotation(pose) @ np.hstack([form.sample_rows, form.vertices.T]) + shift[:, None]
+    points = rows.T[(np.abs(rows) <= np.abs(other.vertices).max(axis=0)[:, None]).all(axis=0)]
     return len(points) > 0 and any(_has_inside(part.corners, points) for part in other.parts)
 
 

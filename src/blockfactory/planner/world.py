@@ -29,6 +29,7 @@ class World:
     held: int | None = None
     closed: bool = False  # the fingers are shut on nothing, as for a push
     pinch: float | None = None  # half the width at which it holds an object that is no box
+    is_draft: bool = False  # its motions are planned again before they run, so their timing may be rough
 
     @property
     def robot(self) -> Robot:

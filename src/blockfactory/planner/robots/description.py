@@ -8,7 +8,7 @@ from typing import Literal
 
 import numpy as np
 
-from blockfactory.planner.geometry import Array, Vector
+from blockfactory.planner.geometry import Array, Vector, interpolate
 from blockfactory.planner.robots.station import Station
 
 LEFT, RIGHT, BODY = range(3)  # the parts of a robot whose contact forces are told apart
@@ -87,10 +87,14 @@ class Jaws:
     command_speed: float | None = None  # strokes a second at which a demonstration closes it; None for a jump
 
     @cached_property
-    def _table(self) -> tuple[Array, Array, Array]:
+    def _table(self) -> list[list[float]]:
         """Commands, and the opening and middle at each."""
         left, right = self.pads.T
-        return np.linspace(0, 1, len(left)), (left - right) / 2, (left + right) / 2
+        return [each.tolist() for each in (np.linspace(0, 1, len(left)), (left - right) / 2, (left + right) / 2)]
+
+    @cached_property
+    def _by_opening(self) -> Array:
+        return np.array(self._table)[:, ::-1].copy()
 
     @cached_property
     def travel(self) -> float:
@@ -106,17 +110,16 @@ class Jaws:
 
     def opening_at(self, command: float) -> float:
         """Half the gap between the pads, in metres."""
-        return float(np.interp(command, *self._table[:2]))
+        return float(interpolate(command, *self._table[:2]))
 
     def command_for(self, opening: Array | float) -> Array:
         """The inverse of `opening_at`."""
-        commands, openings, _ = self._table
-        return np.asarray(np.interp(opening, openings[::-1], commands[::-1]))
+        return np.asarray(np.interp(opening, self._by_opening[1], self._by_opening[0]))
 
     def middle(self, opening: float) -> float:
         """The y midway between the pads at that opening. It is zero unless one jaw is fixed."""
         _, openings, middles = self._table
-        return float(np.interp(opening, openings[::-1], middles[::-1]))
+        return float(interpolate(opening, openings[::-1], middles[::-1]))
 
     def seconds(self, distance: float) -> float:
         """How long after a command each pad has moved that many metres."""
@@ -176,7 +179,7 @@ class Robot:
     def __deepcopy__(self, _: object) -> "Robot":
         return self
 
-    @property
+    @cached_property
     def arm_joints(self) -> int:
         return len(self.rest)
 
@@ -209,7 +212,8 @@ class Robot:
     def opening(self, joints: Array) -> float:
         """Half the gap between the pads in one configuration, in metres."""
         jaws = self.jaws
-        shares = ((joints[self.arm_joints :] - jaws.open) / (jaws.closed - jaws.open)).tolist()
+        fingers = zip(joints.tolist()[self.arm_joints :], jaws.open.tolist(), jaws.closed.tolist(), strict=True)
+        shares = [(now - opened) / (closed - opened) for now, opened, closed in fingers]
         return jaws.opening_at(sum(shares) / len(shares))
 
     def joint_targets(self, actions: Array) -> Array:
@@ -220,9 +224,10 @@ class Robot:
 
     def with_opening(self, angles: Array, opening: Array | float) -> Array:
         """[n, joints] positions, for [n, arm joints] angles and one opening or one for each row."""
-        actions = np.empty((len(angles), self.arm_joints + 1))
-        actions[:, :-1], actions[:, -1] = angles, self.jaws.command_for(opening)
-        return self.joint_targets(actions)
+        jaws, arm, joints = self.jaws, self.arm_joints, np.empty((len(angles), len(self.lower)))
+        joints[:, :arm] = angles
+        joints[:, arm:] = jaws.closed + (1 - jaws.command_for(opening)[..., None]) * (jaws.open - jaws.closed)
+        return joints
 
     def quantised(self, rows: Array) -> Array:
         """Joint-space states or actions, rounded to the steps of the robot's encoders."""

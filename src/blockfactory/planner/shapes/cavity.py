@@ -3,9 +3,7 @@
 import math
 from dataclasses import dataclass
 
-import numpy as np
-
-from blockfactory.planner.geometry import Array
+from blockfactory.planner.geometry import Array, interpolate
 
 
 @dataclass(frozen=True)
@@ -38,7 +36,7 @@ class Cavity:
 
     def inset(self, x: float, y: float, z: float) -> float:
         """How far a point is inside the wall at its height, or at the nearer of floor and rim."""
-        return float(np.interp(z, self.levels, self.radii)) - self.off_centre(x, y)
+        return interpolate(z, self.levels, self.radii) - self.off_centre(x, y)
 
     def admits(self, points: Array, clearance: float) -> bool:
         """Whether all the [n, 3] points are that far inside the wall."""
@@ -46,4 +44,4 @@ class Cavity:
 
     def level_for(self, radius: float) -> float:
         """The lowest z at which the wall is that far from the middle."""
-        return self.floor if radius <= self.radii[0] else float(np.interp(radius, self.radii, self.levels))
+        return self.floor if radius <= self.radii[0] else interpolate(radius, self.radii, self.levels)
