@@ -183,14 +183,16 @@ def _converge(
                 jacobian[i, k] *= weights[k]
         for _ in range(arm):
             for i in range(arm):
-                system[i, arm] = free[i] * pull * spare[i] * (posture[i] - joints[i])
+                total = free[i] * pull * spare[i] * (posture[i] - joints[i])
                 for k in range(6):
-                    system[i, arm] += free[i] * jacobian[i, k] * error[k]
-                for j in range(arm):
-                    system[i, j] = damping + pull * spare[i] if i == j else 0.0
+                    total += free[i] * jacobian[i, k] * error[k]
+                system[i, arm] = total
+                for j in range(i + 1):
+                    total = damping + pull * spare[i] if i == j else 0.0
                     if free[i] and free[j]:
                         for k in range(6):
-                            system[i, j] += jacobian[i, k] * jacobian[j, k]
+                            total += jacobian[i, k] * jacobian[j, k]
+                    system[i, j] = system[j, i] = total
             _eliminate(system)
             pressing = False
             for i in range(arm * must_answer):

@@ -90,7 +90,9 @@ class Jaws:
     def _table(self) -> list[list[float]]:
         """Commands, and the opening and middle at each."""
         left, right = self.pads.T
-        return [each.tolist() for each in (np.linspace(0, 1, len(left)), (left - right) / 2, (left + right) / 2)]
+        return [
+            each.tolist() for each in (np.linspace(0, 1, len(left)), (left - right) / 2, (left + right) / 2)
+        ]
 
     @cached_property
     def _by_opening(self) -> Array:
@@ -212,7 +214,9 @@ class Robot:
     def opening(self, joints: Array) -> float:
         """Half the gap between the pads in one configuration, in metres."""
         jaws = self.jaws
-        fingers = zip(joints.tolist()[self.arm_joints :], jaws.open.tolist(), jaws.closed.tolist(), strict=True)
+        fingers = zip(
+            joints.tolist()[self.arm_joints :], jaws.open.tolist(), jaws.closed.tolist(), strict=True
+        )
         shares = [(now - opened) / (closed - opened) for now, opened, closed in fingers]
         return jaws.opening_at(sum(shares) / len(shares))
 

@@ -1,6 +1,7 @@
 """How a robot is usually set up: its table, its blocks and its cameras. A recipe's defaults follow it."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 from blockfactory.planner.geometry import Rectangle, Vector
 
@@ -31,7 +32,7 @@ class Station:
     side_position: Vector | None = None  # of a second fixed camera, with the front one's lens
     camera_keys: tuple[tuple[str, str], ...] = ()  # the columns of the cameras that are not named after them
 
-    @property
+    @cached_property
     def table(self) -> Rectangle:
         edge = self.table_edge
         return Rectangle((edge, round(edge + TABLE_DEPTH, 9)), (-TABLE_WIDTH / 2, TABLE_WIDTH / 2))

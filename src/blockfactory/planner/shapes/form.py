@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from functools import cached_property, lru_cache
+from functools import cache, cached_property, lru_cache
 from itertools import product
 from typing import Literal, NamedTuple
 
@@ -74,20 +74,25 @@ class Form:
     @cached_property
     def samples(self) -> tuple[Array, Array]:
         """[n, 3] points that cover its parts evenly, and the normals there."""
-        vectors = area_vectors(self.corners)
-        areas = np.cumsum(lengths := np.linalg.norm(vectors, axis=1)) / 2
-        count = np.arange(min(_MOST_POINTS, math.ceil(areas[-1] / _SPACING**2))) + 0.5
-        chosen = np.searchsorted(areas, count * areas[-1] / len(count))
-        shares = count[:, None] / (_PLASTIC, _PLASTIC**2) % 1
-        shares = np.where(shares.sum(axis=1, keepdims=True) > 1, 1 - shares, shares)
-        first, second, third = self.corners[chosen].transpose(1, 0, 2)
-        points = first + shares[:, :1] * (second - first) + shares[:, 1:] * (third - first)
-        return points, vectors[chosen] / lengths[chosen, None]
+        normals = area_vectors(self.corners).take(self._sampled, axis=0)
+        return self.sample_rows.T.copy(), normals / np.linalg.norm(normals, axis=1, keepdims=True)
 
     @cached_property
     def sample_rows(self) -> Array:
-        """Those points as [3, n], which is several times as quick to turn."""
-        return np.ascontiguousarray(self.samples[0].T)
+        """Those points as [3, n], which is several times as quick to make and to turn."""
+        first, second, third = self.corners.transpose(1, 2, 0)
+        start, one, other = (
+            each.take(self._sampled, axis=1) for each in (first, second - first, third - first)
+        )
+        shares = _triangle_shares()[:, : len(self._sampled)]
+        return start + shares[0] * one + shares[1] * other
+
+    @cached_property
+    def _sampled(self) -> Array:
+        """The triangle that each of the `samples` is on."""
+        areas = np.cumsum(np.linalg.norm(area_vectors(self.corners), axis=1)) / 2
+        count = np.arange(min(_MOST_POINTS, math.ceil(areas[-1] / _SPACING**2))) + 0.5
+        return np.searchsorted(areas, count * areas[-1] / len(count))
 
     @cached_property
     def inertial(self) -> Inertial:
@@ -193,6 +198,13 @@ def form_of(shape: str, size: Vector, traits: Traits | None = None) -> Form:
     """The form of the shape of that name. Raises `InputError` if there is none."""
     kind = shape_named(shape)
     return Form(type(kind)(**dict(traits)) if traits else kind, size)
+
+
+@cache
+def _triangle_shares() -> Array:
+    """[2, n]: shares of two edges that spread points evenly over a triangle."""
+    shares = (np.arange(_MOST_POINTS) + 0.5) / np.array([[_PLASTIC], [_PLASTIC**2]]) % 1
+    return np.where(shares.sum(axis=0) > 1, 1 - shares, shares)
 
 
 @lru_cache(maxsize=4096)

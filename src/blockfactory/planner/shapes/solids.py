@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass, replace
+from functools import cache
 from typing import Literal
 
 import numpy as np
@@ -53,13 +54,15 @@ def box(size: Vector, pose: Pose = ORIGIN) -> Solid:
 
 def cylinder(radius: float, height: float, pose: Pose = ORIGIN, sides: int = 24) -> Solid:
     """A prism around its pose's z axis. On a true cylinder, MuJoCo lets things rock and creep for ever."""
-    reach, half = radius / math.cos(math.pi / sides), height / 2
+    reach = radius / math.cos(math.pi / sides)
+    corners = _prism(sides) * np.round((reach, reach, height / 2), 12)
     # With a flat side toward x, and not an edge.
-    corners = (
-        revolved([(reach, -half), (reach, half)], sides)
-        @ rotation(moved(ORIGIN, ORIGIN[:3], math.pi / sides)).T
-    )
-    return replace(hull_of(corners), pose=pose)
+    return replace(hull_of(corners @ rotation(moved(ORIGIN, ORIGIN[:3], math.pi / sides)).T), pose=pose)
+
+
+@cache
+def _prism(sides: int) -> Array:
+    return revolved([(1, -1), (1, 1)], sides)
 
 
 def sphere(radius: float, pose: Pose = ORIGIN) -> Solid:

@@ -9,7 +9,7 @@ import numpy as np
 
 from blockfactory.planner.arm import Arm
 from blockfactory.planner.collision import CollisionChecker
-from blockfactory.planner.geometry import Array, moved
+from blockfactory.planner.geometry import Array, Pose, moved
 from blockfactory.planner.ik import solve
 from blockfactory.planner.kinematics import Grip
 from blockfactory.planner.motion import Obstruction, plan_motion
@@ -30,20 +30,18 @@ class PutInPrimitive(PlacePrimitive):
     def sample(self, world: World, subgoal: Subgoal, run: Plan) -> Iterator[Choice]:
         if world.held != subgoal.block or not subgoal.is_loose:
             return
-        higher, checker = [], CollisionChecker(world)
+        room, higher = _Room(world), []
         for rank, (position, turn) in enumerate(islice(subgoal.targets(world.arrangement), _TARGETS)):
-            lying, grip = (
-                moved(world.arrangement.poses[subgoal.block], position, turn),
-                grip_for(world, position, turn),
-            )
-            if (drop := _least_drop(checker, grip)) is None:
-                continue
-            choice = Choice(grip._replace(z=grip.z + drop), pose=lying)
-            if drop <= _GENTLE:
-                yield choice
-            else:
-                higher.append((choice.grip.z + rank * _GENTLE / 5, choice))
-        yield from (choice for _, choice in sorted(higher))
+            lying = moved(world.arrangement.poses[subgoal.block], position, turn)
+            x, y, z, yaw = grip_for(world, position, turn)
+            for drop in _DROPS:
+                if drop <= _GENTLE:
+                    yield from room.first_at(rank, Grip(x, y, z + drop, yaw), lying)
+                else:
+                    higher.append((z + drop + rank * _GENTLE / 5, (x, y, z + drop, yaw), rank, lying))
+        # The lowest are tried first, so the search seldom needs to know how high the others would be.
+        for _, grip, rank, lying in sorted(higher):
+            yield from room.first_at(rank, Grip(*grip), lying)
 
     def again(self, step: Step, world: World) -> Choice | None:
         """What is in the container has shifted, so any place in it will do."""
@@ -83,13 +81,20 @@ class PutInPrimitive(PlacePrimitive):
         return f"Put {{{step.subgoal.block}}} {where}{f', turned {angle_words(turn)}' * is_turn(turn)}."
 
 
-def _least_drop(checker: CollisionChecker, grip: Grip) -> float | None:
-    """How far above a grip the hand can open with room to spare, which a fixed jaw needs to step aside."""
-    world = checker.world
-    openings = np.linspace(world.opening, world.robot.jaws.travel, 3)
-    for drop in _DROPS:
-        if (angles := solve(world.robot, np.array([grip._replace(z=grip.z + drop)]))) is None:
-            return None
-        if checker.is_free(angles.repeat(3, axis=0), openings, SIDE_GAP):
-            return drop
-    return None
+class _Room:
+    """Finds how low the hand can open at each target, with the room that a fixed jaw needs to step aside."""
+
+    def __init__(self, world: World) -> None:
+        self._robot, self._checker = world.robot, CollisionChecker(world)
+        self._openings = np.linspace(world.opening, world.robot.jaws.travel, 3)
+        self._decided: set[int] = set()
+
+    def first_at(self, target: int, grip: Grip, lying: Pose) -> Iterator[Choice]:
+        """The choice, if it is the target's first with room. Ask about each target from the bottom up."""
+        if target in self._decided:
+            return
+        if (angles := solve(self._robot, np.array([grip]))) is None:
+            self._decided.add(target)
+        elif self._checker.is_free(angles.repeat(3, axis=0), self._openings, SIDE_GAP):
+            self._decided.add(target)
+            yield Choice(grip, pose=lying)
