@@ -87,10 +87,7 @@ class Handling:
                 self._grasp_opening = min(self._grasp_opening, self.opening)
                 return self.held
             is_kept = abs(self.opening - self._grasp_opening) <= PINCH_GAP and self.held in self.near
-            # `World.held` misses a vial that a leaning hand has stood on the table, and still pinches.
-            is_pinched = abs(self.opening - self._grasp_opening) <= _FIRM / 2
-            is_stood = is_pinched and self.now.form(self.held).shape.rolls
-            return self.held if is_kept and (is_stood or self.rise(self.held) > PINCH_GAP) else None
+            return self.held if is_kept and self.rise(self.held) > PINCH_GAP else None
         if len(self._openings) < 2 or max(self._openings) - min(self._openings) > _FIRM:
             return None
         risen = (

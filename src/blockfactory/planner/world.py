@@ -123,8 +123,9 @@ class Observation:
         jaws, opening = self._robot.jaws, self._opening
         if not _THINNEST < opening < jaws.travel - _PAD_GAP / 2:
             return False
+        middle = self._grip[:3] + jaws.middle(opening) * self._axes[1]
         along, across = _between_pads(
-            self.arrangement, block, self._middle, _level_axes(self._middle), jaws.slim_length - PAD_BELOW
+            self.arrangement, block, middle, self._axes, jaws.slim_length - PAD_BELOW
         )
         # Closed fingers that push touch it with their edges alone.
         inner = across[np.abs(along) <= _INNER * jaws.half_thickness]
@@ -162,24 +163,23 @@ def pinched_span(arrangement: Arrangement, block: int, middle: Grip) -> tuple[fl
 
     Around a gap, such as a mug's inside, it is the walls on both sides.
     """
-    runs = pinched_runs(_between_pads(arrangement, block, middle, _level_axes(middle), math.inf)[1])
+    sine, cosine = math.sin(middle.yaw), math.cos(middle.yaw)
+    downward = np.array([(cosine, sine, 0.0), (sine, -cosine, 0.0), (0.0, 0.0, -1.0)])
+    runs = pinched_runs(_between_pads(arrangement, block, np.array(middle[:3]), downward, math.inf)[1])
     low = max((low for low, _ in runs if low < _PAD_GAP), default=0.0)
     return low, min((high for _, high in runs if high > -_PAD_GAP), default=low)
 
 
-def _level_axes(grip: Grip) -> Array:
-    """The x, y and z of a hand that points straight down, as rows."""
-    sine, cosine = math.sin(grip.yaw), math.cos(grip.yaw)
-    return np.array([(cosine, sine, 0.0), (sine, -cosine, 0.0), (0.0, 0.0, -1.0)])
-
-
 def _between_pads(
-    arrangement: Arrangement, block: int, middle: Grip, axes: Array, above: float
+    arrangement: Arrangement, block: int, middle: Array, axes: Array, above: float
 ) -> tuple[Array, Array]:
-    """The hand's x and y of the object's points that the pads sweep, up to `above` the grip."""
+    """The hand's x and y of the object's points that the pads sweep, up to `above` their `middle`.
+
+    The rows of `axes` are the hand's x, y and z.
+    """
     pose = arrangement.poses[block]
     x, y, z = axes @ rotation(pose) @ arrangement.form(block).sample_rows
-    dx, dy, dz = (axes @ np.subtract(pose[:3], middle[:3])).tolist()
+    dx, dy, dz = (axes @ (pose[:3] - middle)).tolist()
     half = arrangement.scene.robot.jaws.half_thickness
     swept = ((x >= -half - dx) & (x <= half - dx) & (z <= PAD_BELOW - dz) & (z >= -above - dz)).nonzero()
     return x[swept] + dx, y[swept] + dy

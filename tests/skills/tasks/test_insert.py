@@ -17,6 +17,7 @@ from blockfactory.planner.predicates import InSlot
 from blockfactory.planner.predicates.slotting import foot_of, occupants, slot_point, slot_under
 from blockfactory.planner.scene import Scene, State
 from blockfactory.planner.shapes.kinds.vial import SIZES, Vial
+from blockfactory.planner.world import World
 from blockfactory.recipe.load import load_recipe, parse_recipe
 from blockfactory.sim.backend import make_backend
 from blockfactory.sim.measures import pushes_of
@@ -77,6 +78,15 @@ def test_every_robot_inserts_from_every_start(robot, start):
         name, height = slot_under(end, fact["block"], fact["rack"])
         assert name in fact["slots"] and abs(height) < 0.0005
         assert ("stand_up" in [step["primitive"] for step in made.plan]) == (start == "lying")
+
+
+@pytest.mark.parametrize("robot", ["droid", "so101"])
+def test_a_vial_that_a_leaning_hand_squeezes_counts_as_held(robot):
+    for made in attempts("start: lying", robot=robot):
+        left, right = made.contact_forces[:, :3], made.contact_forces[:, 3:6]
+        squeezing = np.flatnonzero((left * right).sum(axis=1) < -1).tolist()
+        assert len(squeezing) > 100
+        assert all(World.observed(made.scene, made.state(frame)).held is not None for frame in squeezing)
 
 
 def test_the_goal_takes_only_its_slot():
