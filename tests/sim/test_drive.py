@@ -43,4 +43,6 @@ def test_targets_are_the_commands_after_backlash_a_ramp_and_a_delay(name, fps, d
 
 def test_a_command_that_is_not_a_number_reaches_the_servos():
     scene, drive, _ = drive_for("panda", 20, 0)
-    assert np.isnan(drive.targets(np.array([scene.start * np.nan] * 2), np.ones(2, bool))[:, -1]).all()
+    commands, active = np.array([scene.start * np.nan] * 2), np.ones(2, bool)
+    *_, after_the_delay = (drive.targets(commands, active) for _ in range(4))
+    assert np.isnan(after_the_delay).all()

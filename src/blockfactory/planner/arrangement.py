@@ -158,7 +158,7 @@ class Arrangement:
         return [block for block in blocks if block != container and inset(self.poses[block]) > 0]
 
     def _depths(self, container: int) -> tuple[float, float]:
-        """The z of the lowest that contents can be, and one that what lies on the rim does not reach down to."""
+        """The lowest z that contents can reach, and a z that what lies on the rim stays above."""
         cavity, height = self.form(container).cavity, self.poses[container][2]
         assert cavity
         floor, rim = height + cavity.floor, height + cavity.rim

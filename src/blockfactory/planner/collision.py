@@ -51,8 +51,8 @@ class CollisionChecker:
         own = arrangement.scene.with_links(block for block in (world.held, ignored) if block is not None)
         solid = (block for block in arrangement.blocks if not arrangement.form(block).shape.is_decal)
         self._names = [*(block for block in solid if block not in own), THE_TABLE]
-        owners, *self._standing = obstacles(arrangement, self._names)
-        self._owners = np.array(owners)
+        owners, poses, halves = obstacles(arrangement, self._names)
+        self._owners, self._standing = np.array(owners), (poses, halves)
 
     def hits(self, angles: Array, opening: Array | float, margin: Array | float) -> list[int]:
         """As `collisions`."""

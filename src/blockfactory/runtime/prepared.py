@@ -38,7 +38,9 @@ def prepared(
         key.update(hashlib.sha256(file.read_bytes()).digest())
     key.update(repr([(library, version(library)) for library in libraries]).encode())
     path = prepared_dir() / "arrays" / f"{name}-{key.hexdigest()[:16]}.npz"
-    return made_once(prepared_dir() / "claims" / path.stem, lambda: _load(path), lambda: _stored(path, make()))
+    return made_once(
+        prepared_dir() / "claims" / path.stem, lambda: _load(path), lambda: _stored(path, make())
+    )
 
 
 def _load(path: Path) -> dict[str, NDArray[Any]] | None:
