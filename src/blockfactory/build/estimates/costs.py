@@ -2,17 +2,19 @@
 
 import tempfile
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from statistics import fmean
 
 from blockfactory.build.cache.store import Cache
 from blockfactory.build.episodes import Effort, cached_episode, make_episode, make_trajectory
+from blockfactory.build.estimates.compression import measure_encoding
 from blockfactory.build.spec import EpisodeSpec
 from blockfactory.dataset.write.writer import write_dataset
 from blockfactory.episode import Episode, Trajectory
 from blockfactory.recipe.model import Recipe
+from blockfactory.recipe.outputs import Compression
 from blockfactory.runtime.processes import available_cores
 
 _WITH_CHECKS = 1.8  # assembling and checking a dataset, as a multiple of appending its episodes
@@ -41,6 +43,19 @@ def measure_costs(
 
     `simulates` and `renders` say which stages the build will run. The others use cached samples, untimed.
     """
+    own = recipe.video.compression
+    return measure_levels(recipe, samples, cache, simulates, renders, [own])[own]
+
+
+def measure_levels(
+    recipe: Recipe,
+    samples: list[EpisodeSpec],
+    cache: Cache,
+    simulates: bool,
+    renders: bool,
+    levels: Sequence[Compression],
+) -> dict[Compression, Costs]:
+    """Like `measure_costs`, for each of some `levels` of `video.compression`, the recipe's among them."""
     # Lengths and sizes differ little among back ends and renderers, so the default ones stand in for all.
     backend = Recipe.model_fields["backend"].default
     usual = [replace(spec, backend=backend, renderer="embedded") for spec in samples]
@@ -53,7 +68,29 @@ def measure_costs(
             rendered, render = _rendered(usual, trajectories, Cache(Path(scratch, "cache")))
             episodes = episodes or rendered
         size, assemble = _written(recipe, episodes, Path(scratch, "dataset"))
-    return Costs(frames, *(frames * each for each in (size, simulate, render, assemble)))
+    costs = Costs(frames, *(frames * each for each in (size, simulate, render, assemble)))
+    if len(levels) == 1:
+        return dict.fromkeys(levels, costs)
+    encodings = measure_encoding(usual, trajectories, levels)
+    own = encodings[recipe.video.compression]
+    color = frames * _color_bytes(samples[0], episodes)
+    return {
+        level: replace(
+            costs,
+            bytes=costs.bytes + color * (each.bytes / own.bytes - 1),
+            render=max(costs.render + frames * (each.seconds - own.seconds), frames * each.seconds),
+        )
+        if each is not own
+        else costs
+        for level, each in encodings.items()
+    }
+
+
+def _color_bytes(spec: EpisodeSpec, episodes: list[Episode]) -> float:
+    """The bytes per frame of the colour videos. Depth and segmentation are lossless at every level."""
+    names = [stream.name for stream in spec.videos if stream.kind == "color"]
+    size = sum(len(episode.clips[name].mp4) for episode in episodes for name in names)
+    return size / sum(episode.trajectory.frames for episode in episodes)
 
 
 def _simulated(

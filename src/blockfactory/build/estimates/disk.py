@@ -40,7 +40,8 @@ def check_room(recipe: Recipe, out: Path, cache: Cache | None, kept: int = 0) ->
             uses += f", and the cache {decimal(sizes[1])} more" if cache and sizes[1] else ""
             raise BlockfactoryError(
                 f"no room for this build: {uses}. The disk of {place} needs {decimal(need)}, and has"
-                f" {decimal(free)} free. Ask for fewer episodes or smaller pictures, or choose another --out"
+                f" {decimal(free)} free. Ask for fewer episodes, smaller pictures or another"
+                " `video.compression`, or choose another --out"
                 + "; BLOCKFACTORY_CACHE moves the cache, and --no-cache does without it"
                 * bool(cache)
             )

@@ -1,6 +1,7 @@
 """A dry run: what a build would make, what it would reuse, and roughly what it would cost."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 from itertools import islice
 from pathlib import Path
 
@@ -8,7 +9,7 @@ import numpy as np
 
 from blockfactory.build.cache.receipt import Receipt
 from blockfactory.build.cache.store import Cache
-from blockfactory.build.estimates.costs import measure_costs
+from blockfactory.build.estimates.costs import measure_levels
 from blockfactory.build.executors.resources import BuildResources
 from blockfactory.build.lengths import likely_counts
 from blockfactory.build.spec import EpisodeSpec, first_specs, specs
@@ -16,6 +17,7 @@ from blockfactory.dataset.layout import CARD
 from blockfactory.dataset.manifest import read_build
 from blockfactory.recipe.assets.store import recipe_assets
 from blockfactory.recipe.model import Recipe
+from blockfactory.recipe.outputs import Compression
 
 _SAMPLES = 8  # episodes whose length is taken; the mixture holds in every prefix, so the first will do
 _HASHED_BYTES_A_SECOND = 1e9
@@ -49,24 +51,54 @@ class Forecast:
 
 def forecast(recipe: Recipe, workers: int | None = None, out: Path | None = None) -> Forecast:
     """Estimates a build by measuring a few episodes. Neither the cache nor any dataset changes."""
+    own = recipe.video.compression
+    return forecast_levels(recipe, [own], workers, out)[own]
+
+
+def forecast_levels(
+    recipe: Recipe, levels: Sequence[Compression], workers: int | None = None, out: Path | None = None
+) -> dict[Compression, Forecast]:
+    """The `forecast` for each of some `levels` of `video.compression`, the recipe's among them."""
     resources = BuildResources.for_recipe(recipe, workers, "cpu")  # no engine is started
     cache, episodes = Cache(), likely_counts(recipe)
+    found = {level: _work(_at(recipe, level), episodes, cache, resources.workers, out) for level in levels}
+    if all(work.up_to_date for work in found.values()):
+        return found
+    simulates = any(work.to_simulate for work in found.values())
+    films = any(work.to_render for work in found.values())
+    costs = measure_levels(recipe, list(islice(specs(recipe), _SAMPLES)), cache, simulates, films, levels)
+    renders = recipe.episodes * recipe.renders_per_episode
+    assets = sum(path.stat().st_size for path in recipe_assets(recipe).values())
+    for level, work in found.items():
+        if not work.up_to_date:
+            cost = costs[level]
+            seconds = cost.seconds(work.to_simulate, work.to_render, renders, resources.workers)
+            found[level] = replace(
+                work,
+                frames=round(renders * cost.frames),
+                bytes=round(renders * cost.bytes) + assets,
+                seconds=None if resources.physics else seconds,
+            )
+    return found
+
+
+def _at(recipe: Recipe, level: Compression) -> Recipe:
+    return recipe.model_copy(update={"video": recipe.video.model_copy(update={"compression": level})})
+
+
+def _work(
+    recipe: Recipe, episodes: Mapping[tuple[str, str], int], cache: Cache, workers: int, out: Path | None
+) -> Forecast:
+    """What is left to do. It has a size and a time only if the folder is up to date."""
     stock = [_stock(spec, episodes[cell], cache) for cell, spec in first_specs(recipe).items()]
     cells = [cell for cell, _ in stock]
     if out and (files := Receipt(recipe, cache).found_at(out)):
         size = sum((out / name).stat().st_size for name in (*files, CARD))
         frames = sum(cell.frames for cell in read_build(out).yields)
-        return Forecast(cells, 0, 0, resources.workers, frames, size, size / _HASHED_BYTES_A_SECOND, True)
-    renders = recipe.episodes * recipe.renders_per_episode
+        return Forecast(cells, 0, 0, workers, frames, size, size / _HASHED_BYTES_A_SECOND, True)
     to_simulate = recipe.episodes - sum(cell.simulated for cell in cells)
-    to_render = renders - sum(done for _, done in stock)
-    cost = measure_costs(recipe, list(islice(specs(recipe), _SAMPLES)), cache, to_simulate > 0, to_render > 0)
-    seconds = cost.seconds(to_simulate, to_render, renders, resources.workers)
-    frames, size = round(renders * cost.frames), round(renders * cost.bytes)
-    size += sum(path.stat().st_size for path in recipe_assets(recipe).values())
-    return Forecast(
-        cells, to_simulate, to_render, resources.workers, frames, size, None if resources.physics else seconds
-    )
+    to_render = recipe.episodes * recipe.renders_per_episode - sum(done for _, done in stock)
+    return Forecast(cells, to_simulate, to_render, workers, 0, 0, None)
 
 
 def _stock(spec: EpisodeSpec, episodes: int, cache: Cache) -> tuple[CellForecast, int]:
