@@ -10,7 +10,7 @@ COMMON_NAMES := WORKERS DEVICE ENVS RAY OUT REPO VERSION ADOPT MAJOR ALLOW_SHRIN
 ignore = $(warning $1 in the environment is ignored; to use it, write it after `make`)$(eval $1 =)
 $(foreach name,$(COMMON_NAMES),$(if $(filter environment,$(origin $(name))),$(call ignore,$(name))))
 # The shell reads them from the environment, so a path with spaces or quotes stays one word.
-export RECIPE RECORDINGS PRIMITIVE EPISODES BACKEND RENDERER GROW HOLDOUT $(COMMON_NAMES)
+export CASES RELEASED RECIPE RECORDINGS PRIMITIVE EPISODES BACKEND RENDERER GROW HOLDOUT $(COMMON_NAMES)
 option = $(if $($1),$2 "$$$1")
 YES := 1 yes Yes YES true True TRUE
 NO := 0 no No NO false False FALSE
@@ -88,7 +88,8 @@ wheel-test: .venv/.runtime
 	scripts/wheel-test.sh
 
 bench: .venv/.dev
-	$(BIN)/python benchmarks/build_speed.py
+	$(BIN)/python -m benchmarks.speed $(call option,CASES,--cases) $(call option,EPISODES,--episodes) \
+		$(call option,RELEASED,--released) $(call option,OUT,--out)
 
 bench-yield: .venv/.runtime
 	$(BIN)/python benchmarks/skill_yield.py $(call option,ROBOT,--robot)

@@ -2,24 +2,21 @@
 
 import logging
 import os
+import time
 import warnings
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from blockfactory.build.episodes import renderer_for
+from benchmarks.speed.pictures import views_of
 from blockfactory.build.spec import EpisodeSpec
 from blockfactory.dataset.columns import COUNTERS, frame_columns
 from blockfactory.dataset.features import CAMERA_PREFIX, features
 from blockfactory.episode import Clip, Episode, Trajectory
 from blockfactory.planner.geometry import Array
-from blockfactory.planner.scene import Scene
-from blockfactory.recipe.cameras.optics import Pinhole
 from blockfactory.recipe.model import Recipe
-from blockfactory.render.camera import camera_for
-from blockfactory.render.renderer import Shot
 from blockfactory.render.video.camera_labels import camera_labels
 
 # Read when LeRobot is imported. A benchmark has nothing to ask of the Hub.
@@ -33,16 +30,9 @@ logging.getLogger("lerobot").setLevel(
 WRITERS_OWN = (*COUNTERS, "timestamp", "frame_index")
 
 
-def views_of(spec: EpisodeSpec, scene: Scene) -> dict[str, Pinhole]:
-    return {name: camera_for(name, camera, scene, spec.look(0)) for name, camera in spec.cameras.items()}
-
-
-def our_pictures(spec: EpisodeSpec, trajectory: Trajectory) -> Iterator[dict[str, Array]]:
-    """Each frame's, before encoding."""
-    views, look = views_of(spec, trajectory.scene), spec.look(0)
-    for state in map(trajectory.state, range(trajectory.frames)):
-        shots = [Shot(trajectory.scene, state, look, view) for view in views.values()]
-        yield dict(zip(views, renderer_for("embedded").render(shots), strict=True))
+def video_keys(recipe: Recipe) -> dict[str, str]:
+    """Each camera's column."""
+    return {name: CAMERA_PREFIX + camera.shown_as(name) for name, camera in recipe.cameras.items()}
 
 
 class OfficialWriter:
@@ -68,20 +58,28 @@ class OfficialWriter:
             encoder_threads=1,
         )
 
-    def add(self, spec: EpisodeSpec, trajectory: Trajectory, pictures: Iterable[Mapping[str, Array]]) -> None:
+    def add(
+        self, spec: EpisodeSpec, trajectory: Trajectory, pictures: Iterable[Mapping[str, Array]]
+    ) -> float:
+        """Adds a frame for each of the `pictures`. Gives the seconds for one, drawing included."""
         views = views_of(spec, trajectory.scene)
         clips = {
             name: Clip(b"", np.zeros(0), camera_labels(trajectory, view)) for name, view in views.items()
         }
         episode = Episode(spec.entry, spec.skill.name, spec.region, trajectory, clips)
         columns = {k: v for k, v in frame_columns(episode, self._recipe).items() if k not in WRITERS_OWN}
+        keys = video_keys(self._recipe)
+        began = time.perf_counter()
         for frame, shown in enumerate(pictures):
             row = {key: values[frame] for key, values in columns.items()}
             row = {
                 key: value if isinstance(value, str) else np.atleast_1d(value) for key, value in row.items()
             }
-            row |= {CAMERA_PREFIX + name: picture for name, picture in shown.items()}
+            row |= {keys[name]: picture for name, picture in shown.items()}
             self._dataset.add_frame(row | {"task": trajectory.instruction})
+        return (time.perf_counter() - began) / (frame + 1)
+
+    def save(self) -> None:
         self._dataset.save_episode()
 
     def close(self) -> None:

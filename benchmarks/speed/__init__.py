@@ -1,0 +1,1 @@
+"""Times builds on two cores beside their floors, the stock stack and the last release."""
