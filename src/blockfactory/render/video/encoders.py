@@ -23,9 +23,9 @@ _AOM_REAL_TIME = {
     "usage": "realtime",
     "lag-in-frames": "0",
     # Keyframes get `qmin`. Left alone, they would be nearly lossless, and every other frame is one.
-    "qmin": "10",
-    "qmax": "22",
-    "crf": "22",
+    "qmin": "9",
+    "qmax": "19",
+    "crf": "19",
     # FFmpeg's own `cpu-used` stops at 8. Never updating the tables of bit costs saves a third of the time.
     "cpu-used": "8",
     "aom-params": "cpu-used=11:coeff-cost-upd-freq=3:mode-cost-upd-freq=3:mv-cost-upd-freq=3",
