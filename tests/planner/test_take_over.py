@@ -1,7 +1,7 @@
 """The planner recovers from the states in which policies leave an arm, within the robot's limits."""
 
 import math
-from dataclasses import replace
+from dataclasses import fields, replace
 
 import numpy as np
 import pytest
@@ -45,7 +45,9 @@ def left(grip, opening, tilt=("x", 0), **poses):
 def corrected(scene, goal, keys="skills: stack"):
     recipe = parse_recipe(keys, "test")
     state = FailureState(Problem(scene, goal, "Do it."), "default", "stalled", "seed")
-    spec = OneState(**vars(next(specs(recipe))), state=state)
+    usual = next(specs(recipe))
+    own = {each.name: getattr(usual, each.name) for each in fields(usual) if each.init}
+    spec = OneState(**own, state=state)
     [(_, made)] = simulate_once([spec], make_backend("mujoco", scene.robot, recipe.fps))
     assert not isinstance(made, str), made
     assert made.successes[-1] and np.allclose(made.block_poses[0], scene.takeover.poses)

@@ -71,7 +71,7 @@ def failure_states(score: Score, moments: Sequence[Moment], backend: Backend) ->
 
 def tried(states: Sequence[FailureState], spec: EpisodeSpec, backend: Backend) -> list[Correction]:
     """Demonstrates each once, as a build of the spec's cell would, and judges it as strictly."""
-    own = {field.name: getattr(spec, field.name) for field in fields(spec)}
+    own = {field.name: getattr(spec, field.name) for field in fields(spec) if field.init}
     specs = [replace(OneState(**own), rank=number, state=state) for number, state in enumerate(states)]
     outcomes = {each.rank: outcome for each, outcome in simulate_once(specs, backend)}
     return [
