@@ -37,6 +37,7 @@ from blockfactory.dataset.write.replacing import Replacement
 from blockfactory.dataset.write.writer import write_dataset
 from blockfactory.episode import Episode
 from blockfactory.errors import BlockfactoryError
+from blockfactory.recipe.load import Check
 from blockfactory.recipe.model import Recipe
 from blockfactory.runtime.sources import check_unedited
 
@@ -89,10 +90,12 @@ def build_with(
     base: Path | None = None,
     keep_cache: bool = True,
     replace: bool = False,
+    check: Check = lambda: None,
 ) -> BuildReport:
     """`build_dataset` with given resources and a progress callback.
 
     `base` is a verified dataset that holds the recipe's first episodes; only the others are made.
+    `check` may still refuse the recipe. It runs while the workers make their first episodes.
     """
     check_loadable(out)
     check_states_apart(recipe)
@@ -123,7 +126,7 @@ def build_with(
         effort.add(fill_cache(recipe, todo, resources, cache, progress))
         with closing(through_ray(resources.ray, recipe, todo, cache, progress, effort)) as ready:
             yield from make_all(
-                ready, cache, None if resources.in_process else workers, Preparer(recipe).prepare
+                ready, cache, None if resources.in_process else workers, Preparer(recipe).prepare, check
             )
 
     def frames_of(cache: Cache, some: list[EpisodeSpec]) -> Iterator[int]:

@@ -2,6 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -9,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 import typer
 
 from blockfactory.cli.shared import options, terminal
-from blockfactory.cli.shared.sources import default_out, in_split, recipe_of, released
+from blockfactory.cli.shared.sources import default_out, in_split, released, unchecked_recipe_of
 from blockfactory.cli.shared.words import CELL, duration, episodes_of
 
 if TYPE_CHECKING:
@@ -17,6 +18,7 @@ if TYPE_CHECKING:
     from blockfactory.dataset.axis_yield import AxisYield
     from blockfactory.hub.fetch import Match
     from blockfactory.hub.state import Release
+    from blockfactory.recipe.load import Check
     from blockfactory.recipe.model import Recipe
 
 _MOST_LISTED = 6
@@ -50,13 +52,14 @@ def build(
         from blockfactory.build.cache.receipt import was_built
         from blockfactory.cli.shared.building import against_training, run_build
 
-        release, known = released(source), None if no_cache else was_built
-        typed = recipe_of(
-            release or source, overrides, known, episodes=episodes, backend=backend, renderer=renderer
+        release = released(source)
+        typed, check = unchecked_recipe_of(
+            release or source, overrides, episodes=episodes, backend=backend, renderer=renderer
         )
-    recipe = in_split(typed, holdout, validation)
-    out = out or default_out(release or source, recipe=recipe)
-    made = run_build(recipe, out, workers, device, envs, keep_cache=not no_cache, ray=ray, replace=replace)
+    with _postponed(lambda: None if not no_cache and was_built(typed) else check()) as checked:
+        recipe = in_split(typed, holdout, validation)
+        out = out or default_out(release or source, recipe=recipe)
+        made = run_build(recipe, out, workers, device, envs, None, not no_cache, ray, replace, checked)
     result = report(recipe, out, made) + against_training(release or source, recipe, out)
     if release is None or overrides or episodes or backend or renderer or recipe.split != typed.split:
         terminal.show(result, as_json)
@@ -66,6 +69,22 @@ def build(
     found = match(out, release)
     terminal.show(result + _matched(release, recipe, found), as_json)
     raise typer.Exit(1 if found.differing_episodes else 0)
+
+
+@contextmanager
+def _postponed(check: "Check") -> Iterator["Check"]:
+    """Gives a function that runs it once. If the block fails before that, it may know the true cause."""
+    pending = [check]
+
+    def run() -> None:
+        if pending:
+            pending.pop()()
+
+    try:
+        yield run
+    except Exception:
+        run()
+        raise
 
 
 def report(recipe: "Recipe", out: Path, made: "BuildReport") -> terminal.Result:

@@ -2,9 +2,10 @@
 
 import os
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
-from functools import lru_cache
+from functools import lru_cache, partial
 from itertools import dropwhile
 from pathlib import Path
 
@@ -42,6 +43,8 @@ MAX_FILES = 16
 _STORED = "meta", "recipe.yaml"
 _SHIPPED = Path(recipes.__file__).parent
 
+type Check = Callable[[], None]  # raises `InputError`
+
 
 def shipped_recipes() -> dict[str, Path]:
     """The recipes that come with blockfactory, by name."""
@@ -72,9 +75,18 @@ def load_recipe(
 
     A recipe for which `known` is true is taken to be feasible, which saves drawing trial scenes.
     """
+    recipe, check = load_unchecked(source, overrides)
+    if not (known and known(recipe)):
+        check()
+    return recipe
+
+
+def load_unchecked(source: str | Path, overrides: Sequence[str] = ()) -> tuple[Recipe, Check]:
+    """`load_recipe` in two halves: the recipe, and the slow checks that it must still pass."""
     layers = _chain(source)
-    recipe = _loaded(layers, source, overrides, known)
-    return recipe.coming_from(Source(source_name(Path(layers[0].place.source)), _stated(recipe, overrides)))
+    recipe, check = _loaded(layers, source, overrides)
+    origin = Source(source_name(Path(layers[0].place.source)), _stated(recipe, overrides))
+    return recipe.coming_from(origin), check
 
 
 def source_name(file: Path) -> Path | str:
@@ -115,7 +127,10 @@ def load_draft(text: str, path: Path, permit: Callable[[Path], None], thorough: 
                 continue
             raise
         permit_named(layer, _folder_of(file), permit)
-    return _loaded(layers, path, (), lambda _: not thorough)
+    recipe, check = _loaded(layers, path, ())
+    if thorough:
+        check()
+    return recipe
 
 
 def liked_dataset(text: str, path: Path, permit: Callable[[Path], None]) -> tuple[str, Path] | None:
@@ -129,19 +144,23 @@ def _is_shipped(text: str) -> bool:
     return text.startswith(tuple(map(str, shipped_recipes().values())))
 
 
-def _loaded(
-    layers: list[Node], source: str | Path, overrides: Sequence[str], known: Callable[[Recipe], bool] | None
-) -> Recipe:
+def _loaded(layers: list[Node], source: str | Path, overrides: Sequence[str]) -> tuple[Recipe, Check]:
     root = _merged(layers)
     folders = {layer.place.source: _folder_of(Path(layer.place.source)) for layer in layers}
-    try:
+    with _blaming_changes(layers, source, overrides):
         sources = [*reversed(folders), *(override_place(text).source for text in overrides)]
         stored = list(dropwhile(lambda name: not is_stored(Path(name)), folders))  # and what that extends
         root = with_skill_files(_overridden(root, overrides), folders, stored)
         root = with_like(with_assets(root, folders), folders, sources)
-        return _buildable(
-            root, overrides, str(source), known, len(layers) == len(stored) == 1 and _keep_scenes(overrides)
-        )
+        recipe = _well_formed(root, overrides, str(source))
+    is_built = len(layers) == len(stored) == 1 and _keep_scenes(overrides)
+    return recipe, _blaming_changes(layers, source, overrides)(partial(_check, recipe, root, is_built))
+
+
+@contextmanager
+def _blaming_changes(layers: list[Node], source: str | Path, overrides: Sequence[str]) -> Iterator[None]:
+    try:
+        yield
     except InputError as error:
         # A shipped recipe is sound by itself, so the fault comes with the user's changes.
         if not _is_shipped(str(error)) or not (overrides or layers[1:]):
@@ -157,7 +176,8 @@ def load_stored(text: str, name: str, overrides: Sequence[str] = (), meta: Path 
     root = with_assets(root, {name: meta} if meta else {}, stored=name)
     if (dataset := root.find(["like", "dataset"])) and dataset.place.source != name:
         root = with_like(root, {}, [name, *(override_place(text).source for text in overrides)])
-    recipe = _buildable(root, overrides, name, is_built=_keep_scenes(overrides))
+    recipe = _well_formed(root, overrides, name)
+    _check(recipe, root, is_built=_keep_scenes(overrides))
     return recipe.coming_from(Source(name, _stated(recipe, overrides)))
 
 
@@ -204,13 +224,7 @@ def _overridden(root: Node, overrides: Sequence[str]) -> Node:
     return root
 
 
-def _buildable(
-    root: Node,
-    overrides: Sequence[str],
-    source: str,
-    known: Callable[[Recipe], bool] | None = None,
-    is_built: bool = False,
-) -> Recipe:
+def _well_formed(root: Node, overrides: Sequence[str], source: str) -> Recipe:
     recipe = _validate(root)
     if recipe.origin:
         cause = "these episodes were instructed in the playground, and no recipe gives them again"
@@ -219,12 +233,14 @@ def _buildable(
     read_document(recipe.to_yaml(), Location(f"{source}, with every default spelled out"))
     check_takes_effect(root, [root.place.source, *(o.source for o in map(override_place, overrides))])
     check_renders_differ(recipe, root)
-    if not (known and known(recipe)):
-        check_engines(recipe, root)
-        check_weights(recipe, root)
-        check_cells(recipe, root, is_built)
-        check_corrections(recipe, root)
     return recipe
+
+
+def _check(recipe: Recipe, root: Node, is_built: bool) -> None:
+    check_engines(recipe, root)
+    check_weights(recipe, root)
+    check_cells(recipe, root, is_built)
+    check_corrections(recipe, root)
 
 
 def _alone(text: str, name: str) -> Node:

@@ -7,6 +7,7 @@ from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import Future
 from dataclasses import dataclass, replace
 from functools import lru_cache
+from itertools import islice
 
 from blockfactory.build.cache.store import Cache
 from blockfactory.build.episodes import Effort, cached_clips, cached_episode, is_cached, make_episode
@@ -22,16 +23,25 @@ type Finish = Callable[[Episode, str], Episode]  # it gets the episode's name to
 
 
 def make_all(
-    specs: Iterable[EpisodeSpec], cache: Cache, workers: Workers | None = None, finish: Finish | None = None
+    specs: Iterable[EpisodeSpec],
+    cache: Cache,
+    workers: Workers | None = None,
+    finish: Finish | None = None,
+    check: Callable[[], None] = lambda: None,
 ) -> Generator[Made]:
     """Yields each render of each spec, in order. A worker passes those that it handles through `finish`.
 
     With no workers it makes them in this process, where nothing can replace it if it dies or hangs.
+    `check` is called before any episode is awaited, when the workers have plenty to do.
     """
     if workers is None:
+        check()
         yield from (make_episode(spec, cache, render) for spec in specs for render in range(spec.renders))
         return
-    window = _Window(workers, cache, finish)
+    window, specs = _Window(workers, cache, finish), iter(specs)
+    for spec in islice(specs, workers.count * _AHEAD):
+        window.add(spec)
+    check()
     for spec in specs:
         while len(window.pending) >= workers.count * _AHEAD:
             yield from window.oldest()

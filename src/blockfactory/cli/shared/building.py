@@ -16,6 +16,7 @@ from blockfactory.cli.shared.sources import default_out
 from blockfactory.cli.shared.terminal import say
 from blockfactory.compare import holdouts
 from blockfactory.dataset.reader import read_recipe
+from blockfactory.recipe.load import Check
 from blockfactory.recipe.model import Recipe
 
 if TYPE_CHECKING:
@@ -32,9 +33,12 @@ def run_build(
     keep_cache: bool = True,
     ray: str | None = None,
     replace: bool = False,
+    check: Check = lambda: None,
 ) -> BuildReport:
     """Builds a dataset, with its resources, progress and warnings on stderr."""
     resources = BuildResources.for_recipe(recipe, workers, device, envs, ray)
+    if resources.physics or resources.cameras or resources.ray:  # these are too slow to start in vain
+        check()
     for stage, engines in (("Physics", resources.physics), ("Cameras", resources.cameras)):
         for engine, count in Counter(engines).items():
             say(f"{stage}: {engine.name} on {engine.device}, {count} process(es) of {engine.worlds} world(s)")
@@ -45,7 +49,7 @@ def run_build(
         terminal.if_stopped(f"Nothing half-made is in {out}; the same command {again}."),
         terminal.progress(recipe.episodes - (read_recipe(base).episodes if base else 0)) as advance,
     ):
-        report = build_with(resources, recipe, out, advance, base, keep_cache, replace)
+        report = build_with(resources, recipe, out, advance, base, keep_cache, replace, check)
     for line in report.replaced:
         say(line)
     if not report.up_to_date:

@@ -1,6 +1,7 @@
 """The release, recipe, split and output folder that a command's arguments name."""
 
-from collections.abc import Callable
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -8,6 +9,7 @@ from blockfactory.errors import InputError
 
 if TYPE_CHECKING:
     from blockfactory.hub.state import Release
+    from blockfactory.recipe.load import Check
     from blockfactory.recipe.model import Recipe
 
 
@@ -22,22 +24,32 @@ def released(source: str) -> "Release | None":
     return find(reference)
 
 
-def recipe_of(
-    source: "str | Release",
-    overrides: list[str] | None,
-    known: "Callable[[Recipe], bool] | None" = None,
-    /,
-    **flags: int | str | None,
-) -> "Recipe":
+def recipe_of(source: "str | Release", overrides: list[str] | None, /, **flags: int | str | None) -> "Recipe":
     """Loads a recipe with `--set` and the flags applied. An error names the flag that caused it."""
-    from blockfactory.recipe.load import load_recipe, load_stored
+    recipe, check = unchecked_recipe_of(source, overrides, **flags)
+    check()
+    return recipe
+
+
+def unchecked_recipe_of(
+    source: "str | Release", overrides: list[str] | None, /, **flags: int | str | None
+) -> "tuple[Recipe, Check]":
+    """`recipe_of` in two halves, as `load_unchecked` is."""
+    from blockfactory.recipe.load import load_stored, load_unchecked
 
     given = {key: value for key, value in flags.items() if value}
     changes = [*(overrides or ()), *(f"{key}={value}" for key, value in given.items())]
+    with _naming_flags(given):
+        if not isinstance(source, str):
+            return load_stored(source.recipe_text(), source.name, changes, source.meta_folder()), lambda: None
+        recipe, check = load_unchecked(source, changes)
+    return recipe, _naming_flags(given)(check)
+
+
+@contextmanager
+def _naming_flags(given: Mapping[str, object]) -> Iterator[None]:
     try:
-        if isinstance(source, str):
-            return load_recipe(source, changes, known)
-        return load_stored(source.recipe_text(), source.name, changes, source.meta_folder())
+        yield
     except InputError as error:
         for key, value in given.items():
             if (cause := str(error).removeprefix(f"--set {key}={value}: {key}")) != str(error):
