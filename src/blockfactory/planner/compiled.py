@@ -14,6 +14,7 @@ from blockfactory.runtime.fingerprint import sources_in
 from blockfactory.runtime.prepared import prepared_dir
 
 _STUDIED = "0.68."  # the release of numba whose inner workings `compiling` relies on
+_kernels: list[Any] = []
 
 
 @cache
@@ -39,10 +40,18 @@ def kernel[F: Callable[..., Any]](**options: Any) -> Callable[[F], F]:
         if numba.__version__.startswith(_STUDIED):
             from blockfactory.planner.compiling.dispatcher import Kernel
 
-            return cast(F, Kernel(function, options, folder))
+            _kernels.append(Kernel(function, options, folder))
+            return cast(F, _kernels[-1])
         compiled = numba.njit(**options)(function)
         if not options.get("no_cpython_wrapper"):  # one without is cached as part of its callers
             compiled._cache = KernelCache(function, folder)
         return cast(F, compiled)
 
     return decorate
+
+
+def load_stored_kernels() -> bool:
+    """Loads what earlier runs compiled of the kernels imported so far, and says whether there was any."""
+    for each in _kernels:
+        each.load_stored()
+    return any(each.overloads for each in _kernels)

@@ -27,8 +27,12 @@ def digest(*parts: Any) -> str:
 
 def sources_in(*places: str) -> list[Path]:
     """Our source files in these folders, at any depth, or of these names. Each is relative to the package."""
-    paths = (PACKAGE / place for place in places)
-    return [file for path in paths for file in (sorted(path.rglob("*.py")) if path.is_dir() else [path])]
+    return [file for place in places for file in _sources_at(PACKAGE / place)]
+
+
+@cache
+def _sources_at(path: Path) -> list[Path]:
+    return sorted(path.rglob("*.py")) if path.is_dir() else [path]
 
 
 def fingerprint(sources: Iterable[Path], libraries: Iterable[str]) -> str:

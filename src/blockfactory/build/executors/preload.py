@@ -13,10 +13,11 @@ from blockfactory.runtime.processes import collector_paused
 # Each worker imports the command line too, as multiprocessing runs the main script again.
 _IMPORTS = (
     "cli.main",
-    "build.executors.local",
+    "build.pipeline",
     "build.attempts",
     "render.embedded",
     "render.film",
+    "render.video.yuv",
     "sim.mujoco.backend",
 )
 _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
@@ -31,13 +32,16 @@ def _keep_freed_memory() -> None:
 
 
 def _load() -> None:
-    from blockfactory.build.fingerprints.provenance import rendering_fingerprint
+    from blockfactory.planner.compiled import load_stored_kernels
     from blockfactory.skills.registry import built_in_skills
 
     for name in _IMPORTS:
         import_module(f"blockfactory.{name}")
     built_in_skills()  # a plug-in might start threads
-    rendering_fingerprint("embedded")
+    if not load_stored_kernels():
+        # A first build: there is time to import what preparing needs, as the main process reads the robot.
+        import_module("trimesh")
+        import_module("numba.core.registry").cpu_target.target_context.refresh()
 
 
 os.environ.setdefault("MUJOCO_GL", "disable")  # or MuJoCo looks for a window library

@@ -72,9 +72,14 @@ def _kinds(skill: Skill) -> set[type[Skill]]:
 
 
 @cache
+def _skill_modules() -> dict[str, Path]:
+    return modules_in(PACKAGE / "skills", "blockfactory.skills")
+
+
+@cache
 def _simulation_fingerprint(kinds: frozenset[type], backend: str, parameters: tuple[str, ...]) -> str:
     bases = [base for kind in kinds for base in kind.__mro__ if issubclass(base, Skill | Primitive)]
-    modules = modules_in(PACKAGE / "skills", "blockfactory.skills")
+    modules = dict(_skill_modules())
     # A skill or a learned primitive counts only where it is used.
     shared = modules.keys() - {
         other.__module__ for other in (*skills().values(), *learned_primitives().values())

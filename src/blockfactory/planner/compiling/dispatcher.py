@@ -33,6 +33,9 @@ class _QuickCache(KernelCache):
         rtsys.initialize(context)
         return self._load_overload(signature, context)
 
+    def signatures(self) -> set[tuple[Any, ...]]:
+        return {signature for signature, *_ in self._cache_file._load_index()}
+
 
 class Kernel(CPUDispatcher):
     """`folder` keeps the machine code for each signature that Python calls it with."""
@@ -40,15 +43,23 @@ class Kernel(CPUDispatcher):
     def __init__(self, function: Callable[..., Any], options: dict[str, Any], folder: str) -> None:
         super().__init__(function, targetoptions={**options, "nopython": True, "no_cfunc_wrapper": True})
         self._folder = folder
+        self._claim = Path(folder, f"{function.__module__}.{function.__name__}.claim")
 
     def compile(self, signature: tuple[Any, ...]) -> Any:
         if signature not in self.overloads:
-            claim = Path(self._folder, f"{self.py_func.__module__}.{self.py_func.__name__}.claim")
-            result = made_once(claim, lambda: self._loaded(signature), lambda: self._compiled(signature))
+            result = made_once(
+                self._claim, lambda: self._loaded(signature), lambda: self._compiled(signature)
+            )
             with global_compiler_lock:
                 if signature not in self.overloads:  # another thread may have been quicker
                     self.add_overload(result)
         return self.overloads[signature].entry_point
+
+    def load_stored(self) -> None:
+        """Loads all the machine code that earlier runs have kept, and compiles nothing."""
+        for signature in self._kept.signatures() if self._claim.exists() else ():
+            if signature not in self.overloads and (result := self._loaded(signature)):
+                self.add_overload(result)
 
     def get_call_template(self, arguments: Any, keywords: Any) -> Any:
         """Types a call from another kernel. Numba would compile this one anew for each constant argument."""
