@@ -32,6 +32,13 @@ if ! .venv/bin/python -c '' 2>/dev/null || [ "$(cat .venv/.place 2>/dev/null)" !
 fi
 echo "Installing dependencies into .venv" >&2
 # Bytecode is compiled now because PYTHONDONTWRITEBYTECODE, common on servers, would slow every start.
+.venv/bin/python -m compileall -q src &
 # Without a pip of its own, `pip install` in the activated environment would go to another Python.
-uv pip install --quiet --python .venv --compile-bytecode --constraints constraints.txt pip "$@"
-.venv/bin/python -m compileall -q src
+uv pip install --quiet --python .venv --constraints constraints.txt pip "$@"
+wait $!
+# No command imports these, and they are over half of all the source.
+unused='tests|pip|OpenGL|fontTools|pygments/lexers|scipy/(stats|signal|integrate|interpolate|io)|numba/cuda'
+unused="$unused|mujoco/(introspect|experimental|usd)|huggingface_hub/(cli|inference)|pydantic/v1"
+# Some packages hold templates that are no valid Python.
+find .venv/lib -name '*.py' | grep -Ev "/($unused)/" | tr '\n' '\0' |
+    xargs -0 -n 250 -P "$(getconf _NPROCESSORS_ONLN)" .venv/bin/python -S -W ignore -m compileall -qq || true
