@@ -30,3 +30,20 @@ def test_the_fork_server_imports_without_starting_a_thread_or_compiling(tmp_path
         "True",
     ]
     assert not list(tmp_path.rglob("*.n*"))
+
+
+STORED = """
+from blockfactory.planner import kinematics, robot
+
+def poses():
+    return kinematics.link_poses(robot.panda(), robot.panda().lower[None]).tobytes().hex()
+"""
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux has a fork server")
+def test_the_fork_server_loads_stored_kernels():
+    def run(code):
+        return subprocess.check_output([sys.executable, "-c", STORED + code], text=True)
+
+    loads = "import blockfactory.build.executors.preload\nassert kinematics._link_poses.signatures\n"
+    assert run("print(poses())") == run(loads + "print(poses())")

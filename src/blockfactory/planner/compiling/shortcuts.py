@@ -27,22 +27,42 @@ class _Library(JITCodeLibrary):
     def _optimize_functions(self, module: Any) -> None:
         module.data_layout = self._codegen._data_layout
 
-    def _optimize_final_module(self) -> None:
+    def finalize(self) -> None:
         if self._is_entry:
+            for module in reversed(_callees_first(self._linking_libraries, {}).values()):
+                self._final_module.link_in(module, preserve=True)
             passes, builder = self._codegen._module_pass_manager()
             passes.run(self._final_module, builder)
-
-    def _finalize_final_module(self) -> None:
-        if self._is_entry:
-            super()._finalize_final_module()
+            self._finalize_final_module()
         self._finalized = True
 
     def _get_module_for_linking(self) -> Any:
         """Nothing links an entry. Loading it from the cache would parse all its IR, for the names alone."""
-        if not self._is_entry:
-            return super()._get_module_for_linking()
+        if not self._is_entry:  # for a caller that is not one of our kernels
+            whole = self._final_module.clone()
+            for module in reversed(_callees_first(self._linking_libraries, {}).values()):
+                whole.link_in(module, preserve=True)
+            return _shareable(whole)
         names = (each.name for each in self._final_module.functions if not each.is_declaration)
         return llvm.parse_assembly("\n".join(f'define void @"{name}"() {{ ret void }}' for name in names))
+
+
+def _callees_first(libraries: list[Any], found: dict[Any, Any]) -> dict[Any, Any]:
+    """The module of each, and of all that it calls. The linker takes only what is called already."""
+    for library in (each for each in libraries if each not in found):
+        if isinstance(library, _Library):
+            _callees_first(library._linking_libraries, found)
+            found[library] = _shareable(library._final_module)
+        else:
+            found[library] = library._get_module_for_linking()
+    return found
+
+
+def _shareable(module: Any) -> Any:
+    for function in module.functions:
+        if not function.is_declaration and function.linkage == llvm.Linkage.external:
+            function.linkage = "linkonce_odr"
+    return module
 
 
 class Pipeline(compiler.CompilerBase):
@@ -52,8 +72,8 @@ class Pipeline(compiler.CompilerBase):
         manager, idle = compiler.DefaultPassBuilder.define_nopython_pipeline(self.state), set()
         if not any(hasattr(each, "co_code") for each in self.state.func_id.code.co_consts):
             idle.add(untyped_passes.InlineClosureLikes)
-        if not self.state.flags.nrt:  # these are for expressions that make arrays
-            idle.add(typed_passes.NopythonRewrites)
+        if not self.state.flags.nrt:  # these are for making arrays, and for releasing them
+            idle |= {typed_passes.NopythonRewrites, typed_passes.IRLegalization, typed_passes.AnnotateTypes}
         manager.passes = [each for each in manager.passes if each[0] not in idle]
         manager.finalize()
         return [manager]
