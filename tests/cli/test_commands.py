@@ -91,6 +91,17 @@ def test_bad_input_exits_with_2_and_harms_nothing(arguments, message):
     assert files_of(Path()) == before
 
 
+@pytest.mark.parametrize(
+    "options", [[], ["--no-cache"], ["--holdout", "none"], ["--set", "weight_by=frames"]]
+)
+def test_an_infeasible_recipe_is_refused_though_the_workers_have_begun(options):
+    result = run(
+        "build", "smoke", "--set", "domain.block_size=0.078", "--set", "skills.stack=1", *options, code=2
+    )
+    assert re.fullmatch(r"error: .*block_size.*cannot grasp.*\n", result.stderr) and not result.stdout
+    assert set(Path().rglob("*")) <= {Path("out")}
+
+
 def test_verify_tells_sound_from_damaged(smoke_dataset):
     assert "4 of them exactly" in run("verify", smoke_dataset, "--replay").stdout
     shutil.copytree(smoke_dataset, "copy")
@@ -102,7 +113,7 @@ def test_verify_tells_sound_from_damaged(smoke_dataset):
 def test_plan_makes_nothing(empty_cache):
     report = json.loads(run("plan", "smoke", "--episodes", 1000, "--json").stdout)
     assert [cell["episodes"] for cell in report["cells"]] == [250] * 4 and report["to_simulate"] == 1000
-    assert not list(Path().iterdir())
+    assert set(Path().rglob("*")) <= {Path("out")}
 
 
 def test_a_recipe_and_its_dataset_have_the_same_preview(smoke_dataset):

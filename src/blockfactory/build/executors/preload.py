@@ -45,6 +45,7 @@ def _load() -> None:
 
 
 os.environ.setdefault("MUJOCO_GL", "disable")  # or MuJoCo looks for a window library
+os.environ.setdefault("JE_ARROW_MALLOC_CONF", "background_thread:false")  # or pyarrow starts a thread
 # A worker does for itself whatever fails here, and can then report it.
 with collector_paused(), suppress(Exception):
     _load()
