@@ -26,6 +26,7 @@ from blockfactory.render.camera import place_camera
 from blockfactory.render.film import film
 from blockfactory.render.geometry.meshes import read_parts
 from blockfactory.render.look import Look
+from blockfactory.render.raster import staged_objects
 from blockfactory.render.renderer import Shot
 from blockfactory.render.video import yuv
 from blockfactory.sim.backend import make_backend
@@ -33,10 +34,11 @@ from blockfactory.sim.backend import make_backend
 PARTS = {
     "robot's shadow map": [(embedded, "_cast_shadow")],
     "robot's triangles": [(embedded, "_draw_robot")],
-    "faces of boxes": [(embedded, "_find_faces")],
+    "objects' triangles and shadow maps": [(staged_objects, "_draw_object"), (staged_objects, "_map_object")],
+    "faces of boxes, and what changed": [(embedded, "_find_faces"), (embedded, "_find_changes")],
     "table top": [(embedded, "_paint_table")],
     "other shading": [(embedded, "_shade_tiles")],
-    "YUV and histogram": [(yuv, "to_yuv"), (yuv, "count_values")],
+    "YUV and histogram": [(yuv, "convert")],
 }
 SUPERSAMPLING = 4  # along each side, on top of the renderer's four samples
 LUMA = np.array([0.299, 0.587, 0.114])

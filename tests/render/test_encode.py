@@ -5,9 +5,10 @@ import numpy as np
 import pytest
 
 from blockfactory.render.encode import decode_clip, encode_clip
+from blockfactory.render.noise import NO_NOISE
 from blockfactory.render.video.encoders import ENCODERS
 from blockfactory.render.video.packing import packed
-from blockfactory.render.video.yuv import to_yuv
+from blockfactory.render.video.yuv import convert
 
 CODECS = pytest.mark.parametrize(("codec", "compression"), ENCODERS)
 
@@ -57,7 +58,8 @@ def test_yuv_is_bt601_in_limited_range(size):
     width, height = size
     picture = np.random.default_rng(0).choice(np.array([0, 1, 77, 200, 255], np.uint8), (height, width, 3))
     padded = [np.zeros((height // scale, width // scale + 5), np.uint8) for scale in (1, 2, 2)]
-    to_yuv(packed(picture), *picture.shape[1::-1], *padded)
+    unused = np.empty((2, 0), np.int32), 0, np.zeros((3, 256), np.int64)
+    convert(packed(picture), picture.shape[1::-1], NO_NOISE, *unused, tuple(padded))
     assert not any(plane[:, -5:].any() for plane in padded)
     planes = np.concatenate([plane[:, :-5].ravel() for plane in padded])
     half = picture.reshape(height // 2, 2, width // 2, 2, 3).mean(axis=(1, 3)) / 255

@@ -1,7 +1,6 @@
 """The built-in renderer: a compiled rasteriser that needs no GPU, display or OpenGL."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from itertools import groupby
 from typing import overload
 
@@ -14,23 +13,27 @@ from blockfactory.planner.robots.description import Robot
 from blockfactory.planner.scene import MAX_BLOCKS
 from blockfactory.recipe.cameras.optics import Pinhole
 from blockfactory.recipe.outputs import MAX_CAMERAS
-from blockfactory.render.background import background_for
+from blockfactory.render.background import NO_BACKGROUND, background_for
 from blockfactory.render.geometry import stage
 from blockfactory.render.geometry.meshes import Paint, load_meshes
 from blockfactory.render.noise import add_noise
 from blockfactory.render.raster.box_shadows import pose_boxes
+from blockfactory.render.raster.canvas import Canvas
+from blockfactory.render.raster.changes import CAMERA, find_changes
 from blockfactory.render.raster.direct import direct
 from blockfactory.render.raster.faces import MAX_FACES, find_faces
 from blockfactory.render.raster.mipmaps import by_columns
+from blockfactory.render.raster.object_maps import empty_sheets
 from blockfactory.render.raster.object_shadows import MAP_WORDS
-from blockfactory.render.raster.records import FACE, TABLE_TILE, TILE_CONTENT, VIEW
+from blockfactory.render.raster.objects import OBJECT_SETUP_ROWS
+from blockfactory.render.raster.records import FACE, FIRST_BLOCK_BOX, VIEW
 from blockfactory.render.raster.robot_shadow import cast_shadow, empty_map
+from blockfactory.render.raster.samples import FIRST_SLOT
 from blockfactory.render.raster.simd import LANES
 from blockfactory.render.raster.staged_objects import StagedObjects
 from blockfactory.render.raster.table_top import WORK_ROWS, paint_table
-from blockfactory.render.raster.tiles import shade_tiles, survey_tiles
-from blockfactory.render.raster.triangles import SETUP_ROWS
-from blockfactory.render.raster.vectors import SAMPLE_OFFSETS, SAMPLES, TILE, aligned
+from blockfactory.render.raster.tiles import shade_tiles, shading_room, survey_tiles
+from blockfactory.render.raster.vectors import SAMPLE_OFFSETS, aligned
 from blockfactory.render.raster.view import aim, draw_robot
 from blockfactory.render.renderer import FIRST_BLOCK_ID, FURNITURE_ID, ROBOT_ID, ROOM_ID, Shot
 from blockfactory.render.textures.atlas import Glyphs, wood
@@ -50,19 +53,8 @@ _aim, _pose_boxes, _cast_shadow, _find_faces = (
     direct(cast_shadow),
     direct(find_faces),
 )
-_draw_robot, _paint_table, _shade_tiles = direct(draw_robot), direct(paint_table), direct(shade_tiles)
-
-
-@dataclass
-class _Kept:
-    """What a camera that stands still need not draw again for its next picture of a scene."""
-
-    known: Array  # TABLE_TILE records
-    backing: Array  # their pixels, packed
-    background: Array  # empty, unless the camera has one
-    base: tuple[Array, Array, Array] | None = (
-        None  # each tile's slot, depths and codes, of the first link alone
-    )
+_draw_robot, _find_changes = direct(draw_robot), direct(find_changes)
+_paint_table, _shade_tiles = direct(paint_table), direct(shade_tiles)
 
 
 class EmbeddedRenderer:
@@ -81,29 +73,34 @@ class EmbeddedRenderer:
         )
         self._view, self._faces = np.zeros(1, VIEW), np.zeros(MAX_FACES + 1, FACE)
         self._setup, self._scratch = (
-            aligned(max(SETUP_ROWS, WORK_ROWS) * LANES, np.float32),
+            aligned(max(OBJECT_SETUP_ROWS, WORK_ROWS) * LANES, np.float32),
             np.zeros((9, 4), np.float32),
         )
-        self._make_room(0)
+        self._sheets, self._room = empty_sheets(), shading_room()
         self._staged: Shot | None = None
-        self._kept: dict[tuple[object, ...], _Kept] = {}
+        self._canvases: dict[tuple[object, ...], Canvas] = {}
 
     def render(self, shots: Sequence[Shot]) -> list[Array]:
+        pictures = zip(shots, self.render_packed(shots), strict=True)
         return [
             add_noise(
                 unpacked(pixels, shot.camera.width, shot.camera.height), shot.look.noise, shot.noise_seed
             )
-            for shot, pixels in zip(shots, self._pictures(shots), strict=True)
+            for shot, pixels in pictures
         ]
 
-    def render_packed(self, shots: Sequence[Shot]) -> list[Array]:
-        """Like `render`, but packed (see `video.packing`) and without sensor noise."""
-        return list(self._pictures(shots))
+    def render_packed(self, shots: Sequence[Shot]) -> Iterator[Array]:
+        """Like `render`, but packed (see `video.packing`) and without sensor noise.
 
-    def _pictures(self, shots: Sequence[Shot]) -> Iterator[Array]:
+        A picture lasts until the next is asked for. Its rows hold whole runs of lanes.
+        """
         for shot, poses in self._posed(shots, with_shadow=True):
-            kept = self._kept_by(shot)
-            yield self._shade(shot.camera, self._cover(shot.camera, poses, SAMPLE_OFFSETS, kept), kept)
+            canvas, camera = self._canvas_of(shot), shot.camera
+            moved = canvas.moved_since(self._blocks) if camera.link is None else -1
+            resting = self._objects.rigid & ~moved if camera.link is None else None
+            self._cover(canvas, camera, poses, SAMPLE_OFFSETS, resting)
+            self._shade(canvas, CAMERA if moved < 0 else moved << FIRST_BLOCK_BOX)
+            yield canvas.picture
 
     @overload
     def survey(self, shots: Sequence[Shot]) -> list[tuple[Array, Array]]: ...
@@ -123,13 +120,16 @@ class EmbeddedRenderer:
         """`labels` has a number for each of `_NAMES`."""
         maps = []
         for shot, poses in self._posed(shots, with_shadow=False):
-            tiles = self._cover(shot.camera, poses, _CENTRES)
             size = shot.camera.height, shot.camera.width
+            canvas = Canvas(shot.camera.width, shot.camera.height, NO_BACKGROUND)
+            self._cover(canvas, shot.camera, poses, _CENTRES, None)
             depth, ids = np.empty(size, np.float32), np.empty(size, np.uint8)
             by_code = np.concatenate(
                 [labels[:2], labels[2:][self._faces["box"]], labels[-MAX_BLOCKS:]], dtype=np.int32
             )
-            survey_tiles(tiles, self._faces, self._view, self._depths, self._codes, by_code, depth, ids)
+            survey_tiles(
+                canvas.runs, canvas.marks, canvas.slots, self._faces, self._view, by_code, depth, ids
+            )
             maps.append((depth, ids))
         return maps
 
@@ -138,10 +138,12 @@ class EmbeddedRenderer:
         posed = None
         for shot, poses in zip(shots, self._link_poses(shots), strict=True):
             if self._stage(shot) or shot.state is not posed:
-                self._pose_blocks(shot, with_shadow)
+                self._pose_blocks(shot)
                 if with_shadow:
                     groups, spans = self._meshes.groups, self._shadow_spans
                     _cast_shadow(groups, spans, poses, self._light, self._shadow, self._setup)
+                    work = self._sheets, self._setup, self._scratch
+                    self._objects.cast_shadows(self._light, self._shadow.objects, work)
                 posed = shot.state
             yield shot, poses
 
@@ -170,115 +172,60 @@ class EmbeddedRenderer:
         self._objects = StagedObjects(shot.scene, self._boxes)
         self._table_image, self._backdrop = texels(shot.look.table_texture), texels(shot.look.backdrop)
         self._staged = shot
-        self._kept.clear()
+        self._canvases.clear()
         return True
 
-    def _pose_blocks(self, shot: Shot, with_shadow: bool) -> None:
+    def _pose_blocks(self, shot: Shot) -> None:
         blocks = np.array(shot.state.block_poses, float).reshape(-1, 7)
         if len(blocks) != len(shot.scene.blocks) or not np.isfinite(blocks).all():
             raise BlockfactoryError("Cannot render a state that lacks a finite pose for each block.")
         _pose_boxes(self._boxes, blocks, self._light)
-        self._objects.pose(blocks, self._light, self._shadow.objects if with_shadow else None)
+        self._blocks: list[list[float]] = blocks.tolist()
+        self._objects.pose(self._blocks)
 
-    def _cover(self, camera: Pinhole, poses: Array, offsets: Array, kept: _Kept | None = None) -> Array:
-        """Finds what may show in each tile, and draws the samples of the robot and the objects."""
-        carrier = _BASE if camera.link is None else poses[camera.link]
-        _aim(
-            self._view,
-            carrier,
-            np.ascontiguousarray(camera.mount, float),
-            float(camera.focal),
-            camera.width,
-            camera.height,
-        )
-        rows, columns = _tile_grid(camera)
-        if rows * columns > len(self._tiles):
-            self._make_room(rows * columns)
-        tiles = self._tiles[: rows * columns].reshape(rows, columns)
-        _find_faces(self._boxes, self._view, self._light, offsets, self._faces, tiles)
-        target = (
-            self._view,
-            self._light,
-            offsets,
-            tiles,
-            self._depths,
-            self._codes,
-            self._setup,
-            self._scratch,
-        )
-        first_link, used = 0, 1
-        if kept is not None and camera.link is None:
-            if kept.base is None:
-                end = _draw_robot(self._meshes, poses[:1], self._error, *target, 0, 1) * SAMPLES * LANES
-                kept.base = tiles["slot"].copy(), self._depths[:end].copy(), self._codes[:end].copy()
-            end = len(kept.base[1])
-            tiles["slot"], self._depths[:end], self._codes[:end] = kept.base
-            first_link, used = 1, end // (SAMPLES * LANES)
-        used = _draw_robot(self._meshes, poses, self._error, *target, first_link, used)
-        samples = self._depths, self._codes, self._paints
-        self._objects.draw(used, (self._view, offsets, tiles, *samples, self._setup, self._scratch))
-        return tiles
-
-    def _make_room(self, tiles: int) -> None:
-        """Memory that is never touched costs nothing, and the robot touches few tiles."""
-        samples = (tiles + 1) * SAMPLES * LANES
-        self._depths, self._codes = aligned(samples, np.float32), aligned(samples, np.int32)
-        self._paints = aligned(samples, np.int32)
-        self._tiles = np.zeros(tiles, TILE_CONTENT)
-
-    def _kept_by(self, shot: Shot) -> _Kept:
-        """A camera that moves starts afresh each time."""
+    def _canvas_of(self, shot: Shot) -> Canvas:
         camera = shot.camera
-        key = camera.mount.tobytes(), camera.focal, camera.width, camera.height, camera.background
-        if camera.link is None and key in self._kept:
-            return self._kept[key]
-        rows, columns = _tile_grid(camera)
-        background = background_for(shot)
-        backing = background.copy() if len(background) else np.empty((TILE * rows, TILE * columns), np.int32)
-        kept = _Kept(np.zeros((rows, columns), TABLE_TILE), backing, background)
+        key: tuple[object, ...] = camera.width, camera.height, camera.background
         if camera.link is None:
-            if len(self._kept) == MAX_CAMERAS:
-                self._kept.clear()
-            self._kept[key] = kept
-        return kept
+            key += camera.mount.tobytes(), camera.focal
+        if key not in self._canvases:
+            if len(self._canvases) == MAX_CAMERAS:
+                self._canvases.clear()
+            self._canvases[key] = Canvas(camera.width, camera.height, background_for(shot))
+        return self._canvases[key]
 
-    def _shade(self, camera: Pinhole, tiles: Array, kept: _Kept) -> Array:
-        known, backing = kept.known, kept.backing
-        _paint_table(
-            tiles,
-            self._faces,
-            self._boxes,
-            self._light,
-            self._shadow,
-            self._wood,
-            self._table_image,
-            kept.background,
-            self._setup,
-            known,
-            backing,
-        )
-        picture = backing.copy() if camera.link is None else backing
-        _shade_tiles(
-            tiles,
-            self._faces,
-            self._boxes,
-            self._view,
-            self._light,
-            self._shadow,
-            self._wood,
-            self._glyphs.texels,
-            self._backdrop,
-            self._depths,
-            self._codes,
-            self._paints,
-            self._objects.finishes,
-            len(kept.background) > 0,
-            known,
-            backing,
-            picture,
-        )
-        return picture
+    def _cover(
+        self, canvas: Canvas, camera: Pinhole, poses: Array, offsets: Array, resting: int | None
+    ) -> None:
+        """Finds what may show in each tile, and draws the samples of the robot and the objects.
 
+        A camera that stands still keeps those of the first link, and of the objects with a bit in `resting`.
+        """
+        carrier = _BASE if camera.link is None else poses[camera.link]
+        mount = np.ascontiguousarray(camera.mount, float)
+        _aim(self._view, carrier, mount, float(camera.focal), camera.width, camera.height)
+        _find_faces(self._boxes, self._view, self._light, self._shadow, offsets, self._faces, canvas.runs)
+        into = canvas.marks, canvas.slots, canvas.queue, self._setup, self._scratch
+        robot, objects = (self._error, self._view, self._light, offsets, *into), (self._view, offsets, *into)
+        if resting is not None and resting != canvas.layer:
+            canvas.drop_layer()
+            used = _draw_robot(self._meshes, poses[:1], *robot, 0, FIRST_SLOT, FIRST_SLOT)
+            canvas.keep_layer(resting, self._objects.draw_rigid(resting, objects, FIRST_SLOT, used))
+        canvas.clear()
+        used = fresh = canvas.fresh
+        if resting is None:  # the hand hides much of the objects, whose triangles cost more
+            used = _draw_robot(self._meshes, poses, *robot, 0, fresh, used)
+        used = self._objects.draw_rigid(~(resting or 0), objects, fresh, used)
+        used = self._objects.draw_flexible(objects, fresh, used)
+        if resting is not None:  # after all objects, so that ties do not depend on which of them rest
+            _draw_robot(self._meshes, poses, *robot, 1, fresh, used)
 
-def _tile_grid(camera: Pinhole) -> tuple[int, int]:
-    return -(-camera.height // TILE), -(-camera.width // TILE)
+    def _shade(self, canvas: Canvas, moved: int) -> None:
+        faces, boxes, view, light, shadow = self._faces, self._boxes, self._view, self._light, self._shadow
+        tiles, has_background = (canvas.runs, canvas.marks, canvas.slots), len(canvas.background) > 0
+        _find_changes(*tiles, canvas.fresh, faces, boxes, view, shadow, has_background, moved, canvas.causes)
+        table = self._wood, self._table_image, canvas.background
+        _paint_table(canvas.runs, faces, boxes, light, shadow, *table, self._setup, canvas.picture)
+        surfaces = self._wood, self._glyphs.texels, self._backdrop, self._objects.finishes
+        target = has_background, self._room, canvas.picture
+        _shade_tiles(*tiles, canvas.queue, faces, boxes, view, light, shadow, *surfaces, *target)

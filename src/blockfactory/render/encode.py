@@ -19,6 +19,8 @@ from blockfactory.render.video.encoders import ENCODERS, Codec
 
 KEYFRAME_INTERVAL = 2  # LeRobot's: a random read decodes two frames at most
 
+# Pictures wait to be encoded together, so that encoding and rendering seldom empty the caches for each other.
+_BATCH_PIXELS, _MOST_WAITING = 2_500_000, 16
 _BT601, _LIMITED_RANGE = 6, 1  # FFmpeg's AVCOL_SPC_SMPTE170M and AVCOL_RANGE_MPEG
 
 
@@ -71,16 +73,20 @@ class ClipEncoder:
         self, width: int, height: int, fps: int, codec: Codec, compression: Compression = "fast"
     ) -> None:
         # Late, so that decoding does not pay for loading numba.
+        from blockfactory.render import noise
         from blockfactory.render.video import packing, yuv
 
         # SVT-AV1 prints to stderr by itself, and has no other switch.
         os.environ.setdefault("SVT_LOG", "1")
-        self._packing, self._yuv = packing, yuv
+        self._noise, self._packing, self._yuv = noise, packing, yuv
+        self._rows = np.empty((2, width + 16), np.int32)
         self._shape = (height, width, 3)
         self._histogram = np.zeros((3, 256), np.int64)
-        # One frame serves for all, since the encoders copy a picture before they return.
-        self._frame = av.VideoFrame(width, height, "yuv420p")
-        self._planes = [_rows_of(plane) for plane in self._frame.planes]
+        # They serve again and again, since the encoders copy a picture before they return.
+        count = max(1, _BATCH_PIXELS // (width * height))
+        self._frames = [av.VideoFrame(width, height, "yuv420p") for _ in range(min(count, _MOST_WAITING))]
+        self._planes = [tuple(map(_rows_of, frame.planes)) for frame in self._frames]
+        self._waiting = 0
         self._file = ClipFile(*ENCODERS[codec, compression], width, height, "yuv420p", fps)
         self._file.context.colorspace, self._file.context.color_range = _BT601, _LIMITED_RANGE
 
@@ -92,18 +98,30 @@ class ClipEncoder:
             )
         self.add_packed(self._packing.packed(picture))
 
-    def add_packed(self, pixels: Array) -> None:
-        """Appends a packed picture: int32 0xBBGGRR, at least [height, width]."""
+    def add_packed(self, pixels: Array, noise: float = 0.0, seed: int = 0) -> None:
+        """Appends a packed picture: int32 0xBBGGRR, at least [height, width].
+
+        With sensor `noise` to add, as a share of white, its rows must hold whole runs of 16 pixels.
+        """
         height, width, _ = self._shape
-        if len(pixels) < height or pixels.shape[1] < width:
+        if len(pixels) < height or pixels.shape[1] < width + (-width % 16 if noise else 0):
             raise ValueError(f"expected at least {height} rows of {width} pixels, not {pixels.shape}")
-        self._yuv.to_yuv(pixels, width, height, *self._planes)
-        self._yuv.count_values(pixels, width, height, self._file.frames, self._histogram)
-        self._file.add(self._frame)
+        frame, planes = self._file.frames + self._waiting, self._planes[self._waiting]
+        grain = self._noise.noise_of(noise, seed)
+        self._yuv.convert(pixels, (width, height), grain, self._rows, frame, self._histogram, planes)
+        self._waiting += 1
+        if self._waiting == len(self._frames):
+            self._encode_waiting()
 
     def finish(self) -> Clip:
         """Ends the video, and returns its MP4 with a histogram of sampled pixels."""
+        self._encode_waiting()
         return Clip(self._file.finish(), self._histogram)
+
+    def _encode_waiting(self) -> None:
+        for frame in self._frames[: self._waiting]:
+            self._file.add(frame)
+        self._waiting = 0
 
 
 def _rows_of(plane: VideoPlane) -> Array:

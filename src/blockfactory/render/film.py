@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
+from itertools import cycle
 
 from blockfactory.episode import Clip, Trajectory, VideoStream
 from blockfactory.heartbeat import beat
-from blockfactory.planner.geometry import Array
 from blockfactory.recipe.cameras.optics import Pinhole
 from blockfactory.recipe.outputs import Camera, Compression
 from blockfactory.render.camera import camera_for
@@ -17,8 +17,7 @@ from blockfactory.render.video.encoders import Codec
 from blockfactory.render.video.lossless import LosslessEncoder
 from blockfactory.runtime.fingerprint import digest
 
-# Rendering and encoding take turns in batches, which is faster than frame by frame and bounds memory.
-_BATCH_PIXELS = 2_500_000
+_BATCH_PIXELS = 2_500_000  # rendered at once, which bounds memory
 
 
 def film(
@@ -42,24 +41,24 @@ def film(
         name: ClipEncoder(view.width, view.height, fps, codec, compression) for name, view in views.items()
     }
     for names, shots in _batches(trajectory, views, look, batch, seed):
-        pictures = _packed_pictures(renderer, shots)
-        for name, encoder in encoders.items():
-            for picture in pictures[names.index(name) :: len(views)]:
-                encoder.add_packed(picture)
+        _encode(renderer, shots, map(encoders.__getitem__, cycle(names)))
     return {
         name: replace(encoder.finish(), labels=camera_labels(trajectory, views[name]))
         for name, encoder in encoders.items()
     }
 
 
-def _packed_pictures(renderer: Renderer, shots: list[Shot]) -> list[Array]:
-    # Late, so that importing this does not load numba.
-    from blockfactory.render.embedded import EmbeddedRenderer
-    from blockfactory.render.video.packing import packed
+def _encode(renderer: Renderer, shots: list[Shot], encoders: Iterator[ClipEncoder]) -> None:
+    from blockfactory.render.embedded import EmbeddedRenderer  # late, so that importing this loads no numba
 
-    if isinstance(renderer, EmbeddedRenderer) and not shots[0].look.noise:
-        return renderer.render_packed(shots)
-    return [packed(picture) for picture in renderer.render(shots)]
+    if isinstance(
+        renderer, EmbeddedRenderer
+    ):  # its pictures go straight to YUV, and get their noise on the way
+        for shot, pixels, encoder in zip(shots, renderer.render_packed(shots), encoders, strict=False):
+            encoder.add_packed(pixels, shot.look.noise, shot.noise_seed)
+    else:
+        for picture, encoder in zip(renderer.render(shots), encoders, strict=False):
+            encoder.add(picture)
 
 
 def survey(

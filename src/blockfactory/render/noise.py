@@ -1,37 +1,79 @@
-"""Sensor noise, made in integers so that every renderer and CPU adds the same."""
+"""Sensor noise, made in integers so that every renderer and CPU adds the same.
+
+Each run of sixteen pixels takes its noise from a random place in a table, as a codec's film grain does.
+"""
 
 import hashlib
+from functools import cache, lru_cache
+from statistics import NormalDist
+from typing import NamedTuple
 
 import numpy as np
 
 from blockfactory.planner.compiled import kernel
 from blockfactory.planner.geometry import Array
-from blockfactory.render.raster.simd import HOT, INLINE
+from blockfactory.render.raster.memory import load, store
+from blockfactory.render.raster.simd import HOT, INLINE, LANES, shift_bytes
+from blockfactory.render.video.packing import packed, unpacked
 
-_FOUR_BYTES_MEAN, _FOUR_BYTES_DEVIATION = 510, 147.8
+_PLACE_BITS = 12  # so that the tables stay in the CPU's nearest cache
+
+
+class Noise(NamedTuple):
+    """One picture's noise. Without any, the tables are empty."""
+
+    up: Array  # packed pixels to add
+    down: Array  # and to subtract
+    seed: np.uint64
+
+
+NO_NOISE = Noise(np.zeros(0, np.int32), np.zeros(0, np.int32), np.uint64(0))
+
+
+def noise_of(deviation: float, seed: int) -> Noise:
+    """`deviation` is a share of white."""
+    if not deviation:
+        return NO_NOISE
+    return Noise(*_tables(deviation), np.uint64(int.from_bytes(hashlib.sha256(b"%d" % seed).digest()[:8])))
 
 
 def add_noise(picture: Array, deviation: float, seed: int) -> Array:
-    """Changes a contiguous uint8 picture in place, and returns it. `deviation` is a share of white."""
-    if deviation:
-        first, second = np.frombuffer(hashlib.sha256(str(seed).encode()).digest()[:8], "<u4")
-        scale = np.int32(round(deviation * 255 / _FOUR_BYTES_DEVIATION * 2**16))
-        _add(picture.reshape(-1), scale, first, second)
-    return picture
+    """A uint8 [height, width, 3] RGB picture with that noise."""
+    if not deviation:
+        return picture
+    height, width, _ = picture.shape
+    pixels = np.pad(packed(picture), ((0, 0), (0, -width % LANES)))
+    _add(pixels, width, noise_of(deviation, seed))
+    return unpacked(pixels, width, height)
+
+
+@cache
+def _standard_normals() -> Array:
+    """[pixels, 3]: evenly spaced quantiles, shuffled. Rounding hides the last bits of the C library's."""
+    count, random = 2**_PLACE_BITS + LANES, np.random.default_rng(0)
+    values = np.array([NormalDist().inv_cdf((rank + 0.5) / count) for rank in range(count)]).round(4)
+    return np.column_stack([random.permutation(values) for _ in range(3)])
+
+
+@lru_cache(maxsize=16)
+def _tables(deviation: float) -> tuple[Array, Array]:
+    changes = np.rint(_standard_normals() * (255 * deviation)).astype(np.int32)
+    up, down = (packed(each.clip(0, 255).astype(np.uint8)[None])[0] for each in (changes, -changes))
+    return up, down
 
 
 @kernel(**INLINE)
-def _scrambled(value: np.uint32) -> np.uint32:
-    value = np.uint32(np.uint32(value ^ value >> 16) * np.uint32(0x85EBCA6B))
-    value = np.uint32(np.uint32(value ^ value >> 13) * np.uint32(0xC2B2AE35))
-    return np.uint32(value ^ value >> 16)
+def add_to_row(noise: Noise, row: int, width: int, clean: Array, noisy: Array) -> None:
+    """Both rows of packed pixels must have room for whole runs of lanes."""
+    for column in range(0, width, LANES):
+        word = (noise.seed + np.uint64(row << 16 | column)) * np.uint64(0x9E3779B97F4A7C15)
+        place = np.int64(
+            (word ^ word >> np.uint64(32)) * np.uint64(0xD6E8FEB86659FD93) >> np.uint64(64 - _PLACE_BITS)
+        )
+        store(noisy, column, shift_bytes(load(clean, column), load(noise.up, place), load(noise.down, place)))
 
 
 @kernel(**HOT)
-def _add(values: Array, scale: np.int32, first: np.uint32, second: np.uint32) -> None:
-    for index in range(len(values)):
-        word = _scrambled(np.uint32(_scrambled(np.uint32(index + first)) ^ second))
-        # The sum of four random bytes is close to normal.
-        total = np.int32((word & 255) + (word >> 8 & 255) + (word >> 16 & 255) + (word >> 24))
-        change = np.int32((total - _FOUR_BYTES_MEAN) * scale + (1 << 15)) >> 16
-        values[index] = min(max(np.int32(values[index] + change), 0), 255)
+def _add(pixels: Array, width: int, noise: Noise) -> None:
+    for row in range(len(pixels)):
+        add_to_row(noise, row, width, pixels[row], pixels[row])

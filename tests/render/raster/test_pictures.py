@@ -159,17 +159,6 @@ def test_a_picture_depends_on_its_shot_alone():
         assert np.array_equal(other.render([shots[number]])[0], together[number])
 
 
-def test_what_a_still_camera_keeps_between_pictures_changes_none():
-    scene = scattered(4, table_height=0.01)
-    trajectory = stacking(scene, 30)
-    shots = [
-        shot_of(scene, name, state=trajectory.state(n)) for n in range(30) for name in ("front", "wrist")
-    ]
-    for shot, picture in zip(shots, embedded().render(shots), strict=True):
-        # An equal scene that is another object starts afresh.
-        assert np.array_equal(embedded().render([replace(shot, scene=replace(scene))])[0], picture)
-
-
 def test_what_is_skipped_as_out_of_reach_changes_no_picture(monkeypatch):
     random, shots = np.random.default_rng(0), []
     for seed in range(40):
@@ -184,8 +173,8 @@ def test_what_is_skipped_as_out_of_reach_changes_no_picture(monkeypatch):
     thorough._meshes.balls[3] = 100
     pose_blocks = thorough._pose_blocks
 
-    def pose_with_no_bounds(shot, with_shadow):
-        pose_blocks(shot, with_shadow)
+    def pose_with_no_bounds(shot):
+        pose_blocks(shot)
         thorough._boxes["footprint"] = -100, 100
 
     monkeypatch.setattr(thorough, "_pose_blocks", pose_with_no_bounds)

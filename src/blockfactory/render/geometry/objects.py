@@ -11,7 +11,7 @@ from blockfactory.planner.scene import COLORS, Block
 from blockfactory.planner.shapes.form import Form
 from blockfactory.planner.shapes.materials import MATERIALS, PAINT, Material
 from blockfactory.render.geometry.meshes import bounding_balls, coherent_order
-from blockfactory.render.geometry.surfaces import in_lanes, smooth_normals, unit
+from blockfactory.render.geometry.surfaces import face_normals, in_lanes, smooth_normals, unit
 from blockfactory.render.raster.mipmaps import IMAGE_COLUMNS, IMAGE_ROWS, WOOD_COLUMNS, WOOD_ROWS
 from blockfactory.render.textures.atlas import wood
 from blockfactory.render.textures.images import color_mipmaps
@@ -20,6 +20,7 @@ from blockfactory.render.textures.printing import printed
 _WHITE = (255, 255, 255)
 _WAYS = unit(np.array([way for way in np.ndindex(7, 7, 7) if {0, 6} & set(way)]) - 3.0)
 _DEEPEST = 0.42  # of the sky that the bottom of a deep hollow loses
+_FLAT, _MOST_CONVEX = 1e-4, 1600  # metres, and triangles
 _PLANK = slice(2 * WOOD_ROWS // 7 + 4, 4 * WOOD_ROWS // 7 - 4)
 
 
@@ -49,6 +50,7 @@ class Grouped(NamedTuple):
     texels: Array  # empty for none
     radius: float
     fullness: float
+    is_convex: bool
 
 
 def material_of(block: Block) -> Material:
@@ -100,7 +102,16 @@ def grouped(finish: Finish) -> Grouped:
         _grain_texels() if finish.has_grain else _texels(image),
         float(np.linalg.norm(corners, axis=-1).max()),
         float(np.clip((diagonals - 3**-0.5) / (0.95 - 3**-0.5), 0, 1)),
+        _is_convex(corners),
     )
+
+
+def _is_convex(corners: Array) -> bool:
+    """Whether no corner stands out of any triangle's plane. For a large mesh it is not worked out."""
+    if len(corners) > _MOST_CONVEX:
+        return False
+    points, normals = corners.reshape(-1, 3), unit(face_normals(corners))
+    return bool(((points @ normals.T).max(axis=0) - (normals * corners[:, 0]).sum(axis=1) < _FLAT).all())
 
 
 def _texels(image: Image.Image | None) -> Array:

@@ -2,7 +2,7 @@
 
 from blockfactory.planner.compiled import kernel
 from blockfactory.render.raster.records import Record
-from blockfactory.render.raster.simd import INLINE, Lanes, ints, least, most
+from blockfactory.render.raster.simd import INLINE, Lanes, floats, ints, least, most
 from blockfactory.render.raster.vectors import Triple, add_scaled, dot, scaled
 
 
@@ -34,3 +34,9 @@ def pack(color: Triple) -> Lanes:
 @kernel(**INLINE)
 def _byte(value: Lanes) -> Lanes:
     return least(most(ints(value + 0.5), 0), 255)
+
+
+@kernel(**INLINE)
+def channels(word: Lanes) -> Triple:
+    """The three low bytes, as floats: the reverse of `pack`."""
+    return floats(word & 255), floats(word >> 8 & 255), floats(word >> 16 & 255)

@@ -4,16 +4,19 @@
 texture's height that one pixel spans.
 """
 
+from typing import Any
+
 import numpy as np
 
 from blockfactory.planner.compiled import kernel
 from blockfactory.planner.geometry import Array
+from blockfactory.render.raster.lights import channels
+from blockfactory.render.raster.memory import gather, gather_square
 from blockfactory.render.raster.simd import (
     INLINE,
     Lanes,
     floats,
     fused,
-    gather,
     highest_bit,
     ints,
     least,
@@ -116,20 +119,20 @@ def wood_levels(footprint: Lanes) -> tuple[Lanes, Lanes]:
 
 
 @kernel(**INLINE)
-def _color(texels: Array, index: Lanes) -> Triple:
-    texel = gather(texels, index)
-    return floats(texel & 255), floats(texel >> 8 & 255), floats(texel >> 16 & 255)
-
-
-@kernel(**INLINE)
 def _image_level(texels: Array, level: int, u: Lanes, v: Lanes) -> Triple:
     rows, columns = IMAGE_ROWS >> level, IMAGE_COLUMNS >> level
     x, y = least(most(u * columns - 0.5, 0.0), columns - 1), least(most(v * rows - 0.5, 0.0), rows - 1)
     column, row = least(ints(x), columns - 2), least(ints(y), rows - 2)
-    at = row * columns + column + (IMAGE_ROWS * IMAGE_COLUMNS - rows * columns) // 3 * 4
-    upper = mix(_color(texels, at), _color(texels, at + 1), x - column)
-    lower = mix(_color(texels, at + columns), _color(texels, at + columns + 1), x - column)
-    return mix(upper, lower, y - row)
+    start = (IMAGE_ROWS * IMAGE_COLUMNS - rows * columns) // 3 * 4
+    corners = gather_square(texels, (row << highest_bit(columns)) + column + start, columns)
+    return blend_colors(corners, x - column, y - row)
+
+
+@kernel(**INLINE)
+def blend_colors(corners: Any, right: Lanes, down: Lanes) -> Triple:
+    """The colour at these fractions of the way across four texels: two above, and two below."""
+    a, b, c, d = corners
+    return mix(mix(channels(a), channels(b), right), mix(channels(c), channels(d), right), down)
 
 
 @kernel(**INLINE)

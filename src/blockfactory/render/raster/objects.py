@@ -1,4 +1,4 @@
-"""Draws the triangles of objects that are no blocks into samples, and shades those.
+"""Draws the triangles of objects that are no blocks into samples.
 
 Unlike the robot's, a sample holds a normal and a colour, and the light is worked out for each pixel. So a
 highlight stays round, and a texture sharp.
@@ -6,53 +6,44 @@ highlight stays round, and a texture sharp.
 
 from blockfactory.planner.compiled import kernel
 from blockfactory.planner.geometry import Array
-from blockfactory.render.raster.box_shadows import light_past_boxes
-from blockfactory.render.raster.lights import lit, sky_share, sun_share
+from blockfactory.render.raster.memory import load, store
 from blockfactory.render.raster.mipmaps import IMAGE_COLUMNS, IMAGE_ROWS, image_at
-from blockfactory.render.raster.records import FIRST_BLOCK_BOX, Record
-from blockfactory.render.raster.robot_shadow import ShadowMap
-from blockfactory.render.raster.room import rays
-from blockfactory.render.raster.samples import LEAST_FACE, OBJECT, keep_nearer
-from blockfactory.render.raster.shadow_lookup import sun_past_robot
+from blockfactory.render.raster.records import Record
+from blockfactory.render.raster.samples import OBJECT, OBJECT_DRAWN, claim_slot, keep_nearer
 from blockfactory.render.raster.simd import (
     HOT,
     INLINE,
     LANES,
     Lanes,
+    as_floats,
+    as_ints,
     bits,
     floats,
-    gather,
+    fused,
     ints,
     least,
-    load,
     most,
     pick,
-    root,
-    store,
     where,
 )
 from blockfactory.render.raster.triangles import (
-    claim_slot,
+    SETUP_ROWS,
     edge_slopes,
     groups_in_view,
     nearness_at,
+    next_tile,
     plane_at,
     project_from,
+    queue_tiles,
     set_up_edges,
-    tile_at,
-    tile_extent,
-    tiles_touched,
 )
 from blockfactory.render.raster.vectors import (
     MIDDLE_LANE,
     SAMPLES,
-    TILE,
     Triple,
-    add_scaled,
     dot,
-    mix,
+    load_triple,
     next_bit,
-    saturate,
     scaled,
     tile_centres,
 )
@@ -60,7 +51,8 @@ from blockfactory.render.raster.vectors import (
 # A group's rows: three corners and three normals; then at each corner how much of the sky it sees, its u and
 # its v; and 0 for a triangle whose colours are single texels, or else 1.
 _NORMALS, _OPENNESS, _U, _V, _FILTERED = 9, 18, 21, 24, 27
-_OPEN_STEPS = 127
+OPEN_STEPS = 127
+OBJECT_SETUP_ROWS = SETUP_ROWS + 12
 
 
 @kernel(**HOT)
@@ -73,12 +65,12 @@ def draw_object(
     pose: Array,
     views: Array,
     offsets: Array,
-    tiles: Array,
-    depths: Array,
-    codes: Array,
-    paints: Array,
+    marks: Array,
+    slots: Array,
+    queue: Array,
     setup: Array,
     projection: Array,
+    fresh: int,
     used: int,
 ) -> int:
     """Returns how many slots of samples are in use. Any texture is multiplied by the colour."""
@@ -90,65 +82,80 @@ def draw_object(
             number, waiting = next_bit(waiting)
             group = groups[start + number]
             visible = set_up_edges(group, projection, view, offsets, setup)[0]
-            while visible:
-                lane, visible = next_bit(visible)
-                width, height = tile_extent(setup, lane)
-                for down in range(0, int(height) + 1, TILE):
-                    for across in range(0, int(width) + 1, TILE):
-                        touched = tiles_touched(setup, lane, across, down)
-                        while touched:
-                            place, touched = next_bit(touched)
-                            column, row = across + (place & 3), down + (place >> 2)
-                            tile = tile_at(tiles, setup, lane, column, row)
-                            used, tile.objects = claim_slot(tile, depths, codes, used), True
-                            looks = group, lane, pose, texture, color, slot
-                            _fill_tile(
-                                looks, setup, column, row, depths, codes, paints, tile.slot * SAMPLES * LANES
-                            )
+            if not visible:
+                continue
+            _set_up_corners(group, pose, setup)
+            at, count, job = 0, queue_tiles(setup, visible, queue), queue[0]
+            while at < count:
+                lane, column, row, tile, at, job = next_tile(queue, at, job, view.stride)
+                own, used = claim_slot(marks, tile, OBJECT_DRAWN, slots, fresh, used)
+                _fill_tile((group, lane, texture, color, slot), setup, column, row, slots[own])
     return used
 
 
 @kernel(**INLINE)
-def _blend(group: Array, lane: int, row: int, step: int, shares: Triple) -> Lanes:
-    return dot((group[row, lane], group[row + step, lane], group[row + 2 * step, lane]), shares)
+def _set_up_corners(group: Array, pose: Array, setup: Array) -> None:
+    """The bytes of the normal in the base frame and of the openness: at a corner, and up to the other two."""
+    for k in range(4):
+        first = floats(0.0)
+        for corner in range(3):
+            if k < 3:
+                along = dot(pose[k], load_triple(group, (_NORMALS + 3 * corner) * LANES))
+                value = fused(least(most(along, -1.0), 1.0), 127.5, 128.0)
+            else:
+                value = load(group, (_OPENNESS + corner) * LANES) * OPEN_STEPS
+            store(setup, (SETUP_ROWS + 3 * k + corner) * LANES, value - first)
+            first = first if corner else value
 
 
 @kernel(**INLINE)
-def _fill_tile(
-    looks: Record, setup: Array, column: int, row: int, depths: Array, codes: Array, paints: Array, start: int
-) -> None:
-    group, lane, pose, texture, color, slot = looks
+def _byte(setup: Array, lane: int, k: int, shares: Triple) -> Lanes:
+    at = (SETUP_ROWS + 3 * k) * LANES + lane
+    return ints(fused(shares[2], setup[at + 2 * LANES], fused(shares[1], setup[at + LANES], setup[at])))
+
+
+@kernel(**INLINE)
+def _blend(group: Array, lane: int, row: int, shares: Triple) -> Lanes:
+    return dot((group[row, lane], group[row + 1, lane], group[row + 2, lane]), shares)
+
+
+@kernel(**INLINE)
+def _fill_tile(looks: Record, setup: Array, column: int, row: int, samples: Record) -> None:
+    group, lane, texture, color, slot = looks
     x, y = tile_centres(column, row)
     edges = plane_at(setup, lane, 0, x, y), plane_at(setup, lane, 1, x, y), plane_at(setup, lane, 2, x, y)
-    w, shown = plane_at(setup, lane, 3, x, y), 0
-    for sample in range(SAMPLES):
-        shown |= bits(nearness_at(setup, lane, sample, edges, w) > load(depths, start + sample * LANES))
-    if not shown:
-        return
+    w = plane_at(setup, lane, 3, x, y)
     # A pixel's centre may lie outside the triangle, and then takes the values at its border.
     inside = most(edges[0], 0.0), most(edges[1], 0.0), most(edges[2], 0.0)
     scale = 1.0 / (inside[0] + inside[1] + inside[2] + 1.0)
-    shares = scaled(inside, scale)
-    normal = (
-        _blend(group, lane, _NORMALS, 3, shares),
-        _blend(group, lane, _NORMALS + 1, 3, shares),
-        _blend(group, lane, _NORMALS + 2, 3, shares),
-    )
-    code, paint = ints(OBJECT + (slot << 24)), (floats(color[0]), floats(color[1]), floats(color[2]))
-    for k in range(3):
-        code |= ints(saturate(dot(pose[k], normal) * 0.5 + 0.5) * 255.0 + 0.5) << 8 * k
+    shares, paint = scaled(inside, scale), ints(color[0]) | ints(color[1]) << 8 | ints(color[2]) << 16
     if len(texture):
+        shown = 0
+        for sample in range(SAMPLES):
+            nearness = _tagged(nearness_at(setup, lane, sample, edges, w), slot)
+            shown |= bits(nearness > load(samples.depths, sample * LANES))
+        if not shown:
+            return
         footprint = _footprint(group, lane, setup) * pick(scale, MIDDLE_LANE) * group[_FILTERED, lane]
-        texel = image_at(
-            texture, footprint, _blend(group, lane, _U, 1, shares), _blend(group, lane, _V, 1, shares)
-        )
-        paint = scaled((paint[0] * texel[0], paint[1] * texel[1], paint[2] * texel[2]), 1 / 255)
-    packed = ints(_blend(group, lane, _OPENNESS, 1, shares) * _OPEN_STEPS) << 24
-    packed |= ints(paint[0]) | ints(paint[1]) << 8 | ints(paint[2]) << 16
+        texel = image_at(texture, footprint, _blend(group, lane, _U, shares), _blend(group, lane, _V, shares))
+        red, green, blue = scaled((texel[0] * color[0], texel[1] * color[1], texel[2] * color[2]), 1 / 255)
+        paint = ints(red) | ints(green) << 8 | ints(blue) << 16
+    code = (
+        _byte(setup, lane, 0, shares)
+        | _byte(setup, lane, 1, shares) << 8
+        | _byte(setup, lane, 2, shares) << 16
+    )
+    code, paint = code | OBJECT + (slot << 24), paint | _byte(setup, lane, 3, shares) << 24
     for sample in range(SAMPLES):
-        at, nearness = start + sample * LANES, nearness_at(setup, lane, sample, edges, w)
-        store(paints, at, where(load(depths, at) < nearness, packed, load(paints, at)))
-        keep_nearer(depths, codes, at, nearness, code)
+        at, nearness = sample * LANES, _tagged(nearness_at(setup, lane, sample, edges, w), slot)
+        store(samples.paints, at, where(load(samples.depths, at) < nearness, paint, load(samples.paints, at)))
+        keep_nearer(samples, sample, nearness, code)
+
+
+@kernel(**INLINE)
+def _tagged(nearness: Lanes, slot: int) -> Lanes:
+    """With the slot in its last bits, so that two objects never tie, and their order does not matter."""
+    return as_floats(as_ints(nearness) & -16 | slot)
 
 
 @kernel(**INLINE)
@@ -161,72 +168,3 @@ def _footprint(group: Array, lane: int, setup: Array) -> float:
             change += (group[row + 2, lane] - group[row, lane]) * third[way]
             largest = max(largest, abs(change) * texels / IMAGE_ROWS)
     return largest
-
-
-@kernel(**INLINE)
-def _bytes(word: Lanes) -> Triple:
-    return floats(word & 255), floats(word >> 8 & 255), floats(word >> 16 & 255)
-
-
-@kernel(**INLINE)
-def _unit(vector: Triple) -> Triple:
-    return scaled(vector, 1.0 / root(dot(vector, vector) + 1e-12))
-
-
-@kernel(**HOT, no_cpython_wrapper=True)
-def objects_color(
-    depths: Array,
-    codes: Array,
-    paints: Array,
-    start: int,
-    boxes: Array,
-    casters: int,
-    finishes: Array,
-    view: Record,
-    light: Record,
-    shadow: ShadowMap,
-    column: int,
-    row: int,
-) -> Triple:
-    """The objects' part of each pixel of a tile: their colour times their coverage.
-
-    `finishes` has each slot's gloss, and then for each 1 if it is of metal.
-    """
-    zero = floats(0.0)
-    normal, paint, openness, count = (zero, zero, zero), (zero, zero, zero), zero, zero
-    nearest, front = floats(1e-3), ints(0)
-    for sample in range(SAMPLES):
-        at = start + sample * LANES
-        code, word = load(codes, at), load(paints, at)
-        share, depth = where(code < LEAST_FACE, 1.0, 0.0), where(code < LEAST_FACE, load(depths, at), 0.0)
-        normal, paint = add_scaled(normal, _bytes(code), share), add_scaled(paint, _bytes(word), share)
-        openness, count = openness + share * (word >> 24), count + share
-        front, nearest = where(depth > nearest, code, front), most(nearest, depth)
-    if not bits(count > 0.0):
-        return zero, zero, zero
-    normal = _unit(add_scaled(normal, (-127.5, -127.5, -127.5), count))
-    openness /= most(count, 1.0) * _OPEN_STEPS
-    (x, y), slot = tile_centres(column, row), front >> 24 & 15
-    ray = rays(view, x, y)
-    point, to_eye = add_scaled(view.eye, ray, 1.0 / nearest), _unit(scaled(ray, -1.0))
-    sky, sun = light_past_boxes(boxes, casters, shadow.objects, point, normal, slot + FIRST_BLOCK_BOX)
-    facing = sun_share(normal, light.direction)
-    if bits(facing * sun > 0.0):
-        sun *= sun_past_robot(shadow, light, point)
-    sky *= openness
-    gloss, metal = gather(finishes[0], slot), gather(finishes[1], slot)
-    head_on = saturate(dot(normal, to_eye))
-    # A mirror shows the bright ceiling, and the darker table below it.
-    ceiling = saturate((normal[2] * head_on * 2.0 - to_eye[2]) * 0.9 + 0.35)
-    diffuse = sky_share(normal) * (0.84 + 0.16 * head_on)
-    ambient = sky * (diffuse + (0.45 + 0.95 * ceiling - diffuse) * metal * 0.8)
-    color = lit(scaled(paint, 1 / SAMPLES), light, ambient, sun * facing * (1.0 - 0.55 * metal))
-
-    broad = saturate(dot(normal, _unit(add_scaled(to_eye, light.direction, 1.0))))
-    for _ in range(4):
-        broad *= broad
-    tight, grazing = broad * broad * broad * broad, (1.0 - head_on) * (1.0 - head_on)
-    highlight = (broad * 0.35 + tight * tight * gloss * 2.5) * gloss * sun * least(facing * 4.0, 1.0)
-    sheen = gloss * ceiling * sky * (0.05 + 0.45 * grazing * grazing)
-    tint = mix(scaled((255.0, 255.0, 255.0), count), paint, metal * 0.6)
-    return add_scaled(color, lit(tint, light, sheen, highlight), 1 / SAMPLES)

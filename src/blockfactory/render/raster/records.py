@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from blockfactory.render.raster.simd import LANES
 from blockfactory.render.raster.vectors import SAMPLES
 
 type Record = Any  # one element of an array with one of the types below
@@ -45,6 +46,7 @@ BOX = _layout(
     glyphs=(_INT, 6),  # where each face's texels start
     grain=_FLOAT,
     casts=_INT,  # whether it casts a shadow
+    in_shadow=_INT,  # whether the robot may shade it
     under=_INT,  # a bit for each box that may shade it, wherever in the picture it is
     thinness=_FLOAT,  # 1 / its height
     sunward=(_FLOAT, (3, 3)),  # the axes, each turned to the side that is lit
@@ -55,6 +57,7 @@ BOX = _layout(
     map_start=_INT,  # of its two shadow maps
     to_map=(_FLOAT, (3, 4)),  # from the base frame to their column, row and steps away from the sun
     radius=_FLOAT,  # of the ball around it
+    is_convex=_INT,  # and so it never shades itself
     fullness=_FLOAT,  # 0 if it is as round as an ellipsoid, and 1 if it fills its box
     # Of a MESH that is a link of a flexible object, and has no maps:
     chain=(_INT, 2),  # the boxes of the first and the last link; zeros for all else
@@ -66,6 +69,7 @@ BOX = _layout(
 FACE = _layout(
     box=_INT,
     glyph=_INT,
+    in_shadow=_INT,  # whether the robot may shade it
     corner=_TRIPLE,  # top left, with the glyph upright
     right=_TRIPLE,  # a unit vector
     down=_TRIPLE,
@@ -90,20 +94,44 @@ VIEW = _layout(
     high_w=_TRIPLE,  # and along it
     columns=_INT,  # of tiles
     rows=_INT,
+    stride=_INT,  # the columns, rounded up to whole runs
 )
 
-# What is known of a tile of the table top, which a camera that stands still keeps for its next picture.
-TABLE_TILE = _layout(
-    plain=np.bool_,  # its pixels were painted, and with no shadow
-    room=np.bool_,  # it is off the table, and its pixels are those of the empty room
+# Sixteen tiles side by side, with a lane for each.
+RUN = _layout(
+    faces=(_INT, (2, LANES)),  # a bit for each face that may show, in two words
+    filler=(_INT, LANES),  # 1 + the number of a face that covers the whole tile, or 0, or COVERED
+    filler_w=(_FLOAT, LANES),  # 1 / depth of its furthest point in the tile
+    nearest_w=(_FLOAT, LANES),  # and of the nearest point of any face
+    casters=(_INT, LANES),  # a bit for each box that may be in the tile, or shade it
+    table_casters=(_INT, LANES),  # of those, the ones that may shade its part of the table top
+    # A bit for each tile:
+    to_paint=_INT,  # its table top or background is to be painted
+    to_shade=_INT,  # all else in it is to be
+    in_shadow=_INT,  # the robot may shade its part of the table top
+    padding=(_INT, LANES - 3),
+)
+COVERED = -1  # the robot and the objects hide all else
+
+# The samples of one tile. `samples` tells what they hold.
+SLOT = _layout(
+    depths=(_FLOAT, SAMPLES * LANES), codes=(_INT, SAMPLES * LANES), paints=(_INT, SAMPLES * LANES)
 )
 
-TILE_CONTENT = _layout(
-    faces=np.int64,  # a bit for each face that may show
-    filler=np.int64,  # the bit of one that covers the whole tile
-    filler_w=_FLOAT,  # 1 / depth of its furthest point in the tile
-    nearest_w=_FLOAT,  # and of the nearest point of any face
-    casters=_INT,  # a bit for each box that may shade the tile
-    slot=_INT,  # where the tile's samples are; 0 while the robot and the objects have not touched it
-    objects=np.bool_,  # an object's triangles have
+# What one surface shows in a tile, on its way through `shade_tiles`. Colours are times its coverage.
+_LANE_TRIPLE = (_FLOAT, 3 * LANES)
+FRAGMENT = _layout(
+    point=_LANE_TRIPLE,
+    normal=_LANE_TRIPLE,
+    by_sky=_LANE_TRIPLE,  # its colour in the sky's light, before any shadow
+    by_sun=_LANE_TRIPLE,
+    sky=(_FLOAT, LANES),  # the shares of those that reach it
+    sun=(_FLOAT, LANES),
+    own=(_INT, LANES),  # the box of the object that each pixel shows, or -1
+    texel=(_INT, LANES),  # its column on the robot's shadow map, and its row << 16
+    corner=np.int64,  # the least of those
+    tile=_INT,  # its place in the batch
+    casters=_INT,  # a bit for each box that may shade it
+    in_shadow=_INT,  # whether the robot may
+    padding=(_INT, LANES - 5),
 )

@@ -3,8 +3,9 @@
 from blockfactory.planner.compiled import kernel
 from blockfactory.planner.geometry import Array
 from blockfactory.render.raster.lights import pack
+from blockfactory.render.raster.memory import gather, store_tile
 from blockfactory.render.raster.room import mirrored
-from blockfactory.render.raster.simd import HOT, INLINE, Lanes, floats, gather, ints, least, most, store_tile
+from blockfactory.render.raster.simd import HOT, INLINE, Lanes, floats, ints, least, most
 from blockfactory.render.raster.vectors import TILE, add_scaled, linear, tile_centres
 
 

@@ -10,6 +10,7 @@ import numpy as np
 
 from blockfactory.planner.compiled import kernel
 from blockfactory.planner.geometry import Array
+from blockfactory.render.raster.memory import load, prefetch, store
 from blockfactory.render.raster.records import Record
 from blockfactory.render.raster.samples import STEEP
 from blockfactory.render.raster.simd import (
@@ -22,11 +23,8 @@ from blockfactory.render.raster.simd import (
     fused,
     ints,
     least,
-    load,
     lowest_bit,
     most,
-    prefetch,
-    store,
     where,
 )
 from blockfactory.render.raster.vectors import (
@@ -46,6 +44,7 @@ _BORDER = 2 * LANES  # stays empty, so that filters need no checks
 _NOTHING = -10.0
 LOWEST, HEIGHT_STEP = -0.2, 0.00125  # of the heights in `triples`
 _RING = 8
+_HULL_LEVELS, HULL_STRIDE = MAP_SIDE.bit_length(), 2 * MAP_SIDE
 _BLUR = np.array([0, 1, 4, 6, 4, 1, 0])
 
 
@@ -57,6 +56,7 @@ class ShadowMap(NamedTuple):
     triples: Array  # three heights in a row, in 10 bits each, so that one read fetches them
     blurred: Array  # room to blur the latest rows in; likewise
     rows: Array  # [4, rows and lanes]: each row's half-open span of texels in use, then the one it had before
+    hulls: Array  # for 1, 2, 4... rows from each: the first column in use, and the end of them << 16
     objects: Array  # the maps of `object_shadows`, for each slot
 
 
@@ -64,12 +64,13 @@ def empty_map(objects: int) -> ShadowMap:
     """Allocates a map with no shadow on it, for `cast_shadow` to fill, and so many words for objects."""
     heights = aligned(MAP_SIDE**2, np.float32)
     heights[:] = _NOTHING
-    soft, triples = (aligned(MAP_SIDE**2, np.int32) for _ in range(2))
+    # With rows to spare, for a read of four rows from the last.
+    soft, triples = (aligned((MAP_SIDE + 3) * MAP_SIDE, np.int32) for _ in range(2))
     rows = aligned(4 * (MAP_SIDE + LANES), np.int32).reshape(4, -1)
     rows[::2] = MAP_SIDE
-    return ShadowMap(
-        heights, soft, triples, aligned(_RING * MAP_SIDE, np.int32), rows, aligned(objects, np.int32)
-    )
+    blurred, hulls = aligned(_RING * MAP_SIDE, np.int32), aligned(_HULL_LEVELS * HULL_STRIDE, np.int32)
+    hulls[:] = MAP_SIDE
+    return ShadowMap(heights, soft, triples, blurred, rows, hulls, aligned(objects, np.int32))
 
 
 @kernel(**INLINE)
@@ -100,6 +101,7 @@ def cast_shadow(
                 turned_away &= turned_away - 1
     _widen(rows, shadow.blurred)
     _filter(shadow, lights[0].table_height)
+    _join_spans(rows, shadow.hulls)
 
 
 @kernel(**INLINE)
@@ -108,26 +110,36 @@ def _set_up(group: Array, pose: Array, light: Record, setup: Array) -> int:
     a, b = transform(pose, load_triple(group, 0)), transform(pose, load_triple(group, 3 * LANES))
     c = transform(pose, load_triple(group, 6 * LANES))
     (ax, ay), (bx, by), (cx, cy) = on_map(a, light), on_map(b, light), on_map(c, light)
-    area = (bx - ax) * (cy - ay) - (by - ay) * (cx - ax)
-    if not bits(area < 0.0):
+    if not bits((bx - ax) * (cy - ay) < (by - ay) * (cx - ax)):
         return 0
     last = MAP_SIDE - _BORDER
     left = floats(ints(least(most(lowest(ax, bx, cx) + 1.0, _BORDER), MAP_SIDE)))
     top = floats(ints(least(most(lowest(ay, by, cy) + 1.0, _BORDER), MAP_SIDE)))
     right, bottom = least(most(highest(ax, bx, cx), 0.0), last), least(most(highest(ay, by, cy), 0.0), last)
-    ax, bx, cx, ay, by, cy = ax - left, bx - left, cx - left, ay - top, by - top, cy - top
+    for k, bound in enumerate((left, right, top, bottom)):
+        store(setup, k * LANES, bound)
+    area = store_planes(setup, (ax, ay, a[2]), (bx, by, b[2]), (cx, cy, c[2]), left, top)
+    return bits(lowest(-1e-4 - area, right - left, bottom - top) >= 0.0)
+
+
+@kernel(**INLINE)
+def store_planes(setup: Array, a: Triple, b: Triple, c: Triple, left: Lanes, top: Lanes) -> Lanes:
+    """From row 4 on: three steep planes that are positive inside triangles on a map, and that of their z.
+
+    The planes count from the texel (left, top). Returns twice the signed area.
+    """
+    area = (b[0] - a[0]) * (c[1] - a[1]) - (b[1] - a[1]) * (c[0] - a[0])
+    ax, bx, cx, ay, by, cy = a[0] - left, b[0] - left, c[0] - left, a[1] - top, b[1] - top, c[1] - top
     scale = 1.0 / area
     first = (by - cy) * scale, (cx - bx) * scale, (bx * cy - by * cx) * scale
     second = (cy - ay) * scale, (ax - cx) * scale, (cx * ay - cy * ax) * scale
-    for k, bound in enumerate((left, right, top, bottom)):
-        store(setup, k * LANES, bound)
     for k in range(3):
         slack, third = 1e-4 * (k == 2), (k == 2) * 1.0 - first[k] - second[k]
         for edge, value in enumerate((first[k], second[k], third)):
             store(setup, (4 + 3 * edge + k) * LANES, (value + slack) * STEEP)
         rise = first[k] * (a[2] - c[2]) + second[k] * (b[2] - c[2])
         store(setup, (13 + k) * LANES, rise + c[2] if k == 2 else rise)
-    return bits(lowest(-1e-4 - area, right - left, bottom - top) >= 0.0)
+    return area
 
 
 @kernel(**INLINE)
@@ -166,6 +178,18 @@ def _widen(rows: Array, room: Array) -> None:
 
 
 @kernel(**INLINE)
+def _join_spans(rows: Array, hulls: Array) -> None:
+    for row in range(0, MAP_SIDE, LANES):
+        store(hulls, row, load(rows[0], row) | load(rows[1], row) << 16)
+    for level in range(1, _HULL_LEVELS):
+        for at in range((level - 1) * HULL_STRIDE, (level - 1) * HULL_STRIDE + MAP_SIDE, LANES):
+            upper, lower = load(hulls, at), load(hulls, at + (1 << level - 1))
+            store(
+                hulls, at + HULL_STRIDE, least(upper & 0xFFFF, lower & 0xFFFF) | most(upper, lower) & -0x10000
+            )
+
+
+@kernel(**INLINE)
 def _runs(rows: Array, row: int, span: int) -> range:
     """The column where each run of lanes starts in one of a row's two spans."""
     return range(rows[span, row] & -LANES, rows[span + 1, row], LANES)
@@ -174,7 +198,7 @@ def _runs(rows: Array, row: int, span: int) -> range:
 @kernel(**INLINE)
 def _filter(shadow: ShadowMap, table_height: float) -> None:
     """One sweep down the map, which uses and empties each row while it is in the CPU's nearest cache."""
-    heights, soft, triples, blurred, rows, _ = shadow
+    heights, soft, triples, blurred, rows, _, _ = shadow
     for row in range(6, MAP_SIDE):
         start = row * MAP_SIDE
         for column in _runs(rows, row, 2):

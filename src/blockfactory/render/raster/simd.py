@@ -2,7 +2,7 @@
 
 Numba vectorises only simple loops, and none that looks up a texture. These types are LLVM's own vectors,
 which it fits to any CPU's registers. Every operation rounds as IEEE 754 says, so all give the same bits.
-Operators work as in NumPy, and scalars are broadcast. Memory is addressed by flat index, unchecked.
+Operators work as in NumPy, and scalars are broadcast.
 Combining masks is slow on a CPU without mask registers, so hot loops compare the least of several numbers.
 """
 
@@ -24,15 +24,15 @@ INLINE: dict[str, Any] = {**HOT, "forceinline": True, "no_cpython_wrapper": True
 
 type Lanes = Any  # floats, integers or a mask; also a scalar, wherever one is passed in
 
-_I8, _I32, _I64 = ir.IntType(8), ir.IntType(32), ir.IntType(64)
-_ELEMENTS = {"floats": ir.FloatType(), "ints": _I32, "mask": ir.IntType(1)}
+I8, I32, I64 = ir.IntType(8), ir.IntType(32), ir.IntType(64)
+_ELEMENTS = {"floats": ir.FloatType(), "ints": I32, "mask": ir.IntType(1)}
 
 
 class _LanesType(types.Type):
     pass
 
 
-_FLOATS, _INTS, _MASK = (_LanesType(name) for name in _ELEMENTS)
+FLOATS, INTS, _MASK = (_LanesType(name) for name in _ELEMENTS)
 
 
 def _vector(kind: Any) -> Any:
@@ -46,24 +46,26 @@ class _LanesModel(models.PrimitiveModel):
 
 
 def _common(*kinds: Any) -> Any:
-    if any(kind == _FLOATS or isinstance(kind, types.Float) for kind in kinds):
-        return _FLOATS
-    return _MASK if _MASK in kinds else _INTS
+    if any(kind == FLOATS or isinstance(kind, types.Float) for kind in kinds):
+        return FLOATS
+    return _MASK if _MASK in kinds else INTS
 
 
-def _shuffle(builder: Any, first: Any, second: Any, order: list[int]) -> Any:
-    return builder.shuffle_vector(first, second, ir.Constant(ir.VectorType(_I32, len(order)), order))
+def shuffle(builder: Any, first: Any, second: Any, order: list[int]) -> Any:
+    """Those lanes of two LLVM vectors in a row."""
+    return builder.shuffle_vector(first, second, ir.Constant(ir.VectorType(I32, len(order)), order))
 
 
 def _as(context: Any, builder: Any, value: Any, given: Any, wanted: Any) -> Any:
     if isinstance(given, _LanesType):
         return value if given == wanted else builder.sitofp(value, _vector(wanted))
-    scalar = context.cast(builder, value, given, types.float32 if wanted == _FLOATS else types.int32)
-    single = builder.insert_element(ir.Constant(_vector(wanted), ir.Undefined), scalar, _I32(0))
-    return _shuffle(builder, single, single, [0] * LANES)
+    scalar = context.cast(builder, value, given, types.float32 if wanted == FLOATS else types.int32)
+    single = builder.insert_element(ir.Constant(_vector(wanted), ir.Undefined), scalar, I32(0))
+    return shuffle(builder, single, single, [0] * LANES)
 
 
-def _call(builder: Any, name: str, result: Any, *values: Any) -> Any:
+def call_llvm(builder: Any, name: str, result: Any, *values: Any) -> Any:
+    """Calls one of LLVM's own functions."""
     kind = ir.FunctionType(result, [value.type for value in values])
     return builder.call(cgutils.get_or_insert_function(builder.module, kind, name), values)
 
@@ -82,8 +84,8 @@ def _define_operator(function: Any, on_floats: str | None, on_ints: str | None) 
         kind = _common(*call.args)
         a, b = (_as(context, builder, *pair, kind) for pair in zip(values, call.args, strict=True))
         if compares:
-            return (builder.fcmp_ordered if kind == _FLOATS else builder.icmp_signed)(on_floats, a, b)
-        return getattr(builder, str(on_floats if kind == _FLOATS else on_ints))(a, b)
+            return (builder.fcmp_ordered if kind == FLOATS else builder.icmp_signed)(on_floats, a, b)
+        return getattr(builder, str(on_floats if kind == FLOATS else on_ints))(a, b)
 
     for kinds in ((_LanesType, _LanesType), (_LanesType, types.Number), (types.Number, _LanesType)):
         lower_builtin(function, *kinds)(lower)
@@ -105,7 +107,7 @@ for _name, _sign in (("lt", "<"), ("le", "<="), ("gt", ">"), ("ge", ">="), ("eq"
     _define_operator(getattr(operator, _name), _sign, _sign)
 
 
-def _emit(result: Any, given: tuple[Any, ...], wanted: tuple[Any, ...], build: Callable[..., Any]) -> Any:
+def emit(result: Any, given: tuple[Any, ...], wanted: tuple[Any, ...], build: Callable[..., Any]) -> Any:
     """An intrinsic. `build` gets each argument as the wanted type, and an array as its first address."""
 
     def lower(context: Any, builder: Any, call: Any, values: Any) -> Any:
@@ -122,33 +124,25 @@ def _emit(result: Any, given: tuple[Any, ...], wanted: tuple[Any, ...], build: C
     return result(*given), lower
 
 
-def _held_in(array: Any) -> Any:
-    return {types.float32: _FLOATS, types.int32: _INTS, types.uint8: _INTS}[array.dtype]
-
-
-def _address(builder: Any, start: Any, index: Any, count: int = LANES) -> Any:
-    return builder.bitcast(builder.gep(start, [index]), ir.VectorType(start.type.pointee, count).as_pointer())
-
-
 @intrinsic
 def floats(_: Any, value: Any) -> Any:
     """Converts integer lanes, or broadcasts a scalar, to float32 lanes."""
-    return _emit(_FLOATS, (value,), (_FLOATS,), lambda _, x: x)
+    return emit(FLOATS, (value,), (FLOATS,), lambda _, x: x)
 
 
 @intrinsic
 def ints(_: Any, value: Any) -> Any:
     """Rounds toward zero. The value must fit."""
-    if _common(value) == _INTS:
-        return _emit(_INTS, (value,), (_INTS,), lambda _, x: x)
-    return _emit(_INTS, (value,), (_FLOATS,), lambda b, x: b.fptosi(x, _vector(_INTS)))
+    if _common(value) == INTS:
+        return emit(INTS, (value,), (INTS,), lambda _, x: x)
+    return emit(INTS, (value,), (FLOATS,), lambda b, x: b.fptosi(x, _vector(INTS)))
 
 
 @intrinsic
 def where(_: Any, mask: Any, yes: Any, no: Any) -> Any:
     """In each lane, `yes` if the mask is set and otherwise `no`."""
     kind = _common(yes, no)
-    return _emit(kind, (mask, yes, no), (_MASK, kind, kind), lambda b, m, x, y: b.select(m, x, y))
+    return emit(kind, (mask, yes, no), (_MASK, kind, kind), lambda b, m, x, y: b.select(m, x, y))
 
 
 @intrinsic
@@ -156,9 +150,9 @@ def fused(_: Any, a: Any, b: Any, c: Any) -> Any:
     """`a * b + c`. Lanes are rounded once, which most CPUs do in one step."""
     if not any(isinstance(kind, _LanesType) for kind in (a, b, c)):
         kind = types.float32 if a == b == c == types.float32 else types.float64
-        return _emit(kind, (a, b, c), (kind,) * 3, lambda ir_, x, y, z: ir_.fadd(ir_.fmul(x, y), z))
-    return _emit(
-        _FLOATS, (a, b, c), (_FLOATS,) * 3, lambda ir_, *x: _call(ir_, "llvm.fma.v16f32", x[0].type, *x)
+        return emit(kind, (a, b, c), (kind,) * 3, lambda ir_, x, y, z: ir_.fadd(ir_.fmul(x, y), z))
+    return emit(
+        FLOATS, (a, b, c), (FLOATS,) * 3, lambda ir_, *x: call_llvm(ir_, "llvm.fma.v16f32", x[0].type, *x)
     )
 
 
@@ -169,9 +163,9 @@ def _define_choice(sign: str) -> Any:
         kind = _common(first, second)
 
         def build(b: Any, x: Any, y: Any) -> Any:
-            return b.select((b.fcmp_ordered if kind == _FLOATS else b.icmp_signed)(sign, x, y), x, y)
+            return b.select((b.fcmp_ordered if kind == FLOATS else b.icmp_signed)(sign, x, y), x, y)
 
-        return _emit(kind, (first, second), (kind, kind), build)
+        return emit(kind, (first, second), (kind, kind), build)
 
     return choose
 
@@ -179,7 +173,7 @@ def _define_choice(sign: str) -> Any:
 def _define_function(name: str) -> Any:
     @intrinsic
     def apply(_: Any, value: Any) -> Any:
-        return _emit(_FLOATS, (value,), (_FLOATS,), lambda b, x: _call(b, f"llvm.{name}.v16f32", x.type, x))
+        return emit(FLOATS, (value,), (FLOATS,), lambda b, x: call_llvm(b, f"llvm.{name}.v16f32", x.type, x))
 
     return apply
 
@@ -191,108 +185,28 @@ magnitude, root = _define_function("fabs"), _define_function("sqrt")
 @intrinsic
 def bits(_: Any, mask: Any) -> Any:
     """A mask as an integer, with lane 0 as its lowest bit."""
-    return _emit(types.int64, (mask,), (_MASK,), lambda b, m: b.zext(b.bitcast(m, ir.IntType(LANES)), _I64))
+    return emit(types.int64, (mask,), (_MASK,), lambda b, m: b.zext(b.bitcast(m, ir.IntType(LANES)), I64))
 
 
 @intrinsic
 def pick(_: Any, value: Any, lane: Any) -> Any:
-    """One lane's float."""
-    return _emit(
-        types.float32, (value, lane), (_FLOATS, types.int32), lambda b, x, i: b.extract_element(x, i)
-    )
+    """One lane's number."""
+    kind = types.float32 if value == FLOATS else types.int32
+    return emit(kind, (value, lane), (value, types.int32), lambda b, x, i: b.extract_element(x, i))
 
 
 @intrinsic
 def lowest_bit(_: Any, number: Any) -> Any:
     """The position of a scalar's lowest bit that is set."""
     false = ir.IntType(1)(0)
-    return _emit(types.int64, (number,), (types.int64,), lambda b, n: b.cttz(n, false))
+    return emit(types.int64, (number,), (types.int64,), lambda b, n: b.cttz(n, false))
 
 
 @intrinsic
 def highest_bit(_: Any, number: Any) -> Any:
     """The position of a scalar's highest bit that is set."""
     false = ir.IntType(1)(0)
-    return _emit(types.int64, (number,), (types.int64,), lambda b, n: b.sub(_I64(63), b.ctlz(n, false)))
-
-
-@intrinsic
-def load(_: Any, array: Any, index: Any) -> Any:
-    """Sixteen consecutive elements of a float32 or int32 array, from a flat index."""
-
-    def build(b: Any, start: Any, at: Any) -> Any:
-        return b.load(_address(b, start, at), align=1)
-
-    return _emit(_held_in(array), (array, index), (array, types.int64), build)
-
-
-@intrinsic
-def prefetch(_: Any, array: Any, index: Any) -> Any:
-    """Asks for an element that will soon be read. It may lie outside the array."""
-
-    def build(b: Any, start: Any, at: Any) -> None:
-        address = b.bitcast(b.gep(start, [at]), _I8.as_pointer())
-        _call(b, "llvm.prefetch.p0", ir.VoidType(), address, _I32(0), _I32(3), _I32(1))
-
-    return _emit(types.void, (array, index), (array, types.int64), build)
-
-
-def _volatile(instruction: Any) -> Any:
-    """Has LLVM keep a load or a store as it is written. llvmlite has no option for that."""
-    describe = instruction.descr
-
-    def describe_as_volatile(text: list[str]) -> None:
-        describe(text)
-        text[-1] = text[-1].replace(" ", " volatile ", 1)
-
-    instruction.descr = describe_as_volatile
-    return instruction
-
-
-@intrinsic
-def store(_: Any, array: Any, index: Any, value: Any) -> Any:
-    """Writes sixteen consecutive elements at a flat index. A uint8 array gets each lane's low byte."""
-
-    def build(b: Any, start: Any, at: Any, x: Any) -> None:
-        narrow = b.trunc(x, ir.VectorType(_I8, LANES)) if array.dtype == types.uint8 else x
-        # Otherwise `where` on what was loaded there becomes a masked store, ten times as slow on AMD's CPUs.
-        _volatile(b.store(narrow, _address(b, start, at), align=1))
-
-    return _emit(types.void, (array, index, value), (array, types.int64, _held_in(array)), build)
-
-
-def _gathered(builder: Any, starts: list[Any], indices: Any) -> list[Any]:
-    """The indices go through memory, which is faster than LLVM's own way of taking a vector apart."""
-    spilled = cgutils.alloca_once(builder, _I32, LANES)
-    builder.store(indices, _address(builder, spilled, _I64(0)), align=4)
-    results = [ir.Constant(ir.VectorType(start.type.pointee, LANES), ir.Undefined) for start in starts]
-    for lane in map(_I32, range(LANES)):
-        index = builder.zext(_volatile(builder.load(builder.gep(spilled, [lane]))), _I64)
-        results = [
-            builder.insert_element(result, builder.load(builder.gep(start, [index])), lane)
-            for result, start in zip(results, starts, strict=True)
-        ]
-    return results
-
-
-@intrinsic
-def gather(_: Any, array: Any, indices: Any) -> Any:
-    """The array's element at each lane's index, which is not negative."""
-    return _emit(
-        _held_in(array), (array, indices), (array, _INTS), lambda b, start, at: _gathered(b, [start], at)[0]
-    )
-
-
-@intrinsic
-def gather_three(_: Any, array: Any, indices: Any, step: Any) -> Any:
-    """The same, and the elements one and two steps further on."""
-
-    def build(b: Any, start: Any, at: Any, stride: Any) -> Any:
-        starts = [b.gep(start, [b.mul(stride, _I64(k))]) for k in range(3)]
-        return cgutils.pack_array(b, _gathered(b, starts, at))
-
-    three = types.UniTuple(_held_in(array), 3)
-    return _emit(three, (array, indices, step), (array, _INTS, types.int64), build)
+    return emit(types.int64, (number,), (types.int64,), lambda b, n: b.sub(I64(63), b.ctlz(n, false)))
 
 
 @intrinsic
@@ -300,63 +214,57 @@ def pair_sums(_: Any, first: Any, second: Any) -> Any:
     """The sums of neighbours along 32 integers."""
 
     def build(b: Any, x: Any, y: Any) -> Any:
-        return b.add(*(_shuffle(b, x, y, list(range(start, 2 * LANES, 2))) for start in (0, 1)))
+        return b.add(*(shuffle(b, x, y, list(range(start, 2 * LANES, 2))) for start in (0, 1)))
 
-    return _emit(_INTS, (first, second), (_INTS, _INTS), build)
-
-
-@intrinsic
-def load_pixels(_: Any, picture: Any, index: Any) -> Any:
-    """A run of RGB pixels from a byte's index, as 0xBBGGRR."""
-
-    def build(b: Any, start: Any, at: Any) -> Any:
-        # Most CPUs move whole words between lanes much faster than bytes.
-        words = b.bitcast(b.gep(start, [at]), _I32.as_pointer())
-        run = b.load(_address(b, words, _I64(0), 12), align=1)
-        low = _shuffle(b, run, run, [3 * lane // 4 for lane in range(LANES)])
-        high = _shuffle(b, run, run, [(3 * lane + 2) // 4 for lane in range(LANES)])
-        shifts = ir.Constant(low.type, [24 * lane % 32 for lane in range(LANES)])
-        joined = _call(b, "llvm.fshr.v16i32", low.type, high, low, shifts)
-        return b.and_(joined, ir.Constant(low.type, [0xFFFFFF] * LANES))
-
-    return _emit(_INTS, (picture, index), (picture, types.int64), build)
+    return emit(INTS, (first, second), (INTS, INTS), build)
 
 
 @intrinsic
-def store_pixels(_: Any, picture: Any, index: Any, pixels: Any) -> Any:
-    """The reverse of `load_pixels`."""
+def least_halves(_: Any, pairs: Any) -> Any:
+    """For lanes that each hold two unsigned 16-bit numbers: the least of each, as one such pair."""
 
-    def build(b: Any, start: Any, at: Any, x: Any) -> None:
-        run = b.bitcast(x, ir.VectorType(_I8, 4 * LANES))
-        order = [4 * lane + byte for lane in range(LANES) for byte in range(3)]
-        b.store(_shuffle(b, run, run, order), _address(b, start, at, len(order)), align=1)
+    def build(b: Any, x: Any) -> Any:
+        halves = b.bitcast(x, ir.VectorType(ir.IntType(16), 2 * LANES))
+        for count in (16, 8, 4, 2):
+            low, high = (shuffle(b, halves, halves, list(range(k, k + count))) for k in (0, count))
+            halves = b.select(b.icmp_unsigned("<", low, high), low, high)
+        return b.zext(b.bitcast(halves, I32), I64)
 
-    return _emit(types.void, (picture, index, pixels), (picture, types.int64, _INTS), build)
-
-
-def _tile_rows(builder: Any, start: Any, at: Any, stride: Any) -> list[Any]:
-    return [_address(builder, start, builder.add(at, builder.mul(stride, _I64(row))), 4) for row in range(4)]
+    return emit(types.int64, (pairs,), (INTS,), build)
 
 
 @intrinsic
-def load_tile(_: Any, picture: Any, index: Any, width: Any) -> Any:
-    """Four rows of four integers."""
+def permute(_: Any, values: Any, lanes: Any) -> Any:
+    """In each lane, the integer of the lane that `lanes` names there."""
 
-    def build(b: Any, *place: Any) -> Any:
-        rows = [b.load(address, align=4) for address in _tile_rows(b, *place)]
-        halves = (_shuffle(b, rows[k], rows[k + 1], list(range(8))) for k in (0, 2))
-        return _shuffle(b, next(halves), next(halves), list(range(LANES)))
+    def build(b: Any, x: Any, order: Any) -> Any:
+        result = x
+        for lane in map(I32, range(LANES)):
+            result = b.insert_element(result, b.extract_element(x, b.extract_element(order, lane)), lane)
+        return result
 
-    return _emit(_INTS, (picture, index, width), (picture, types.int64, types.int64), build)
+    return emit(INTS, (values, lanes), (INTS, INTS), build)
 
 
 @intrinsic
-def store_tile(_: Any, picture: Any, index: Any, width: Any, pixels: Any) -> Any:
-    """Writes four rows of four integers from a flat index, in a picture `width` integers wide."""
+def shift_bytes(_: Any, words: Any, up: Any, down: Any) -> Any:
+    """Adds to each byte and then subtracts from it, stopping at 255 and at 0."""
 
-    def build(b: Any, start: Any, at: Any, stride: Any, x: Any) -> None:
-        for row, address in enumerate(_tile_rows(b, start, at, stride)):
-            b.store(_shuffle(b, x, x, list(range(4 * row, 4 * row + 4))), address, align=4)
+    def build(b: Any, *values: Any) -> Any:
+        x, more, less = (b.bitcast(each, ir.VectorType(I8, 4 * LANES)) for each in values)
+        x = call_llvm(b, "llvm.uadd.sat.v64i8", x.type, x, more)
+        return b.bitcast(call_llvm(b, "llvm.usub.sat.v64i8", x.type, x, less), values[0].type)
 
-    given = (picture, index, width, pixels)
-    return _emit(types.void, given, (picture, types.int64, types.int64, _INTS), build)
+    return emit(INTS, (words, up, down), (INTS,) * 3, build)
+
+
+@intrinsic
+def as_ints(_: Any, value: Any) -> Any:
+    """The bits of floats."""
+    return emit(INTS, (value,), (FLOATS,), lambda b, x: b.bitcast(x, _vector(INTS)))
+
+
+@intrinsic
+def as_floats(_: Any, value: Any) -> Any:
+    """The floats with these bits."""
+    return emit(FLOATS, (value,), (INTS,), lambda b, x: b.bitcast(x, _vector(FLOATS)))

@@ -1,38 +1,38 @@
 """Paints the table top. It fills most of every picture, so it has a pass of its own."""
 
+import numpy as np
+
 from blockfactory.planner.compiled import kernel
 from blockfactory.planner.geometry import Array
 from blockfactory.render.raster.box_shadows import light_past_boxes
 from blockfactory.render.raster.lights import lit, pack, sky_share
+from blockfactory.render.raster.memory import gather, load, load_tile, prefetch, store, store_tile
 from blockfactory.render.raster.mipmaps import (
     IMAGE_COLUMNS,
     IMAGE_ROWS,
+    blend_colors,
     blend_quad,
     image_at,
     wood_at,
     wood_levels,
     wood_place,
 )
-from blockfactory.render.raster.records import FIRST_BLOCK_BOX, SHADOW_FADE, TABLE_TOP, Record
+from blockfactory.render.raster.records import SHADOW_FADE, TABLE_TOP, Record
 from blockfactory.render.raster.robot_shadow import ShadowMap
-from blockfactory.render.raster.shadow_lookup import may_be_shaded, sun_on_table, table_texel
+from blockfactory.render.raster.shadow_lookup import in_shadow, sun_on_table, table_texel
 from blockfactory.render.raster.simd import (
     HOT,
     INLINE,
     LANES,
     Lanes,
+    bits,
     floats,
     fused,
-    gather,
     ints,
     least,
-    load,
-    load_tile,
     magnitude,
     most,
-    prefetch,
-    store,
-    store_tile,
+    permute,
     where,
 )
 from blockfactory.render.raster.vectors import (
@@ -47,18 +47,19 @@ from blockfactory.render.raster.vectors import (
     mix,
     next_bit,
     saturate,
+    store_triple,
     tile_centres,
 )
 
 # What is worked out for a run of sixteen tiles: lanes with a number for each tile, and then each tile's own.
-_LEFT, _RIGHT, _TOP, _BOTTOM, _FOOTPRINT, _ROWS, _FADE, _CASTERS, _SHADED, _OWN = range(10)
-_U, _V, _TEXTURE, _PER_TILE = 0, 1, 2, 5
+_FOOTPRINT, _ROWS, _FADE, _LEFT, _TOP, _OWN = range(6)
+_U, _V, _SKY, _SUN, _TEXTURE, _PER_TILE = 0, 1, 2, 3, 4, 7
 WORK_ROWS = _OWN + _PER_TILE * LANES
 
 
 @kernel(**HOT)
 def paint_table(
-    tiles: Array,
+    runs: Array,
     faces: Array,
     boxes: Array,
     lights: Array,
@@ -67,71 +68,67 @@ def paint_table(
     image: Array,
     background: Array,
     work: Array,
-    known: Array,
-    backing: Array,
+    picture: Array,
 ) -> None:
-    """Writes the pixels of each tile that may show the table top, unless they are there already.
+    """Writes the table top into the tiles that are to be painted.
 
     `image` takes the place of the wood, unless it is empty. So does a packed `background`, which is not lit
     again and only takes the shadows.
     Tiles pass through several short loops, since a CPU overlaps the waits of those and not of a long one.
     """
     face, table, light = faces[TABLE_TOP], boxes[0], lights[0]
-    width = backing.shape[1]
+    width = picture.shape[1]
     up = face.normal[0], face.normal[1], face.normal[2]
     sunlit = lit((1.0, 1.0, 1.0), light, sky_share(up), light.direction[2])
-    casting = -1 << FIRST_BLOCK_BOX if len(background) else ~1
-    for row in range(tiles.shape[0]):
-        for first in range(0, tiles.shape[1], LANES):
-            run, states = tiles[row, first : first + LANES], known[row, first : first + LANES]
-            shown = casters = 0
-            for k in range(len(run)):
-                shown |= (run[k].faces >> TABLE_TOP & 1) << k
-                casters |= run[k].casters & casting
-            if not shown:
+    for row in range(runs.shape[0]):
+        for first in range(0, runs.shape[1] * LANES, LANES):
+            run = runs[row, first // LANES]
+            waiting = np.int64(run.to_paint)
+            if not waiting:
                 continue
-            _bound(face, boxes, casters, first, row, work)
-            due = _due(shown, run, states, shadow, work)
-            if not due:
-                continue
-            if len(background):
-                while due:
-                    k, due = next_bit(due)
-                    at = TILE * (row * width + first + k)
-                    pixels = load_tile(background, at, width)
-                    if not states[k].plain:
-                        u, v = _keep_place(face, first + k, row, work, k)
-                        shaded = _lit(face, boxes, light, shadow, (1.0, 1.0, 1.0), work, k)
-                        pixels = _darkened(pixels, shaded, sunlit, _inside(face, u, v))
-                    store_tile(backing, at, width, pixels)
-                continue
-            _choose_levels(face, first, row, len(image) > 0, work)
-            if len(image):
-                _look_up_image(face, image, due, first, row, work)
-            else:
-                _look_up_wood(face, wood, due, first, row, work)
-            waiting = due
+            dimmed = waiting & (run.in_shadow | bits(load(run.table_casters, 0) > 0))
+            _keep_places(face, dimmed if len(background) else waiting, first, row, work)
+            if len(image) and not len(background):
+                _look_up_image(face, image, waiting, first, row, work)
+            elif not len(background):
+                _look_up_wood(face, wood, waiting, first, row, work)
+            _cast_shadows(face, boxes, shadow, run, dimmed, work)
             while waiting:
                 k, waiting = next_bit(waiting)
-                color = _color(table, len(image) > 0, work, k)
-                if states[k].plain:
-                    color = color[0] * sunlit[0], color[1] * sunlit[1], color[2] * sunlit[2]
+                total = floats(sunlit[0]), floats(sunlit[1]), floats(sunlit[2])
+                if dimmed >> k & 1:
+                    sky, sun = load(work, _own(k, _SKY)), load(work, _own(k, _SUN))
+                    total = lit((1.0, 1.0, 1.0), light, sky * sky_share(up), sun * light.direction[2])
+                if len(background):
+                    pixels = load_tile(
+                        background, TILE * (row * background.shape[1] + first + k), background.shape[1]
+                    )
+                    if dimmed >> k & 1:
+                        inside = _inside(face, load(work, _own(k, _U)), load(work, _own(k, _V)))
+                        pixels = _darkened(pixels, total, sunlit, inside)
                 else:
-                    color = _lit(face, boxes, light, shadow, color, work, k)
-                store_tile(backing, TILE * (row * width + first + k), width, pack(color))
+                    color = _color(table, len(image) > 0, work, k)
+                    pixels = pack((color[0] * total[0], color[1] * total[1], color[2] * total[2]))
+                store_tile(picture, TILE * (row * width + first + k), width, pixels)
 
 
 @kernel(**INLINE)
-def _lit(
-    face: Record, boxes: Array, light: Record, shadow: ShadowMap, color: Triple, work: Array, tile: int
-) -> Triple:
-    """A colour under the light that reaches a tile past the robot and the boxes."""
-    up = face.normal[0], face.normal[1], face.normal[2]
-    x, y = _place(face, load(work, _own(tile, _U)), load(work, _own(tile, _V)))
-    sun = sun_on_table(shadow, x, y) if work[_SHADED * LANES + tile] else floats(1.0)
-    casters = int(work[_CASTERS * LANES + tile])
-    sky, rest = light_past_boxes(boxes, casters, shadow.objects, (x, y, face.corner[2]), up, ints(-1))
-    return lit(color, light, sky * sky_share(up), sun * rest * light.direction[2])
+def _cast_shadows(face: Record, boxes: Array, shadow: ShadowMap, run: Record, due: int, work: Array) -> None:
+    """The shares of the sky's and the sun's light that reach some tiles past the robot and the boxes."""
+    up, waiting = (face.normal[0], face.normal[1], face.normal[2]), due
+    while waiting:
+        k, waiting = next_bit(waiting)
+        x, y = _place(face, load(work, _own(k, _U)), load(work, _own(k, _V)))
+        store(work, _own(k, _SKY), 1.0)
+        store(work, _own(k, _SUN), sun_on_table(shadow, x, y) if run.in_shadow >> k & 1 else floats(1.0))
+    waiting = due & bits(load(run.table_casters, 0) > 0)
+    while waiting:
+        k, waiting = next_bit(waiting)
+        x, y = _place(face, load(work, _own(k, _U)), load(work, _own(k, _V)))
+        casters = np.int64(run.table_casters[k])
+        sky, sun = light_past_boxes(boxes, casters, shadow.objects, (x, y, face.corner[2]), up, ints(-1))
+        store(work, _own(k, _SKY), sky)
+        store(work, _own(k, _SUN), load(work, _own(k, _SUN)) * sun)
 
 
 @kernel(**INLINE)
@@ -167,8 +164,8 @@ def _place(face: Record, u: Lanes, v: Lanes) -> tuple[Lanes, Lanes]:
 
 
 @kernel(**INLINE)
-def _bound(face: Record, boxes: Array, casters: int, first: int, row: int, work: Array) -> None:
-    """For sixteen tiles at once: the part of the shadow map under each, and the boxes that may shade it."""
+def _bounds(face: Record, first: int, row: int) -> tuple[tuple[Lanes, Lanes], tuple[Lanes, Lanes]]:
+    """The least u and v of each tile of a run, and the greatest."""
     x, y = (load(COUNTING, 0) + first) * TILE + 0.5, row * TILE + 0.5
     low, high, nearness = (floats(1.0), floats(1.0)), (floats(0.0), floats(0.0)), floats(1.0)
     for corner in range(4):
@@ -178,12 +175,21 @@ def _bound(face: Record, boxes: Array, casters: int, first: int, row: int, work:
         nearness = least(linear(face.w, across, down), nearness)
     # The corners bound a tile, unless the horizon crosses it.
     below = nearness > 1e-3
-    low = _place(face, where(below, low[0], 0.0), where(below, low[1], 0.0))
-    high = _place(face, where(below, high[0], 1.0), where(below, high[1], 1.0))
+    return (where(below, low[0], 0.0), where(below, low[1], 0.0)), (
+        where(below, high[0], 1.0),
+        where(below, high[1], 1.0),
+    )
+
+
+@kernel(**INLINE)
+def shadows_on_table(
+    face: Record, boxes: Array, casters: int, shadow: ShadowMap, first: int, row: int
+) -> tuple[Lanes, Lanes]:
+    """For a run of tiles: 1 where the robot may shade the table, and which of the `casters` may."""
+    low, high = _bounds(face, first, row)
+    low, high = _place(face, low[0], low[1]), _place(face, high[0], high[1])
     left, top, _, _ = table_texel(low[0], low[1])
     right, bottom, _, _ = table_texel(high[0], high[1])
-    for k, bound in enumerate((left, right, top, bottom)):
-        store(work, (_LEFT + k) * LANES, bound)
     near = ints(0)
     while casters:
         number, casters = next_bit(casters)
@@ -191,47 +197,71 @@ def _bound(face: Record, boxes: Array, casters: int, first: int, row: int, work:
         overlap = least(high[0] - ranges[0, 0], ranges[0, 1] - low[0])
         overlap = least(overlap, least(high[1] - ranges[1, 0], ranges[1, 1] - low[1]))
         near |= where(overlap >= 0.0, 1 << number, 0)
-    store(work, _CASTERS * LANES, near)
+    return in_shadow(shadow, left, right, top, bottom), near
 
 
 @kernel(**INLINE)
-def _choose_levels(face: Record, first: int, row: int, is_image: bool, work: Array) -> None:
+def _steps(face: Record, first: int, row: int) -> tuple[Lanes, Lanes]:
+    """The most that u and v change from one pixel to the next, in the middle of each tile of a run."""
     x = (load(COUNTING, 0) + first) * TILE + (MIDDLE_LANE % TILE + 0.5)
     u, v, depth = _on_face(face, x, floats(row * TILE + MIDDLE_LANE // TILE + 0.5))
-    step = most(magnitude(face.vw[0] - v * face.w[0]), magnitude(face.vw[1] - v * face.w[1]))
-    if is_image:  # unlike the wood, it has detail in both directions
-        sideways = most(magnitude(face.uw[0] - u * face.w[0]), magnitude(face.uw[1] - u * face.w[1]))
-        store(work, _FOOTPRINT * LANES, most(step, sideways * (IMAGE_COLUMNS / IMAGE_ROWS)) * depth)
-    else:
-        rows, fade = wood_levels(step * depth)
-        store(work, _ROWS * LANES, rows)
-        store(work, _FADE * LANES, fade)
+    across = most(magnitude(face.uw[0] - u * face.w[0]), magnitude(face.uw[1] - u * face.w[1]))
+    down = most(magnitude(face.vw[0] - v * face.w[0]), magnitude(face.vw[1] - v * face.w[1]))
+    return across * depth, down * depth
 
 
 @kernel(**INLINE)
-def _keep_place(face: Record, column: int, row: int, work: Array, tile: int) -> tuple[Lanes, Lanes]:
-    x, y = tile_centres(column, row)
-    u, v, _ = _on_face(face, x, y)
-    store(work, _own(tile, _U), u)
-    store(work, _own(tile, _V), v)
-    return u, v
+def _keep_places(face: Record, due: int, first: int, row: int, work: Array) -> None:
+    while due:
+        k, due = next_bit(due)
+        x, y = tile_centres(first + k, row)
+        u, v, _ = _on_face(face, x, y)
+        store(work, _own(k, _U), u)
+        store(work, _own(k, _V), v)
 
 
 @kernel(**INLINE)
 def _look_up_image(face: Record, image: Array, due: int, first: int, row: int, work: Array) -> None:
+    across, down = _steps(face, first, row)
+    footprints = most(down, across * (IMAGE_COLUMNS / IMAGE_ROWS))
+    store(work, _FOOTPRINT * LANES, footprints)
+    # Seen from nearby, all of a tile lies in four by four texels, which saves gathers.
+    low, high = _bounds(face, first, row)
+    left = floats(ints(least(most(fused(low[0], IMAGE_COLUMNS, -0.5), 0.0), IMAGE_COLUMNS - TILE)))
+    top = floats(ints(least(most(fused(low[1], IMAGE_ROWS, -0.5), 0.0), IMAGE_ROWS - TILE)))
+    reach = most(fused(high[0], IMAGE_COLUMNS, -0.5) - left, fused(high[1], IMAGE_ROWS, -0.5) - top)
+    near = due & bits(most(reach, footprints * (2 * IMAGE_ROWS)) < TILE - 1)
+    store(work, _LEFT * LANES, left)
+    store(work, _TOP * LANES, top)
+    due &= ~near
+    while near:
+        k, near = next_bit(near)
+        column, line = work[_LEFT * LANES + k], work[_TOP * LANES + k]
+        x = least(most(fused(load(work, _own(k, _U)), IMAGE_COLUMNS, -0.5 - column), 0.0), 2.9999)
+        y = least(most(fused(load(work, _own(k, _V)), IMAGE_ROWS, -0.5 - line), 0.0), 2.9999)
+        texels = load_tile(image, np.int64(line) * IMAGE_COLUMNS + np.int64(column), IMAGE_COLUMNS)
+        at = ints(x) | ints(y) << 2
+        corners = (
+            permute(texels, at),
+            permute(texels, at + 1),
+            permute(texels, at + 4),
+            permute(texels, at + 5),
+        )
+        store_triple(work, _own(k, _TEXTURE), blend_colors(corners, x - ints(x), y - ints(y)))
     while due:
         k, due = next_bit(due)
-        u, v = _keep_place(face, first + k, row, work, k)
-        for channel, value in enumerate(image_at(image, work[_FOOTPRINT * LANES + k], u, v)):
-            store(work, _own(k, _TEXTURE + channel), value)
+        u, v = load(work, _own(k, _U)), load(work, _own(k, _V))
+        store_triple(work, _own(k, _TEXTURE), image_at(image, work[_FOOTPRINT * LANES + k], u, v))
 
 
 @kernel(**INLINE)
 def _look_up_wood(face: Record, wood: Array, due: int, first: int, row: int, work: Array) -> None:
-    waiting = due
+    (rows, fades), waiting = wood_levels(_steps(face, first, row)[1]), due
+    store(work, _ROWS * LANES, rows)
+    store(work, _FADE * LANES, fades)
     while waiting:
         k, waiting = next_bit(waiting)
-        u, v = _keep_place(face, first + k, row, work, k)
+        u, v = load(work, _own(k, _U)), load(work, _own(k, _V))
         index, right, down = wood_place(work[_ROWS * LANES + k], u, v)
         store(work, _own(k, _TEXTURE), index)
         store(work, _own(k, _TEXTURE + 1), right)
@@ -248,24 +278,6 @@ def _look_up_wood(face: Record, wood: Array, due: int, first: int, row: int, wor
             coarser = wood_at(wood, work[_ROWS * LANES + k] / 2, u, v)
             value = fused(coarser - value, fade, value)
         store(work, _own(k, _TEXTURE), value)
-
-
-@kernel(**INLINE)
-def _due(shown: int, run: Array, states: Array, shadow: ShadowMap, work: Array) -> int:
-    """A bit for each tile that has a shadow on it, had one, or was never painted."""
-    due = 0
-    waiting = shown
-    while waiting:
-        k, waiting = next_bit(waiting)
-        left, right = int(work[_LEFT * LANES + k]), int(work[_RIGHT * LANES + k])
-        shaded = may_be_shaded(
-            shadow, left, right, int(work[_TOP * LANES + k]), int(work[_BOTTOM * LANES + k])
-        )
-        casters = run[k].casters & int(work[_CASTERS * LANES + k])
-        plain = (not shaded) & (not casters)
-        due |= (not (plain & states[k].plain)) << k
-        states[k].plain, work[_SHADED * LANES + k], work[_CASTERS * LANES + k] = plain, shaded, casters
-    return due
 
 
 @kernel(**INLINE)

@@ -11,8 +11,9 @@ import numpy as np
 from blockfactory.planner.compiled import kernel
 from blockfactory.planner.geometry import Array
 from blockfactory.render.raster.lights import sky_share, sun_share
+from blockfactory.render.raster.memory import load, prefetch, store
 from blockfactory.render.raster.records import Record
-from blockfactory.render.raster.samples import STEEP, clear_slot, keep_nearer
+from blockfactory.render.raster.samples import ROBOT_DRAWN, STEEP, claim_slot, keep_nearer
 from blockfactory.render.raster.simd import (
     HOT,
     INLINE,
@@ -23,12 +24,9 @@ from blockfactory.render.raster.simd import (
     fused,
     ints,
     least,
-    load,
     lowest_bit,
     magnitude,
     most,
-    prefetch,
-    store,
     where,
 )
 from blockfactory.render.raster.vectors import (
@@ -54,12 +52,12 @@ from blockfactory.render.raster.vectors import (
 LIGHT_STEPS, TINT_STEPS = 160, 42  # a code's units for full light, and for a channel as bright as the mean
 
 # The rows of the table that set-up fills. The planes are three edges, 1 / depth, sky and sun.
-_PLANES, _LIMITS, _TINT, _BOUNDS, _REACHES, _SHIFTS = 0, 18, 22, 24, 28, 31
+_PLANES, _LIMITS, _TINT, _BOUNDS, _REACHES, _SHIFTS = 0, 18, 22, 24, 27, 30
 SETUP_ROWS = _SHIFTS + 4 * SAMPLES
 _OVERLAP = 1e-4  # of a triangle's size: closes the cracks that rounding would leave between neighbours
 
 
-@kernel(**HOT)
+@kernel(**HOT, no_cpython_wrapper=True)
 def draw_link(
     groups: Array,
     balls: Array,
@@ -69,11 +67,12 @@ def draw_link(
     views: Array,
     lights: Array,
     offsets: Array,
-    tiles: Array,
-    depths: Array,
-    codes: Array,
+    marks: Array,
+    slots: Array,
+    queue: Array,
     setup: Array,
     scratch: Array,
+    fresh: int,
     used: int,
 ) -> int:
     """Draws a range of groups. Returns how many slots of samples are in use, given how many were before."""
@@ -88,9 +87,11 @@ def draw_link(
             for row in range(groups.shape[1]):
                 prefetch(group, (groups.shape[1] + row) * LANES)
             visible = _set_up(group, projection, frame, view, offsets, setup)
-            while visible:
-                used = _fill(setup, lowest_bit(visible), tiles, depths, codes, used)
-                visible &= visible - 1
+            at, count, job = 0, queue_tiles(setup, visible, queue), queue[0]
+            while at < count:
+                lane, column, row, tile, at, job = next_tile(queue, at, job, view.stride)
+                slot, used = claim_slot(marks, tile, ROBOT_DRAWN, slots, fresh, used)
+                _fill_tile(setup, lane, column, row, slots[slot])
     return used
 
 
@@ -197,7 +198,7 @@ def set_up_edges(
     ahead, w = lowest(a[2], b[2], c[2]) > 1e-4, (1.0 / a[2], 1.0 / b[2], 1.0 / c[2])
     left, right, across = _tile_span((a[0], b[0], c[0]), w, ahead, view.columns)
     top, bottom, along = _tile_span((a[1], b[1], c[1]), w, ahead, view.rows)
-    for k, bound in enumerate((left, right - left, top, bottom - top)):
+    for k, bound in enumerate((top * view.stride + left, right - left, bottom - top)):
         store(setup, (_BOUNDS + k) * LANES, bound)
     # Planes count from the triangle's own first tile; far from it, float32 would lose small triangles.
     x, y = floats(left * TILE), floats(top * TILE)
@@ -255,50 +256,36 @@ def _light_at(setup: Array, lane: int, k: int, x: Lanes, y: Lanes) -> Lanes:
 
 
 @kernel(**INLINE)
-def _fill(setup: Array, lane: int, tiles: Array, depths: Array, codes: Array, used: int) -> int:
-    """Tests sixteen tiles at once, and then draws those that pass with hardly a branch."""
-    width, height = tile_extent(setup, lane)
-    for down in range(0, int(height) + 1, TILE):
-        for across in range(0, int(width) + 1, TILE):
-            touched = tiles_touched(setup, lane, across, down)
-            while touched:
-                place, touched = next_bit(touched)
-                column, row = across + (place & 3), down + (place >> 2)
-                tile = tile_at(tiles, setup, lane, column, row)
-                used = claim_slot(tile, depths, codes, used)
-                _fill_tile(setup, lane, column, row, depths, codes, tile.slot * SAMPLES * LANES)
-    return used
+def queue_tiles(setup: Array, visible: int, queue: Array) -> int:
+    """Lists the squares of four by four tiles that some triangles may cover, and returns how many.
+
+    One loop then takes all their tiles. A loop for each triangle would end where the CPU does not expect it.
+    From its lowest bit a job has 16 for the tiles, 4 for the triangle, 8 each for the square's column and
+    row from the triangle's first, and the index of that first tile.
+    """
+    count = 0
+    while visible:
+        lane, visible = next_bit(visible)
+        at = _BOUNDS * LANES + lane
+        first, width, height = np.int64(setup[at]), setup[at + LANES], setup[at + 2 * LANES]
+        for down in range(np.int64(height) // TILE + 1):
+            for across in range(np.int64(width) // TILE + 1):
+                x, y = load(TILE_X, 0) + TILE * across, load(TILE_Y, 0) + TILE * down
+                room = lowest(_reach(setup, lane, 0, x, y), _reach(setup, lane, 1, x, y), width - x)
+                touched = bits(lowest(room, _reach(setup, lane, 2, x, y), height - y) >= 0.0)
+                queue[np.uint32(count)] = touched | lane << 16 | across << 20 | down << 28 | first << 36
+                count += touched != 0
+    return count
 
 
 @kernel(**INLINE)
-def tile_extent(setup: Array, lane: int) -> tuple[float, float]:
-    """How many tiles a triangle reaches across and down, beyond its first."""
-    return setup[(_BOUNDS + 1) * LANES + lane], setup[(_BOUNDS + 3) * LANES + lane]
-
-
-@kernel(**INLINE)
-def tiles_touched(setup: Array, lane: int, across: int, down: int) -> int:
-    """A bit for each of the four by four tiles from that one on that a triangle may cover."""
-    (width, height), x, y = tile_extent(setup, lane), load(TILE_X, 0) + across, load(TILE_Y, 0) + down
-    room = lowest(_reach(setup, lane, 0, x, y), _reach(setup, lane, 1, x, y), width - x)
-    return bits(lowest(room, _reach(setup, lane, 2, x, y), height - y) >= 0.0)
-
-
-@kernel(**INLINE)
-def tile_at(tiles: Array, setup: Array, lane: int, column: int, row: int) -> Record:
-    """The tile so many columns and rows from a triangle's first."""
-    left, top = setup[_BOUNDS * LANES + lane], setup[(_BOUNDS + 2) * LANES + lane]
-    return tiles[np.uint32(np.int32(top) + row), np.uint32(np.int32(left) + column)]
-
-
-@kernel(**INLINE)
-def claim_slot(tile: Record, depths: Array, codes: Array, used: int) -> int:
-    """Gives the tile samples of its own if it has none. Returns how many slots are then in use."""
-    if tile.slot:
-        return used
-    tile.slot = used
-    clear_slot(depths, codes, used)
-    return used + 1
+def next_tile(queue: Array, at: int, job: int, stride: int) -> tuple[int, int, int, int, int, int]:
+    """The triangle, the column and row from its first tile, the tile's index, and `at` and `job` after it."""
+    place, rest = next_bit(job)
+    column, row = (job >> 20 & 255) * TILE + (place & 3), (job >> 28 & 255) * TILE + (place >> 2 & 3)
+    is_done = np.int64(rest & 0xFFFF == 0)
+    following = rest + (queue[np.uint32(at + 1)] - rest & -is_done)
+    return job >> 16 & 15, column, row, (job >> 36) + row * stride + column, at + is_done, following
 
 
 @kernel(**INLINE)
@@ -324,15 +311,11 @@ def _reach(setup: Array, lane: int, edge: int, column: Lanes, row: Lanes) -> Lan
 
 
 @kernel(**INLINE)
-def _fill_tile(
-    setup: Array, lane: int, column: int, row: int, depths: Array, codes: Array, start: int
-) -> None:
+def _fill_tile(setup: Array, lane: int, column: int, row: int, samples: Record) -> None:
     x, y = tile_centres(column, row)
     tint = ints(setup[_TINT * LANES + lane]) << 8 | ints(setup[(_TINT + 1) * LANES + lane]) << 24
     code = _light_at(setup, lane, 0, x, y) | _light_at(setup, lane, 1, x, y) << 16 | tint
     a, b = plane_at(setup, lane, 0, x, y), plane_at(setup, lane, 1, x, y)
     c, w = plane_at(setup, lane, 2, x, y), plane_at(setup, lane, 3, x, y)
     for sample in range(SAMPLES):
-        keep_nearer(
-            depths, codes, start + sample * LANES, nearness_at(setup, lane, sample, (a, b, c), w), code
-        )
+        keep_nearer(samples, sample, nearness_at(setup, lane, sample, (a, b, c), w), code)

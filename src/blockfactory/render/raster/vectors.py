@@ -1,12 +1,26 @@
 """Arithmetic on lanes and on triples of them, and the tile of pixels that lanes stand for."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
 from blockfactory.planner.compiled import kernel
 from blockfactory.planner.geometry import Array
-from blockfactory.render.raster.simd import INLINE, LANES, Lanes, fused, least, load, lowest_bit, most
+from blockfactory.render.raster.memory import load, store
+from blockfactory.render.raster.simd import (
+    INLINE,
+    LANES,
+    Lanes,
+    bits,
+    fused,
+    least,
+    least_halves,
+    lowest_bit,
+    most,
+    pick,
+    where,
+)
 
 type Triple = Any  # x, y, z or red, green, blue: a tuple of lanes or of scalars, or an array
 
@@ -21,11 +35,11 @@ TILE_X, TILE_Y = COUNTING % TILE, COUNTING // TILE  # each lane's place in a til
 _CENTRE_X, _CENTRE_Y = TILE_X + 0.5, TILE_Y + 0.5
 
 
-def aligned(count: int, dtype: type) -> Array:
-    """Zeros that start on a cache line, so that loading lanes never straddles two."""
-    memory: Array = np.zeros(count + LANES, dtype)
-    skip = -memory.ctypes.data % 64 // memory.itemsize
-    return memory[skip : skip + count]
+def aligned(count: int, dtype: Any, make: Callable[..., Array] = np.zeros) -> Array:
+    """A new array that starts on a cache line, so that loading lanes never straddles two."""
+    size = count * np.dtype(dtype).itemsize
+    memory = make(size + 64, np.uint8)
+    return memory[-memory.ctypes.data % 64 :][:size].view(dtype)
 
 
 @kernel(**INLINE)
@@ -115,3 +129,24 @@ def lowest(a: Lanes, b: Lanes, c: Lanes) -> Lanes:
 def highest(a: Lanes, b: Lanes, c: Lanes) -> Lanes:
     """The maximum of three values, in each lane."""
     return most(most(a, b), c)
+
+
+@kernel(**INLINE)
+def extent_of(columns: Lanes, rows: Lanes) -> tuple[int, int, int, int]:
+    """The least and the greatest of the columns, and then of the rows. All are from 0 to 65,535."""
+    pairs = columns | rows << 16
+    low, high = least_halves(pairs), 0xFFFFFFFF - least_halves(-1 - pairs)
+    return low & 0xFFFF, high & 0xFFFF, low >> 16, high >> 16
+
+
+@kernel(**INLINE)
+def filled_in(values: Lanes, known: Lanes) -> Lanes:
+    """Lanes that are not known, and will not count, get the value of one that is: tests then end early."""
+    return where(known, values, pick(values, lowest_bit(bits(known))))
+
+
+@kernel(**INLINE)
+def store_triple(array: Array, index: int, value: Triple) -> None:
+    """The reverse of `load_triple`."""
+    for k in range(3):
+        store(array, index + k * LANES, value[k])

@@ -5,7 +5,7 @@ from blockfactory.planner.geometry import Array
 from blockfactory.render.geometry.meshes import Meshes
 from blockfactory.render.raster.records import Record
 from blockfactory.render.raster.room import enclose
-from blockfactory.render.raster.simd import HOT, INLINE
+from blockfactory.render.raster.simd import HOT, INLINE, LANES
 from blockfactory.render.raster.triangles import draw_link
 from blockfactory.render.raster.vectors import TILE, Triple, dot, transform
 
@@ -17,6 +17,7 @@ def aim(views: Array, carrier: Array, mount: Array, focal: float, width: int, he
     """Fills the VIEW record of a camera that is mounted on a frame at the pose `carrier`."""
     view = views[0]
     view.focal, view.columns, view.rows = focal, -(-width // TILE), -(-height // TILE)
+    view.stride = -(-view.columns // LANES) * LANES
     for k in range(3):
         right, down, ahead = (
             dot(carrier[k], mount[:, 0]),
@@ -55,12 +56,13 @@ def draw_robot(
     views: Array,
     lights: Array,
     offsets: Array,
-    tiles: Array,
-    depths: Array,
-    codes: Array,
+    marks: Array,
+    slots: Array,
+    queue: Array,
     setup: Array,
     scratch: Array,
     first_link: int,
+    fresh: int,
     used: int,
 ) -> int:
     """Each link gets the coarsest level that is within `error` pixels of its full mesh.
@@ -77,20 +79,6 @@ def draw_robot(
             while tolerances[level] * view.focal > error * depth:
                 level -= 1
             first, end = spans[link, level, 0], spans[link, level, 1]
-            used = draw_link(
-                groups,
-                balls,
-                first,
-                end,
-                poses[link],
-                views,
-                lights,
-                offsets,
-                tiles,
-                depths,
-                codes,
-                setup,
-                scratch,
-                used,
-            )
+            target = views, lights, offsets, marks, slots, queue, setup, scratch
+            used = draw_link(groups, balls, first, end, poses[link], *target, fresh, used)
     return used

@@ -7,7 +7,8 @@ import numpy as np
 
 from blockfactory.planner.compiled import kernel
 from blockfactory.planner.geometry import Array
-from blockfactory.render.raster.simd import HOT, LANES, load, load_pixels, store, store_pixels
+from blockfactory.render.raster.memory import load, load_pixels, store, store_pixels
+from blockfactory.render.raster.simd import HOT, LANES
 
 
 def packed(rgb: Array) -> Array:
