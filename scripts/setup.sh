@@ -7,7 +7,8 @@ PATH="$PATH:$PWD/.tools/bin"
 install_uv() {
     wanted=$(grep -o '^uv==[^ ]*' constraints.txt)
     echo "Installing $wanted into .tools" >&2
-    python3 -m pip install --quiet --disable-pip-version-check --target .tools "$wanted" 2>/dev/null && return
+    python3 -m pip install --quiet --disable-pip-version-check --no-compile --target .tools "$wanted" 2>/dev/null &&
+        return
     if command -v curl >/dev/null; then
         curl -LsSf "https://astral.sh/uv/${wanted#uv==}/install.sh" | UV_UNMANAGED_INSTALL="$PWD/.tools/bin" sh
     fi
@@ -36,9 +37,9 @@ echo "Installing dependencies into .venv" >&2
 # Without a pip of its own, `pip install` in the activated environment would go to another Python.
 uv pip install --quiet --python .venv --constraints constraints.txt pip "$@"
 wait $!
-# No command imports these, and they are over half of all the source.
+# Commands import next to nothing of these, which are over half of all the source.
 unused='tests|pip|OpenGL|fontTools|pygments/lexers|scipy/(stats|signal|integrate|interpolate|io)|numba/cuda'
 unused="$unused|mujoco/(introspect|experimental|usd)|huggingface_hub/(cli|inference)|pydantic/v1"
 # Some packages hold templates that are no valid Python.
 find .venv/lib -name '*.py' | grep -Ev "/($unused)/" | tr '\n' '\0' |
-    xargs -0 -n 250 -P "$(getconf _NPROCESSORS_ONLN)" .venv/bin/python -S -W ignore -m compileall -qq || true
+    xargs -0 -n 100 -P "$(getconf _NPROCESSORS_ONLN)" .venv/bin/python -S -W ignore -m compileall -qq || true

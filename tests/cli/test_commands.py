@@ -113,7 +113,7 @@ def test_verify_tells_sound_from_damaged(smoke_dataset):
 def test_plan_makes_nothing(empty_cache):
     report = json.loads(run("plan", "smoke", "--episodes", 1000, "--json").stdout)
     assert [cell["episodes"] for cell in report["cells"]] == [250] * 4 and report["to_simulate"] == 1000
-    assert set(Path().rglob("*")) <= {Path("out")}
+    assert not list(Path().iterdir())
 
 
 def test_a_recipe_and_its_dataset_have_the_same_preview(smoke_dataset):
