@@ -47,7 +47,9 @@ class Lopsided(Rotate):
 def test_a_build_reports_a_real_skew_and_no_other(tmp_path, monkeypatch, empty_cache, capsys):
     monkeypatch.setitem(skills(), "lopsided", Lopsided)
     # A worker process could not import that class.
-    monkeypatch.setattr(pipeline, "make_all", lambda todo, cache, *_: local.make_all(todo, cache))
+    monkeypatch.setattr(
+        pipeline, "make_all", lambda todo, cache, _, *rest: local.make_all(todo, cache, None, *rest)
+    )
     recipe, out = parse(RECIPE), tmp_path / "out"
     report = building.run_build(recipe, out, 1, None, None)
     result = build_command.report(recipe, out, report)

@@ -11,7 +11,6 @@ import pytest
 
 from blockfactory import BlockfactoryError, build_dataset, load_recipe
 from blockfactory.build import pipeline
-from blockfactory.build.cache.store import Cache
 from blockfactory.build.executors.resources import BuildResources
 from blockfactory.build.pipeline import build_with
 from blockfactory.build.spec import specs
@@ -33,17 +32,6 @@ def earlier(smoke_dataset, tmp_path_factory):
     out = tmp_path_factory.mktemp("earlier") / "dataset"
     build_dataset(load_recipe("smoke", ["episodes=1"]), out, 1)
     return out
-
-
-@pytest.fixture
-def full_cache(smoke_dataset, tmp_path, monkeypatch):
-    """A test's own copy of the entries of `smoke`."""
-    shared, own = Cache(), Cache(tmp_path / "cache")
-    for spec in specs(load_recipe("smoke")):
-        for key in spec.cache_keys():
-            own.receive(key, shared.export(key))
-    monkeypatch.setenv("BLOCKFACTORY_CACHE", str(own.root))
-    return own
 
 
 @pytest.fixture

@@ -56,7 +56,9 @@ def test_a_datasets_actions_give_its_observations_and_succeed(tmp_path, monkeypa
         ClipEncoder, "add_packed", lambda self, picture: pictures.append(picture.copy()) or add(self, picture)
     )
     monkeypatch.setenv("BLOCKFACTORY_CACHE", str(tmp_path / "cache"))
-    monkeypatch.setattr(pipeline, "make_all", lambda todo, cache, *_: workers.make_all(todo, cache))
+    monkeypatch.setattr(
+        pipeline, "make_all", lambda todo, cache, _, *rest: workers.make_all(todo, cache, None, *rest)
+    )
     build_dataset(recipe, tmp_path / "out", 1)
     (episode,) = read_episodes(tmp_path / "out")
     frames = pq.read_table(next(tmp_path.glob("out/data/*/*"))).to_pylist()

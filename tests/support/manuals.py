@@ -65,7 +65,9 @@ def follow(markdown, names=None, save_checkpoint=False):
 def blockfactory(arguments):
     with pytest.MonkeyPatch.context() as patch:
         # Starting a worker takes longer than these builds.
-        patch.setattr(pipeline, "make_all", lambda todo, cache, *_: local.make_all(todo, cache))
+        patch.setattr(
+            pipeline, "make_all", lambda todo, cache, _, *rest: local.make_all(todo, cache, None, *rest)
+        )
         patch.setattr("blockfactory.runtime.processes.preload_workers", lambda: None)
         result = CliRunner().invoke(app, arguments, catch_exceptions=False)
     assert result.exit_code == 0, result.output

@@ -10,6 +10,7 @@ from itertools import islice
 from pathlib import Path
 
 from blockfactory.build.cache.receipt import Receipt, is_made_here
+from blockfactory.build.cache.rows import RowCache
 from blockfactory.build.cache.scratch import Todo, scratch_batch_size, uncached
 from blockfactory.build.cache.store import Cache
 from blockfactory.build.coverage import measure_coverage
@@ -32,7 +33,6 @@ from blockfactory.dataset.reader import read_recipe
 from blockfactory.dataset.summary import DatasetSummary
 from blockfactory.dataset.verify.files import verify_dataset
 from blockfactory.dataset.write.loadable import check_loadable
-from blockfactory.dataset.write.prepared import Preparer
 from blockfactory.dataset.write.replacing import Replacement
 from blockfactory.dataset.write.writer import write_dataset
 from blockfactory.episode import Episode
@@ -117,6 +117,7 @@ def build_with(
 
     effort, lengths = Effort(), Lengths(read_rows(base, catalog_files(base)) if base else ())
     is_large = (recipe.episodes - kept) * recipe.renders_per_episode >= _MANY_RENDERS
+    rows = RowCache(recipe)
     workers = Workers(resources.workers, in_use=is_large and resources.workers > 1)
 
     def todo() -> Iterator[EpisodeSpec]:
@@ -125,9 +126,7 @@ def build_with(
     def produce(todo: Todo, cache: Cache, progress: Progress) -> Generator[Made]:
         effort.add(fill_cache(recipe, todo, resources, cache, progress))
         with closing(through_ray(resources.ray, recipe, todo, cache, progress, effort)) as ready:
-            yield from make_all(
-                ready, cache, None if resources.in_process else workers, Preparer(recipe).prepare, check
-            )
+            yield from make_all(ready, cache, None if resources.in_process else workers, rows, check)
 
     def frames_of(cache: Cache, some: list[EpisodeSpec]) -> Iterator[int]:
         with closing(produce(lambda: some, cache, progress)) as made:
@@ -153,7 +152,7 @@ def build_with(
         closing(
             make(todo, cache)
             if keep_cache
-            else uncached(make, todo, folder, scratch_batch_size(resources, recipe), measure)
+            else uncached(make, todo, rows, folder, scratch_batch_size(resources, recipe), measure)
         ) as made,
     ):
         check_room(recipe, out, cache if keep_cache else None, kept)

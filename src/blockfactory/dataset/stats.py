@@ -16,6 +16,7 @@ from blockfactory.render.video.lossless import levels_of
 
 QUANTILES = {"q01": 0.01, "q10": 0.10, "q50": 0.50, "q90": 0.90, "q99": 0.99}
 STAT_NAMES = ("min", "max", "mean", "std", "count", *QUANTILES)
+BLOCK_ROWS = 8192  # a `Distribution` sums by blocks, so their size decides the last digit
 
 type Stats = dict[str, Array]
 
@@ -82,7 +83,7 @@ def image_stats(histogram: Array, frames: int) -> Stats:
 class Distribution:
     """All values of one column. They wait in a scratch file, in blocks that are read one axis at a time."""
 
-    def __init__(self, scratch: IO[bytes], block_rows: int = 8192, sort_limit: int = 1 << 19) -> None:
+    def __init__(self, scratch: IO[bytes], block_rows: int = BLOCK_ROWS, sort_limit: int = 1 << 19) -> None:
         self._scratch, self._block_rows, self._sort_limit = scratch, block_rows, sort_limit
         self._pending: list[Array] = []
         self._pending_rows = self._rows = 0

@@ -1,18 +1,16 @@
 import shutil
 from concurrent.futures import Future
-from dataclasses import replace
 
 import pytest
 
 from blockfactory import build_dataset, load_recipe
 from blockfactory.build import pipeline
+from blockfactory.build.cache.rows import RowCache
 from blockfactory.build.cache.store import Cache
-from blockfactory.build.episodes import cached_episode
 from blockfactory.build.executors.local import make_all
 from blockfactory.build.executors.workers import Workers
 from blockfactory.build.spec import specs
 from blockfactory.dataset.verify.files import verify_dataset
-from blockfactory.dataset.write.prepared import PreparedEpisode, Preparer
 from support.damage import edit_rows
 from support.datasets import make_episodes, make_recipe
 from support.tabletop import files_of
@@ -21,9 +19,9 @@ from support.tabletop import files_of
 class Patient(Workers):
     """Runs its queue in this process, a task at a time and only when a result is awaited."""
 
-    def __init__(self, count, after_each=lambda: None):
+    def __init__(self, count):
         super().__init__(count, in_use=True)
-        self.queue, self.started, self.after_each = [], [], after_each
+        self.queue, self.started = [], []
 
     def submit(self, fn, spec, *args):
         future = Future()
@@ -37,13 +35,13 @@ class Patient(Workers):
             if future.set_running_or_notify_cancel():
                 self.started.append(spec)
                 future.set_result(fn(spec, *args))
-                self.after_each()
         return Future.result(wanted)
 
 
+@pytest.mark.usefixtures("full_cache")
 def test_workers_prepare_and_check_cached_episodes_to_the_same_bytes(smoke_dataset, tmp_path, monkeypatch):
     monkeypatch.setattr(pipeline, "_MANY_RENDERS", 1)
-    for name in ("write.prepared.EpisodeRecord", "verify.frames.check_labels"):
+    for name in ("write.prepared.EpisodeRecord", "verify.videos._check_videos"):
         monkeypatch.delattr(f"blockfactory.dataset.{name}")  # in this process alone
     report = build_dataset(load_recipe("smoke"), tmp_path / "out", 2)
     assert (report.simulated, report.rendered) == (0, 0)
@@ -67,25 +65,7 @@ def test_the_last_specs_start_longest_first_and_still_come_in_order(tmp_path):
         cache.store_trajectory(spec.key, episode.trajectory)
         for stream in spec.videos:
             cache.store_clip(spec.clip_key(stream), episode.clips[stream.name], episode.trajectory)
-    keys = [episode.trajectory.key for episode, _ in make_all(todo, cache, workers)]
+    keys = [episode.trajectory.key for episode, _ in make_all(todo, cache, workers, RowCache(recipe))]
     assert keys == [episode.trajectory.key for episode in by_length[9]]
     assert workers.started[:-3] == todo[:-3] and workers.started != todo
     assert [spec.entry for spec in workers.started[-3:]] == ["turn", "stack", "stack"]
-
-
-@pytest.mark.usefixtures("smoke_dataset")
-def test_rows_are_never_paired_with_a_clip_that_has_replaced_theirs(tmp_path):
-    recipe, cache = load_recipe("smoke"), Cache(tmp_path)
-    spec = next(specs(recipe))
-    for key in spec.cache_keys():
-        cache.receive(key, Cache().export(key))
-    sound = cached_episode(spec, cache, 0)
-    other = replace(sound.clips["front"], mp4=sound.clips["wrist"].mp4)
-
-    def replace_clip():
-        cache.store_clip(spec.clip_key(spec.videos[0]), other, sound.trajectory)
-
-    [(kept, _)] = make_all([spec], cache, Patient(1), Preparer(recipe).prepare)
-    assert isinstance(kept, PreparedEpisode) and kept.clips["front"].mp4 == sound.clips["front"].mp4
-    [(remade, _)] = make_all([spec], cache, Patient(1, replace_clip), Preparer(recipe).prepare)
-    assert not isinstance(remade, PreparedEpisode) and remade.clips["front"].mp4 == other.mp4

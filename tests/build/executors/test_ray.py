@@ -89,7 +89,7 @@ def textured(tmp_path_factory):
 
 
 def entries(cache):
-    return len(list(cache.rglob("*.entry")))
+    return sum("rows" not in path.parts for path in cache.rglob("*.entry"))
 
 
 def test_a_node_that_is_removed_in_mid_build_changes_no_byte(head, textured, empty_cache, tmp_path):

@@ -50,7 +50,9 @@ def hub(tmp_path, monkeypatch):
         monkeypatch.setattr(module, "time", SimpleNamespace(**vars(time) | {"sleep": hub.waits.append}))
     # Starting a worker takes longer than these builds, and it would not run the code that a test changes.
     for module in (pipeline, samples):
-        monkeypatch.setattr(module, "make_all", lambda todo, cache, *_: local.make_all(todo, cache))
+        monkeypatch.setattr(
+            module, "make_all", lambda todo, cache, _, *rest: local.make_all(todo, cache, None, *rest)
+        )
     monkeypatch.setattr(preview, "_gif", _gif_once)
     monkeypatch.chdir(tmp_path)
     yield hub

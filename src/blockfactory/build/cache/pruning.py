@@ -15,7 +15,7 @@ import numpy as np
 from blockfactory.build.cache.store import LAYOUT, PARTIALS, SUFFIX
 from blockfactory.errors import BlockfactoryError
 
-KINDS = ("trajectories", "clips", "receipts", "outdated")
+KINDS = ("trajectories", "clips", "rows", "receipts", "outdated")
 
 _HEX, _PLATFORM = "[0-9a-f]{32}", r"[^/]+-[0-9a-f]{6}"
 _OLD_LAYOUT = "v4"  # which no build reads
@@ -25,6 +25,7 @@ _PLACES = [
     for kind, folder, name in (
         ("trajectories", rf"{LAYOUT}/{_PLATFORM}/trajectories/{_HEX}/\d+", rf"\d{{1,3}}\{SUFFIX}"),
         ("clips", rf"{LAYOUT}/{_PLATFORM}/clips/{_HEX}/\d+", rf"\d{{1,3}}\{SUFFIX}"),
+        ("rows", rf"{LAYOUT}/{_PLATFORM}/rows/{_HEX}/\d+", rf"\d{{1,3}}\{SUFFIX}"),
         ("receipts", rf"{LAYOUT}/{_PLATFORM}/datasets/{_HEX}/0", rf"0\{SUFFIX}"),
         ("outdated", rf"{_OLD_LAYOUT}/{_PLATFORM}/(trajectories|clips|datasets)/{_HEX}/\d+", r"\d{1,3}\.npz"),
         ("outdated", f"{PARTIALS}|{_OLD_LAYOUT}/partial", "(?!)"),

@@ -7,6 +7,7 @@ from functools import partial
 from itertools import batched
 from pathlib import Path
 
+from blockfactory.build.cache.rows import RowCache
 from blockfactory.build.cache.store import Cache, Scratch
 from blockfactory.build.executors.local import Made
 from blockfactory.build.executors.resources import BuildResources
@@ -34,6 +35,7 @@ def scratch_batch_size(resources: BuildResources, recipe: Recipe) -> int | None:
 def uncached(
     make: Callable[[Todo, Cache], Generator[Made]],
     todo: Todo,
+    rows: RowCache,
     folder: Path,
     batch_size: int | None,
     first: Callable[[Cache], None] = lambda cache: None,
@@ -54,7 +56,7 @@ def uncached(
                 if episode.render == 0:
                     spec = next(specs)
                 if episode.render == spec.renders - 1:
-                    for key in spec.cache_keys():
+                    for key in (*spec.cache_keys(), *rows.cache_keys(spec)):
                         cache.discard(key)
                 yield episode, effort
     shutil.rmtree(cache.root, ignore_errors=True)

@@ -1,4 +1,4 @@
-"""Trajectories and clips on disk, each in a file named for its key.
+"""Trajectories, clips and rows on disk, each in a file named for its key.
 
 A key is SERIES/RANK. A series, such as one cell's trajectories or one camera's clips of them, has a folder
 for each thousand ranks. So folders stay small, and a few listings show all that is there.
@@ -68,34 +68,41 @@ class Cache:
                 found[number, [_PLACES.get(name, _FOLDER_SIZE) for name in names]] = True
         return found[:, :-1].ravel()[:count]
 
+    def entry(self, key: str) -> Entry | None:
+        """What was stored, or None if it is missing or damaged."""
+        return unpacked(key, self.read_entry(key))
+
+    def store(self, key: str, entry: Entry) -> None:
+        self.write_entry(key, packed(key, entry))
+
     def trajectory(self, key: str) -> Trajectory | None:
         """The stored trajectory, or None if it is missing or damaged."""
-        if (entry := self._read(key)) is None:
+        if (entry := self.entry(key)) is None:
             return None
         parsed = {"scene": Scene.from_json(entry.about["scene"]), "failures": tuple(entry.about["failures"])}
-        return Trajectory(**(entry.about | parsed), **entry.arrays)
+        return Trajectory(**{**entry.about, **parsed, **entry.arrays})
 
     def store_trajectory(self, key: str, trajectory: Trajectory) -> None:
         about = {name: value for name, value in vars(trajectory).items() if name not in _ARRAYS}
         arrays = {name: getattr(trajectory, name) for name in _ARRAYS}
-        self._write(key, Entry(about | {"scene": trajectory.scene.to_json()}, arrays))
+        self.store(key, Entry(about | {"scene": trajectory.scene.to_json()}, arrays))
 
     def clip(self, key: str, trajectory: Trajectory) -> Clip | None:
         """The stored clip, if it shows exactly this trajectory: a GPU may simulate a lost one differently."""
-        if (entry := self._read(key)) is None or entry.about != _checksum(trajectory):
+        if (entry := self.entry(key)) is None or entry.about != _checksum(trajectory):
             return None
         labels = dict(entry.arrays)
         return Clip(entry.content, labels.pop("histogram"), labels)
 
     def store_clip(self, key: str, clip: Clip, trajectory: Trajectory) -> None:
-        self._write(key, Entry(_checksum(trajectory), {"histogram": clip.histogram, **clip.labels}, clip.mp4))
+        self.store(key, Entry(_checksum(trajectory), {"histogram": clip.histogram, **clip.labels}, clip.mp4))
 
     def note(self, key: str) -> Any:
         """The JSON value that was stored, or None."""
-        return entry.about if (entry := self._read(key)) else None
+        return entry.about if (entry := self.entry(key)) else None
 
     def store_note(self, key: str, value: Any) -> None:
-        self._write(key, Entry(value))
+        self.store(key, Entry(value))
 
     def export(self, key: str) -> bytes | None:
         """An undamaged entry as bytes, for `receive` on another machine; else None."""
@@ -161,12 +168,6 @@ class Cache:
             f"cannot write to the cache in {self.root}: {error.strerror}."
             f" {first} BLOCKFACTORY_CACHE to use another folder."
         )
-
-    def _read(self, key: str) -> Entry | None:
-        return unpacked(key, self.read_entry(key))
-
-    def _write(self, key: str, entry: Entry) -> None:
-        self.write_entry(key, packed(key, entry))
 
 
 class Scratch(Cache):

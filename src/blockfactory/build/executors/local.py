@@ -5,12 +5,13 @@ import pickle
 from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import Future
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import lru_cache
 from itertools import islice
 
+from blockfactory.build.cache.rows import RowCache
 from blockfactory.build.cache.store import Cache
-from blockfactory.build.episodes import Effort, cached_clips, cached_episode, is_cached, make_episode
+from blockfactory.build.episodes import Effort, cached_episode, is_cached, make_episode
 from blockfactory.build.executors.workers import Workers
 from blockfactory.build.spec import EpisodeSpec
 from blockfactory.episode import Episode, Trajectory
@@ -19,26 +20,26 @@ _AHEAD = 8  # specs in flight for each worker: enough that one long episode idle
 _LAST = 3  # specs for each worker that start longest first, at the end
 
 type Made = tuple[Episode, Effort]
-type Finish = Callable[[Episode, str], Episode]  # it gets the episode's name too, for errors
 
 
 def make_all(
     specs: Iterable[EpisodeSpec],
     cache: Cache,
     workers: Workers | None = None,
-    finish: Finish | None = None,
+    rows: RowCache | None = None,
     check: Callable[[], None] = lambda: None,
 ) -> Generator[Made]:
-    """Yields each render of each spec, in order. A worker passes those that it handles through `finish`.
+    """Yields each render of each spec, in order; with `rows`, prepared for the writer.
 
     With no workers it makes them in this process, where nothing can replace it if it dies or hangs.
     `check` is called before any episode is awaited, when the workers have plenty to do.
     """
     if workers is None:
         check()
-        yield from (make_episode(spec, cache, render) for spec in specs for render in range(spec.renders))
+        for spec in specs:
+            yield from _renders(spec, cache, rows)
         return
-    window, specs = _Window(workers, cache, finish), iter(specs)
+    window, specs = _Window(workers, cache, rows), iter(specs)
     for spec in islice(specs, workers.count * _AHEAD):
         window.add(spec)
     check()
@@ -51,33 +52,27 @@ def make_all(
         yield from window.oldest()
 
 
-@dataclass(frozen=True)
-class _Sent:
-    """One render, as a worker sends it. Its clips are large, so they go by way of the cache."""
-
-    episode: Episode
-    clip_bytes: dict[str, int]
-    effort: Effort
-
-
 @dataclass
 class _Pending:
     spec: EpisodeSpec
-    future: Future[list[_Sent]] | None
+    future: Future[Effort] | None
 
 
 class _Window:
-    """The specs in flight. Workers fill the cache, and this process only reads it."""
+    """The specs in flight. Workers fill the cache, and this process reads it."""
 
-    def __init__(self, workers: Workers, cache: Cache, finish: Finish | None) -> None:
+    def __init__(self, workers: Workers, cache: Cache, rows: RowCache | None) -> None:
         self.pending: deque[_Pending] = deque()
-        self._workers, self._cache, self._finish = workers, cache, pickle.dumps(finish)
+        self._workers, self._cache, self._rows, self._pickled_rows = workers, cache, rows, pickle.dumps(rows)
+        self._trusts_cache = True
         self._lengths: dict[str, tuple[int, int]] = {}  # by entry, its frames and episodes so far
 
     def add(self, spec: EpisodeSpec) -> None:
         spec.cache_keys()  # they go to the worker with the spec, which spares it the fingerprints
-        is_read_here = not self._workers.in_use and is_cached(spec, self._cache)
-        self.pending.append(_Pending(spec, None if is_read_here else self._submit(spec)))
+        is_done = self._trusts_cache and is_cached(spec, self._cache)
+        if is_done and self._rows and self._workers.in_use:
+            is_done = all(map(self._cache.has, self._rows.cache_keys(spec)))
+        self.pending.append(_Pending(spec, None if is_done else self._submit(spec)))
 
     def start_longest_first(self) -> None:
         """Queues the last specs again, so that no worker begins a long one as the others run out."""
@@ -88,32 +83,22 @@ class _Window:
 
     def oldest(self) -> Iterator[Made]:
         oldest = self.pending.popleft()
-        spec, sent = oldest.spec, oldest.future.result() if oldest.future else None
+        spec, effort = oldest.spec, oldest.future.result() if oldest.future else Effort()
         shown: Trajectory | None = None  # all renders must show the same one, and a GPU cannot repeat it
         for render in range(spec.renders):
-            effort = sent[render].effort if sent else Effort()
-            if sent:
-                episode = self._with_clips(spec, sent[render], shown)
-            else:
-                episode = cached_episode(spec, self._cache, render, shown)
-            if episode is None:
-                episode = self._remade(spec, render, shown, effort)
-            shown = episode.trajectory
-            yield episode, effort
+            episode = cached_episode(spec, self._cache, render, shown)
+            episode = episode or self._remade(spec, render, shown, effort)
+            yield self._rows.prepared(spec, episode, self._cache) if self._rows else episode, effort
+            shown, effort = episode.trajectory, Effort()
+        assert shown
         frames, count = self._lengths.get(spec.entry, (0, 0))
-        self._lengths[spec.entry] = frames + episode.trajectory.frames, count + 1
-
-    def _with_clips(self, spec: EpisodeSpec, sent: _Sent, shown: Trajectory | None) -> Episode | None:
-        """None unless the cache still has the clips that the worker saw."""
-        episode = sent.episode
-        clips = cached_clips(spec, episode.render, shown or episode.trajectory, self._cache)
-        is_same = {name: len(clip.mp4) for name, clip in clips.items()} == sent.clip_bytes
-        return replace(episode, clips=clips) if is_same else None
+        self._lengths[spec.entry] = frames + shown.frames, count + 1
 
     def _remade(self, spec: EpisodeSpec, render: int, shown: Trajectory | None, effort: Effort) -> Episode:
-        """A worker sends it whole, as the cache may be pruned as fast as it is filled."""
+        """A worker sends it back whole, as the cache may be pruned as fast as it is filled."""
         future = self._workers.submit(make_episode, spec, self._cache, render, shown)
-        # One damaged entry suggests more, so the workers check the other specs in parallel.
+        # One damaged entry suggests more, so from here on the workers check every spec in parallel.
+        self._trusts_cache = False
         for each in self.pending:
             each.future = each.future or self._submit(each.spec)
         episode, its_effort = future.result()
@@ -124,20 +109,26 @@ class _Window:
         frames, count = self._lengths.get(spec.entry, (math.inf, 1))
         return frames / count
 
-    def _submit(self, spec: EpisodeSpec) -> Future[list[_Sent]]:
-        return self._workers.submit(_into_cache, spec, self._cache, self._finish)
+    def _submit(self, spec: EpisodeSpec) -> Future[Effort]:
+        return self._workers.submit(_into_cache, spec, self._cache, self._pickled_rows)
 
 
-_loaded = lru_cache(1)(pickle.loads)  # a build sends the same `finish` with every spec
+_unpickled = lru_cache(1)(pickle.loads)  # a build sends the same with every spec
 
 
-def _into_cache(spec: EpisodeSpec, cache: Cache, pickled_finish: bytes) -> list[_Sent]:
-    finish, sent, shown = _loaded(pickled_finish), [], None
+def _into_cache(spec: EpisodeSpec, cache: Cache, pickled_rows: bytes) -> Effort:
+    total = Effort()
+    for _, effort in _renders(spec, cache, _unpickled(pickled_rows)):
+        total.add(effort)
+    return total
+
+
+def _renders(spec: EpisodeSpec, cache: Cache, rows: RowCache | None) -> Iterator[Made]:
+    shown = None
     for render in range(spec.renders):
         episode, effort = make_episode(spec, cache, render, shown)
-        shown, sizes = episode.trajectory, {name: len(clip.mp4) for name, clip in episode.clips.items()}
-        if finish:
+        shown = episode.trajectory
+        if rows:
             with effort.stage("assemble"):
-                episode = finish(episode, str(spec))
-        sent.append(_Sent(replace(episode, clips={}), sizes, effort))
-    return sent
+                episode = rows.prepared(spec, episode, cache)
+        yield episode, effort

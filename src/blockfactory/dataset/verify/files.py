@@ -1,9 +1,7 @@
 """Checks a dataset's files: against their hashes, and against what LeRobot will make of them."""
 
-from collections.abc import Callable
 from concurrent.futures import Executor
 from contextlib import ExitStack, closing
-from functools import partial
 from pathlib import Path
 
 from blockfactory.dataset.assets import check_assets
@@ -38,7 +36,7 @@ from blockfactory.dataset.verify.holdout import check_holdouts
 from blockfactory.dataset.verify.meta import check_card, check_info, check_recipe, check_shown, check_tasks
 from blockfactory.dataset.verify.recordings import check_recordings
 from blockfactory.dataset.verify.stats import check_exported_stats, read_stats
-from blockfactory.dataset.verify.videos import check_videos
+from blockfactory.dataset.verify.videos import video_faults
 from blockfactory.errors import InputError
 from blockfactory.recipe.load import parse_stored
 from blockfactory.runtime.processes import Inline
@@ -61,7 +59,7 @@ def verify_dataset(
     folder for a temporary copy of the numeric columns, in place of the system's. A dataset that
     blockfactory did not write is checked against LeRobot's format alone.
 
-    A build lends its `workers` for the longest checks, and the `hashes` that it has computed.
+    A build lends its `workers` to check the videos meanwhile, and the `hashes` that it has computed.
     """
     folder = Path(folder)
     try:
@@ -133,17 +131,18 @@ def _check_meaning(
             check_catalog_file(folder, name, info, faults)
     if faults.count > before:
         return
-    checks = [partial(check_frames, folder, catalog, info, tasks, stats, recipe, version, scratch)]
-    for key in video_keys(info.features):
-        checks.append(partial(check_videos, folder, catalog, info, key, stats.get(key), decode))
-    running = [workers.submit(_faults_of, check) for check in checks]
+    videos = [
+        workers.submit(video_faults, folder, catalog, info, key, stats.get(key), decode)
+        for key in video_keys(info.features)
+    ]
     used = check_catalog(folder, catalog, info, recipe, build, faults)
     for name in names:
         if name not in used and _is_shard(name):
             faults.add(f"{name}: is a stale file, to which no episode points")
     if recipe:
         check_holdouts(read_rows(folder, catalog), recipe, faults)
-    for future in running:
+    check_frames(folder, catalog, info, tasks, stats, recipe, version, faults, scratch)
+    for future in videos:
         faults.extend(future.result())
     if decode and not faults.count:
         for index, (record, digest) in enumerate(
@@ -151,13 +150,6 @@ def _check_meaning(
         ):
             if record.digest != digest:
                 faults.add(f"episode {index}: its digest is not that of what it records")
-
-
-def _faults_of(check: Callable[[Faults], None]) -> Faults:
-    faults = Faults()
-    with faults.reading("the dataset"):
-        check(faults)
-    return faults
 
 
 def _is_shard(name: str) -> bool:

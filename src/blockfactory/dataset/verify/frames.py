@@ -4,6 +4,7 @@ import json
 import tempfile
 from bisect import bisect
 from collections.abc import Iterator, Mapping
+from concurrent.futures import Executor, Future, ThreadPoolExecutor
 from itertools import accumulate, groupby, pairwise
 from pathlib import Path
 
@@ -45,8 +46,8 @@ def check_frames(
     stats: Mapping[str, Stats],
     recipe: Recipe | None,
     version: int,
-    scratch_folder: Path | None,
     faults: Faults,
+    scratch_folder: Path | None,
 ) -> None:
     """Checks every episode's rows, and the stored statistics of the numeric columns.
 
@@ -98,7 +99,7 @@ def _episodes(folder: Path, rows: Iterator[Row], info: Info, faults: Faults) -> 
         if name in seen:  # the pointers are out of order, which has been said
             continue
         seen.add(name)
-        with faults.reading(name), open_data(folder, name) as file:
+        with faults.reading(name), open_data(folder, name) as file, ThreadPoolExecutor(1) as reader:
             for column in file.schema.names:
                 if column not in schema.names:
                     faults.add(f"{name}: has the column {column}, which {INFO} does not declare")
@@ -106,7 +107,7 @@ def _episodes(folder: Path, rows: Iterator[Row], info: Info, faults: Faults) -> 
                 continue
             if (groups := _row_groups(file, name, faults)) is None:
                 continue
-            frames = _Frames(file, schema.names)
+            frames = _Frames(file, schema.names, reader)
             for row in in_file:
                 index = row["episode_index"]
                 if (group := groups.pop(index, None)) is None:
@@ -125,25 +126,34 @@ def _episodes(folder: Path, rows: Iterator[Row], info: Info, faults: Faults) -> 
 
 
 class _Frames:
-    """A file's row groups, read several at a time because each read has a high fixed cost."""
+    """A file's row groups, read several at a time because each read has a high fixed cost.
 
-    def __init__(self, file: DataFile, names: list[str]) -> None:
+    The `reader` decodes the next ones meanwhile, which needs no interpreter lock.
+    """
+
+    def __init__(self, file: DataFile, names: list[str], reader: Executor) -> None:
         self.lengths = file.lengths
-        self._file, self._names = file, names
+        self._file, self._names, self._reader = file, names, reader
         self._starts = list(accumulate(self.lengths, initial=0))
-        self._held = range(0)
+        self._held, self._next = range(0), self._read_from(0)
 
     def of(self, group: int) -> tuple[Columns, pa.Array | None]:
         """Its columns, and apart from them its subtasks."""
         if group not in self._held:
-            end = bisect(self._starts, self._starts[group] + _BATCH_ROWS, group, len(self.lengths))
-            self._held = range(group, end)
-            table = self._file.read(self._held, self._names)
+            groups, reading = self._next if group in self._next[0] else self._read_from(group)
+            table = reading.result()
+            self._held, self._next = groups, self._read_from(groups.stop)
             self._columns = {key: to_numpy(table[key]) for key in self._names if key != SUBTASKS}
             self._subtasks = table[SUBTASKS].combine_chunks() if SUBTASKS in self._names else None
         rows = slice(*(self._starts[each] - self._starts[self._held.start] for each in (group, group + 1)))
         columns = {key: values[rows] for key, values in self._columns.items()}
         return columns, None if self._subtasks is None else self._subtasks[rows]
+
+    def _read_from(self, group: int) -> tuple[range, Future[pa.Table]]:
+        groups = range(
+            group, bisect(self._starts, self._starts[group] + _BATCH_ROWS, group, len(self.lengths))
+        )
+        return groups, self._reader.submit(self._file.read, groups, self._names)
 
 
 def _row_groups(file: DataFile, name: str, faults: Faults) -> dict[int, int] | None:

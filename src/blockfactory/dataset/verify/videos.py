@@ -25,10 +25,19 @@ _FULL_RANGE = 2  # FFmpeg's AVCOL_RANGE_JPEG
 _BT601 = (2, 5, 6)  # FFmpeg's colour spaces: unspecified, which is read as BT.601, and its two names
 
 
-def check_videos(
+def video_faults(
+    folder: Path, catalog: list[str], info: Info, key: str, stats: Stats | None, decode: bool
+) -> Faults:
+    """Checks all files of the video `key`. With `decode`, also their pictures against the statistics."""
+    faults = Faults()
+    with faults.reading("the dataset"):
+        _check_videos(folder, catalog, info, key, stats, decode, faults)
+    return faults
+
+
+def _check_videos(
     folder: Path, catalog: list[str], info: Info, key: str, stats: Stats | None, decode: bool, faults: Faults
 ) -> None:
-    """Checks all files of the video `key`. With `decode`, also their pictures against the statistics."""
     check = PictureCheck if info.features[key].video_kind == "color" else LosslessCheck
     pictures, seen, small = check(key, info.features[key], faults), set(), 0
     first_extradata = None

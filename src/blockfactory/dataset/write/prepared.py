@@ -5,11 +5,13 @@ from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
+import pyarrow as pa
 
-from blockfactory.dataset.columns import COUNTERS
-from blockfactory.dataset.features import CAMERA_LABELS, features
+from blockfactory.dataset.columns import COUNTERS, subtask_column
+from blockfactory.dataset.features import CAMERA_LABELS, SUBTASKS, data_schema, features
 from blockfactory.dataset.record import EpisodeRecord
 from blockfactory.dataset.stats import NumericAxes, Stats, stat_block
+from blockfactory.dataset.tables import to_table
 from blockfactory.dataset.videos import track_of
 from blockfactory.episode import Episode, video_streams
 from blockfactory.errors import BlockfactoryError
@@ -23,9 +25,9 @@ class Rows:
     """What the tables hold of one episode, apart from its place in them."""
 
     labels: Mapping[str, Any]  # a record's, and its `digest`
-    columns: Mapping[str, Array]
+    frames: pa.RecordBatch  # the writer fills in the COUNTERS
     picture_stats: Mapping[str, Stats]
-    stats: Array  # the `stat_block` of the numeric columns, without the COUNTERS
+    stats: Array  # the `stat_block` of the numeric columns, to which it adds theirs
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,6 +42,7 @@ class Preparer:
 
     def __init__(self, recipe: Recipe) -> None:
         self._recipe, self._features = recipe, features(recipe)
+        self.schema = data_schema(self._features)
         self._clips = sorted(stream.name for stream in video_streams(recipe.cameras, recipe.include))
         self._axes = NumericAxes({key: each for key, each in self._features.items() if key not in COUNTERS})
 
@@ -57,7 +60,11 @@ class Preparer:
             for key, mp4 in record.clips.items()
         }
         labels = {**record.labels, "digest": record.digest_with(tracks)}
-        return Rows(labels, record.columns, record.picture_stats, stat_block(axes))
+        columns = {**record.columns, **dict.fromkeys(COUNTERS, np.zeros(frames, np.int64))}
+        if SUBTASKS in self._features:
+            columns[SUBTASKS] = subtask_column(columns)
+        [batch] = to_table(columns, self.schema).to_batches()
+        return Rows(labels, batch, record.picture_stats, stat_block(axes))
 
     def _check(self, episode: Episode, name: str) -> None:
         trajectory = episode.trajectory

@@ -5,19 +5,20 @@ import tempfile
 from collections.abc import Iterable, Mapping
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack, closing
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pyarrow as pa
 from pydantic import RootModel
 
 from blockfactory.dataset.assets import write_assets
 from blockfactory.dataset.card.text import dataset_card
 from blockfactory.dataset.catalog import CatalogWriter
-from blockfactory.dataset.columns import COUNTERS, counter_columns, instructions_of, subtask_column
+from blockfactory.dataset.columns import COUNTERS, counter_columns, instructions_of
 from blockfactory.dataset.extras import WHOLE_INFO, DataShards, shown_columns, shown_info, shown_keys
 from blockfactory.dataset.features import (
-    SUBTASKS,
     describe,
     features,
     has_shown_stats,
@@ -27,10 +28,18 @@ from blockfactory.dataset.hashes import FileHashes
 from blockfactory.dataset.layout import CARD, HISTOGRAMS, INFO, RECIPE, STATS, TASKS, ShardLimits
 from blockfactory.dataset.manifest import read_json, write_build, write_json
 from blockfactory.dataset.normalisation import NORMALISED, EpisodeWidener, widened
-from blockfactory.dataset.stats import STAT_NAMES, Distribution, NumericAxes, Stats, image_stats, stat_block
+from blockfactory.dataset.stats import (
+    BLOCK_ROWS,
+    STAT_NAMES,
+    Distribution,
+    NumericAxes,
+    Stats,
+    image_stats,
+    stat_block,
+)
 from blockfactory.dataset.stored import stored_records
 from blockfactory.dataset.summary import DatasetSummary, Tally
-from blockfactory.dataset.tables import to_table, write_tasks
+from blockfactory.dataset.tables import to_arrow, to_numpy, write_tasks
 from blockfactory.dataset.videos import VideoShards
 from blockfactory.dataset.write.prepared import PreparedEpisode, Preparer, Rows
 from blockfactory.episode import Episode, goals_by_frame
@@ -105,9 +114,9 @@ class _Assembly:
         resources.callback(self._catalog.close)
         for videos in self._videos.values():
             resources.callback(videos.close)
-        # Parquet is encoded without the interpreter lock, while this thread goes on to the next episode.
-        self._encoder = resources.enter_context(ThreadPoolExecutor(1))
-        self._encoding: Future[None] = self._encoder.submit(lambda: None)
+        # Writing files needs little of the interpreter, so this thread goes on to the next episode meanwhile.
+        self._writer = resources.enter_context(ThreadPoolExecutor(1))
+        self._writing: Future[None] = self._writer.submit(lambda: None)
         # Beside the dataset, since the system's temporary folder may be held in memory.
         scratch = resources.enter_context(tempfile.TemporaryFile(dir=folder))  # noqa: SIM115
         self._axes = NumericAxes(declared)
@@ -115,6 +124,7 @@ class _Assembly:
         self._others = self._axes.places(key for key in self._axes.spans if key not in COUNTERS)
         self._widener = EpisodeWidener(self._axes)
         self._values = {key: Distribution(scratch) for key in self._axes.spans}
+        self._uncounted: list[pa.RecordBatch] = []  # converted together, as each call has a fixed cost
         self.pixels = {key: empty_histogram(declared[key].pixel_format) for key in self._videos}
 
     def keep(self, base: Path) -> None:
@@ -137,33 +147,47 @@ class _Assembly:
         instructions = instructions_of(labels["tasks"][0], later_goals)
         numbers = np.array([self.tasks.setdefault(each, len(self.tasks)) for each in instructions])
         tasks = numbers[goals_by_frame(later_goals, frames)]
-        columns = {**rows.columns, **counter_columns(tasks, index, self._frames)}
-        if "subtasks" in self._recipe.include:
-            columns[SUBTASKS] = subtask_column(columns)
-        for key, distribution in self._values.items():
-            distribution.add(columns[key])
-        spans = {key: videos.append(clips[key], index) for key, videos in self._videos.items()}
-        stats, table = self._stats(rows, columns), to_table(columns, self._data.schema)
-        self._encoding.result()
-        shard = self._data.parts[0].shard
-        self._encoding = self._encoder.submit(self._data.append, table)
-        self._catalog.add(labels, rows.picture_stats, index, self._frames, shard, spans, stats)
+        counters, batch = counter_columns(tasks, index, self._frames), rows.frames
+        for key, values in counters.items():
+            place = self._data.schema.get_field_index(key)
+            batch = batch.set_column(place, self._data.schema.field(place), to_arrow(values, pa.int64()))
+        stats = self._stats(rows, counters)
+        self._writing.result()
+        self._writing = self._writer.submit(
+            self._write, replace(rows, frames=batch, stats=stats), clips, index, self._frames
+        )
+        self._uncounted.append(batch)
+        if sum(map(len, self._uncounted)) >= BLOCK_ROWS:
+            self._count()
         self.tally.add(labels)
         self.episodes, self._frames = index + 1, self._frames + frames
 
-    def _stats(self, rows: Rows, columns: Mapping[str, Array]) -> Array:
+    def _write(self, rows: Rows, clips: Mapping[str, bytes], index: int, first_frame: int) -> None:
+        spans = {key: videos.append(clips[key], index) for key, videos in self._videos.items()}
+        shard = self._data.parts[0].shard
+        self._catalog.add(rows.labels, rows.picture_stats, index, first_frame, shard, spans, rows.stats)
+        self._data.append(pa.Table.from_batches([rows.frames]))
+
+    def _count(self) -> None:
+        if self._uncounted:
+            table, self._uncounted = pa.Table.from_batches(self._uncounted), []
+            for key, distribution in self._values.items():
+                distribution.add(to_numpy(table[key]))
+
+    def _stats(self, rows: Rows, counters: Mapping[str, Array]) -> Array:
         block = np.empty((len(STAT_NAMES), self._axes.width))
         block[:, self._others] = rows.stats
-        block[:, self._counters] = stat_block(np.array([columns[key] for key in COUNTERS], np.float64))
+        block[:, self._counters] = stat_block(np.array([counters[key] for key in COUNTERS], np.float64))
         return self._widener.widen(block)
 
     def finish(self) -> dict[str, Stats]:
         if not self.episodes:
             raise BlockfactoryError("a dataset needs at least one episode")
+        self._writing.result()
         for videos in self._videos.values():
             videos.end_file()
-        self._encoding.result()
         self._catalog.flush()
+        self._count()
         stats = {key: distribution.stats() for key, distribution in self._values.items()}
         stats |= {key: widened(stats[key]) for key in NORMALISED if key in stats}
         return stats | {key: image_stats(pixels, self._frames) for key, pixels in self.pixels.items()}
