@@ -15,6 +15,11 @@ def said(before, after):
     return [(change.key, *sides(change), change.effect) for change in changes(parse(before), parse(after))]
 
 
+def test_the_default_compression_is_named_though_it_is_not_stored():
+    small = "skills: stack\nvideo: {compression: small}"
+    assert said("skills: stack", small) == [("video.compression", "fast", "small", "pictures")]
+
+
 @pytest.mark.parametrize(
     ("before", "after"),
     [

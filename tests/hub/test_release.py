@@ -203,6 +203,8 @@ def test_growing_needs_the_same_mixture_on_any_scale(hub):
     release()
     with pytest.raises(BlockfactoryError, match=r"other episodes.*--major"):
         release("--grow", 1, "--set", "skills.stack=9")
+    with pytest.raises(BlockfactoryError, match=r"other episodes.*--major"):
+        release("--grow", 1, "--set", "video.compression=small")
     doubled = "skills={move: 2, stack: 2, unstack: 2, rotate: 2}"
     assert release("--grow", 1, "--set", doubled)["version"] == "1.1.0"
 

@@ -69,19 +69,13 @@ def measure_levels(
             episodes = episodes or rendered
         size, assemble = _written(recipe, episodes, Path(scratch, "dataset"))
     costs = Costs(frames, *(frames * each for each in (size, simulate, render, assemble)))
-    if len(levels) == 1:
+    if len(levels) == 1 and not renders:
         return dict.fromkeys(levels, costs)
-    encodings = measure_encoding(usual, trajectories, levels)
-    own = encodings[recipe.video.compression]
-    color = frames * _color_bytes(samples[0], episodes)
+    # Pictures from all the samples tell the videos' size better than the two shortest episodes do.
+    encodings, rest = measure_encoding(usual, trajectories, levels), size - _color_bytes(samples[0], episodes)
+    drawing = max(0, render - encodings[recipe.video.compression].seconds)
     return {
-        level: replace(
-            costs,
-            bytes=costs.bytes + color * (each.bytes / own.bytes - 1),
-            render=max(costs.render + frames * (each.seconds - own.seconds), frames * each.seconds),
-        )
-        if each is not own
-        else costs
+        level: replace(costs, bytes=frames * (rest + each.bytes), render=frames * (drawing + each.seconds))
         for level, each in encodings.items()
     }
 
