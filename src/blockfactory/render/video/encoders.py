@@ -23,12 +23,17 @@ _AOM_REAL_TIME = {
     "usage": "realtime",
     "lag-in-frames": "0",
     # Keyframes get `qmin`. Left alone, they would be nearly lossless, and every other frame is one.
-    "qmin": "9",
+    "qmin": "8",
     "qmax": "19",
     "crf": "19",
-    # FFmpeg's own `cpu-used` stops at 8. Never updating the tables of bit costs saves a third of the time.
+    "aom-params": ":".join(
+        [
+            "cpu-used=11",  # FFmpeg's option of this name stops at 8
+            *(f"{table}-cost-upd-freq=3" for table in ("coeff", "mode", "mv")),  # never: a third of the time
+            "enable-cdef=0:loopfilter-control=0",  # a finer quantiser gains as much as they do, and sooner
+        ]
+    ),
     "cpu-used": "8",
-    "aom-params": "cpu-used=11:coeff-cost-upd-freq=3:mode-cost-upd-freq=3:mv-cost-upd-freq=3",
 }
 # LeRobot's x264 is `medium` at CRF 30. The same rate control follows its size and quality on any scene,
 # and a longer search that is not tuned for the eye wins a little of both.
