@@ -1,5 +1,6 @@
 """The built-in renderer: a compiled rasteriser that needs no GPU, display or OpenGL."""
 
+import math
 from collections.abc import Iterator, Sequence
 from itertools import groupby
 from typing import overload
@@ -177,10 +178,10 @@ class EmbeddedRenderer:
 
     def _pose_blocks(self, shot: Shot) -> None:
         blocks = np.array(shot.state.block_poses, float).reshape(-1, 7)
-        if len(blocks) != len(shot.scene.blocks) or not np.isfinite(blocks).all():
+        self._blocks: list[list[float]] = blocks.tolist()
+        if len(blocks) != len(shot.scene.blocks) or not math.isfinite(sum(map(sum, self._blocks))):
             raise BlockfactoryError("Cannot render a state that lacks a finite pose for each block.")
         _pose_boxes(self._boxes, blocks, self._light)
-        self._blocks: list[list[float]] = blocks.tolist()
         self._objects.pose(self._blocks)
 
     def _canvas_of(self, shot: Shot) -> Canvas:

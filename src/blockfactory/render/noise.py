@@ -3,7 +3,6 @@
 Each run of sixteen pixels takes its noise from a random place in a table, as a codec's film grain does.
 """
 
-import hashlib
 from functools import cache, lru_cache
 from statistics import NormalDist
 from typing import NamedTuple
@@ -17,6 +16,7 @@ from blockfactory.render.raster.simd import HOT, INLINE, LANES, shift_bytes
 from blockfactory.render.video.packing import packed, unpacked
 
 _PLACE_BITS = 12  # so that the tables stay in the CPU's nearest cache
+_GOLDEN = 0x9E3779B97F4A7C15  # 2 ** 64 over the golden ratio, whose multiples lie far apart
 
 
 class Noise(NamedTuple):
@@ -24,17 +24,17 @@ class Noise(NamedTuple):
 
     up: Array  # packed pixels to add
     down: Array  # and to subtract
-    seed: np.uint64
+    seed: int
 
 
-NO_NOISE = Noise(np.zeros(0, np.int32), np.zeros(0, np.int32), np.uint64(0))
+NO_NOISE = Noise(np.zeros(0, np.int32), np.zeros(0, np.int32), 0)
 
 
 def noise_of(deviation: float, seed: int) -> Noise:
     """`deviation` is a share of white."""
     if not deviation:
         return NO_NOISE
-    return Noise(*_tables(deviation), np.uint64(int.from_bytes(hashlib.sha256(b"%d" % seed).digest()[:8])))
+    return Noise(*_tables(deviation), seed * _GOLDEN % 2**62)
 
 
 def add_noise(picture: Array, deviation: float, seed: int) -> Array:
@@ -66,7 +66,7 @@ def _tables(deviation: float) -> tuple[Array, Array]:
 def add_to_row(noise: Noise, row: int, width: int, clean: Array, noisy: Array) -> None:
     """Both rows of packed pixels must have room for whole runs of lanes."""
     for column in range(0, width, LANES):
-        word = (noise.seed + np.uint64(row << 16 | column)) * np.uint64(0x9E3779B97F4A7C15)
+        word = np.uint64(noise.seed + (row << 16 | column)) * np.uint64(_GOLDEN)
         place = np.int64(
             (word ^ word >> np.uint64(32)) * np.uint64(0xD6E8FEB86659FD93) >> np.uint64(64 - _PLACE_BITS)
         )

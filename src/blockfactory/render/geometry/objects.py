@@ -11,7 +11,7 @@ from blockfactory.planner.scene import COLORS, Block
 from blockfactory.planner.shapes.form import Form
 from blockfactory.planner.shapes.materials import MATERIALS, PAINT, Material
 from blockfactory.render.geometry.meshes import bounding_balls, coherent_order
-from blockfactory.render.geometry.surfaces import face_normals, in_lanes, smooth_normals, unit
+from blockfactory.render.geometry.surfaces import face_normals, in_lanes, smooth_normals, unique_rows, unit
 from blockfactory.render.raster.mipmaps import IMAGE_COLUMNS, IMAGE_ROWS, WOOD_COLUMNS, WOOD_ROWS
 from blockfactory.render.textures.atlas import wood
 from blockfactory.render.textures.images import color_mipmaps
@@ -20,7 +20,7 @@ from blockfactory.render.textures.printing import printed
 _WHITE = (255, 255, 255)
 _WAYS = unit(np.array([way for way in np.ndindex(7, 7, 7) if {0, 6} & set(way)]) - 3.0)
 _DEEPEST = 0.42  # of the sky that the bottom of a deep hollow loses
-_FLAT, _MOST_CONVEX = 1e-4, 1600  # metres, and triangles
+_FLAT = 1e-4  # metres
 _PLANK = slice(2 * WOOD_ROWS // 7 + 4, 4 * WOOD_ROWS // 7 - 4)
 
 
@@ -40,6 +40,7 @@ class Drawn(NamedTuple):
     openness: Array  # the share of the sky that its own hollows leave
     uv: Array
     image: Image.Image | None  # which its colour multiplies
+    is_convex: bool
 
 
 class Grouped(NamedTuple):
@@ -79,17 +80,21 @@ def drawn(finish: Finish) -> Drawn:
     if has_grain:
         x, y, z = np.moveaxis(corners / max(form.size), -1, 0)
         uv, image = np.stack([0.25 * x, 0.7 * y + 0.4 * z], axis=-1) + 0.5, _grain()
-    points, same = np.unique(corners.reshape(-1, 3), axis=0, return_inverse=True)
-    along = points @ _WAYS.T
-    sunk = (along.max(axis=0) - along).min(axis=1) / sorted(form.size)[1]
+    first, same = unique_rows(corners.reshape(-1, 3))
+    points = corners.reshape(-1, 3)[first]
+    along = _WAYS @ points.T
+    outermost = points[along.argmax(axis=1)]
+    sunk = np.subtract(along.max(axis=1, keepdims=True), along, along).min(axis=0) / sorted(form.size)[1]
     openness = 1 - _DEEPEST * np.clip(2.2 * sunk - 0.05, 0, 1)[same].reshape(-1, 3)
-    return Drawn(corners, smooth_normals(corners), openness, corners[..., :2] if uv is None else uv, image)
+    is_convex = openness.min() == 1 and _is_convex(corners, outermost)
+    uv = corners[..., :2] if uv is None else uv
+    return Drawn(corners, smooth_normals(corners), openness, uv, image, is_convex)
 
 
 @lru_cache(maxsize=64)
 def grouped(finish: Finish) -> Grouped:
     """Its surface for the rasteriser."""
-    corners, normals, openness, uv, image = drawn(finish)
+    corners, normals, openness, uv, image, is_convex = drawn(finish)
     is_filtered = (np.ptp(uv, axis=1) * (IMAGE_COLUMNS, IMAGE_ROWS)).round(2) != 1
     columns = corners, normals, openness, uv[..., 0], uv[..., 1], is_filtered.any(axis=1)
     rows = np.column_stack([each.reshape(len(corners), -1) for each in columns])
@@ -102,16 +107,14 @@ def grouped(finish: Finish) -> Grouped:
         _grain_texels() if finish.has_grain else _texels(image),
         float(np.linalg.norm(corners, axis=-1).max()),
         float(np.clip((diagonals - 3**-0.5) / (0.95 - 3**-0.5), 0, 1)),
-        _is_convex(corners),
+        is_convex,
     )
 
 
-def _is_convex(corners: Array) -> bool:
-    """Whether no corner stands out of any triangle's plane. For a large mesh it is not worked out."""
-    if len(corners) > _MOST_CONVEX:
-        return False
-    points, normals = corners.reshape(-1, 3), unit(face_normals(corners))
-    return bool(((points @ normals.T).max(axis=0) - (normals * corners[:, 0]).sum(axis=1) < _FLAT).all())
+def _is_convex(corners: Array, outermost: Array) -> bool:
+    """Whether none of a surface's outermost points stands out of any triangle's plane."""
+    normals = unit(face_normals(corners))
+    return bool(((outermost @ normals.T).max(axis=0) - (normals * corners[:, 0]).sum(axis=1) < _FLAT).all())
 
 
 def _texels(image: Image.Image | None) -> Array:

@@ -116,7 +116,7 @@ def mesh_keys(scene: Scene) -> list[Finish | None]:
 
 def mesh_vertices(key: Finish) -> Array:
     """For each corner of each triangle its position, its normal and its uv, with v upward."""
-    corners, normals, _, uv, _ = drawn(key)
+    corners, normals, _, uv, *_ = drawn(key)
     return (
         np.concatenate([corners, normals, uv * (1, -1) + (0, 1)], axis=-1).reshape(-1, 8).astype(np.float32)
     )

@@ -1,5 +1,6 @@
 """Moves lanes to and from arrays, for a `@kernel`. Memory is addressed by flat index, unchecked."""
 
+from itertools import batched
 from typing import Any
 
 from llvmlite import ir  # type: ignore[import-untyped]
@@ -89,15 +90,13 @@ def gather(_: Any, array: Any, indices: Any) -> Any:
 
 
 @intrinsic
-def gather_three(_: Any, array: Any, indices: Any, step: Any) -> Any:
-    """The same, and the elements one and two steps further on."""
+def gather_three(_: Any, array: Any, indices: Any) -> Any:
+    """The int32 at each lane's index, and the next two. A fourth must be there to be read."""
 
-    def build(b: Any, start: Any, at: Any, stride: Any) -> Any:
-        starts, spilled = [b.gep(start, [b.mul(stride, I64(k))]) for k in range(3)], _spilled(b, at)
-        return cgutils.pack_array(b, [_gathered(b, each, spilled) for each in starts])
+    def build(b: Any, start: Any, at: Any) -> Any:
+        return cgutils.pack_array(b, _neighbours(b, start, _spilled(b, at), 4)[:3])
 
-    three = types.UniTuple(_held_in(array), 3)
-    return emit(three, (array, indices, step), (array, INTS, types.int64), build)
+    return emit(types.UniTuple(INTS, 3), (array, indices), (array, INTS), build)
 
 
 @intrinsic
@@ -105,18 +104,20 @@ def gather_square(_: Any, array: Any, indices: Any, step: Any) -> Any:
     """The int32 at each lane's index and the next one, and then the two that are a step further on."""
 
     def build(b: Any, start: Any, at: Any, stride: Any) -> Any:
-        # A read of 64 bits fetches two neighbours.
-        spilled, corners = _spilled(b, at), []
-        for first in (start, b.gep(start, [stride])):
-            pairs = ir.Constant(ir.VectorType(I64, LANES), ir.Undefined)
-            for lane, index in enumerate(spilled):
-                pair = b.load(b.bitcast(b.gep(first, [index]), I64.as_pointer()), align=4)
-                pairs = b.insert_element(pairs, pair, I32(lane))
-            words = b.bitcast(pairs, ir.VectorType(I32, 2 * LANES))
-            corners += [shuffle(b, words, words, list(range(k, 2 * LANES, 2))) for k in (0, 1)]
-        return cgutils.pack_array(b, corners)
+        spilled = _spilled(b, at)
+        upper, lower = (_neighbours(b, first, spilled, 2) for first in (start, b.gep(start, [stride])))
+        return cgutils.pack_array(b, upper + lower)
 
     return emit(types.UniTuple(INTS, 4), (array, indices, step), (array, INTS, types.int64), build)
+
+
+def _neighbours(builder: Any, start: Any, indices: list[Any], count: int) -> list[Any]:
+    """So many consecutive int32 from each index, with one read for each lane."""
+    runs = [builder.load(_address(builder, start, index, count), align=4) for index in indices]
+    while len(runs) > 1:
+        order = list(range(2 * runs[0].type.count))
+        runs = [shuffle(builder, *pair, order) for pair in batched(runs, 2)]
+    return [shuffle(builder, runs[0], runs[0], list(range(k, count * LANES, count))) for k in range(count)]
 
 
 @intrinsic

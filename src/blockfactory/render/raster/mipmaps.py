@@ -10,10 +10,12 @@ import numpy as np
 
 from blockfactory.planner.compiled import kernel
 from blockfactory.planner.geometry import Array
-from blockfactory.render.raster.lights import channels
-from blockfactory.render.raster.memory import gather, gather_square
+from blockfactory.render.raster.lights import channels, pack
+from blockfactory.render.raster.memory import gather, gather_square, load, store
 from blockfactory.render.raster.simd import (
+    HOT,
     INLINE,
+    LANES,
     Lanes,
     floats,
     fused,
@@ -23,7 +25,7 @@ from blockfactory.render.raster.simd import (
     most,
     where,
 )
-from blockfactory.render.raster.vectors import Triple, mix
+from blockfactory.render.raster.vectors import Triple, dot, mix
 
 GLYPH_SIZE = 256
 # Wood changes slowly along its grain, so its rows are short and only their number halves.
@@ -142,3 +144,12 @@ def image_at(texels: Array, footprint: float, u: Lanes, v: Lanes) -> Triple:
     level = highest_bit(int(size))
     share, color = size / (1 << level) * 2 - 3, _image_level(texels, level, u, v)
     return mix(color, _image_level(texels, level + 1, u, v), share) if share > 0 else color
+
+
+@kernel(**HOT)
+def recolor(texels: Array, matrix: Array, recolored: Array) -> None:
+    """Multiplies the red, green and blue of sixteen texels or more by a [3, 3] matrix."""
+    for start in range(0, len(texels), LANES):
+        at = min(start, len(texels) - LANES)
+        color = channels(load(texels, at))
+        store(recolored, at, pack((dot(matrix[0], color), dot(matrix[1], color), dot(matrix[2], color))))

@@ -128,10 +128,8 @@ FRAGMENT = _layout(
     sky=(_FLOAT, LANES),  # the shares of those that reach it
     sun=(_FLOAT, LANES),
     own=(_INT, LANES),  # the box of the object that each pixel shows, or -1
-    texel=(_INT, LANES),  # its column on the robot's shadow map, and its row << 16
-    corner=np.int64,  # the least of those
     tile=_INT,  # its place in the batch
     casters=_INT,  # a bit for each box that may shade it
     in_shadow=_INT,  # whether the robot may
-    padding=(_INT, LANES - 5),
+    padding=(_INT, LANES - 3),
 )

@@ -53,7 +53,7 @@ class ShadowMap(NamedTuple):
 
     heights: Array  # room to draw in; empty between uses
     soft: Array  # the blurred shadow on the table, in the quads that `blend_quad` reads
-    triples: Array  # three heights in a row, in 10 bits each, so that one read fetches them
+    triples: Array  # the heights two rows up, one row up and here, in 10 bits each: one read fetches 3x3
     blurred: Array  # room to blur the latest rows in; likewise
     rows: Array  # [4, rows and lanes]: each row's half-open span of texels in use, then the one it had before
     hulls: Array  # for 1, 2, 4... rows from each: the first column in use, and the end of them << 16
@@ -64,8 +64,7 @@ def empty_map(objects: int) -> ShadowMap:
     """Allocates a map with no shadow on it, for `cast_shadow` to fill, and so many words for objects."""
     heights = aligned(MAP_SIDE**2, np.float32)
     heights[:] = _NOTHING
-    # With rows to spare, for a read of four rows from the last.
-    soft, triples = (aligned((MAP_SIDE + 3) * MAP_SIDE, np.int32) for _ in range(2))
+    soft, triples = (aligned(MAP_SIDE**2, np.int32) for _ in range(2))
     rows = aligned(4 * (MAP_SIDE + LANES), np.int32).reshape(4, -1)
     rows[::2] = MAP_SIDE
     blurred, hulls = aligned(_RING * MAP_SIDE, np.int32), aligned(_HULL_LEVELS * HULL_STRIDE, np.int32)
@@ -206,14 +205,12 @@ def _filter(shadow: ShadowMap, table_height: float) -> None:
             store(triples, start + column, 0)
         for column in _runs(rows, row, 0):
             # Two sums at once: this texel's, and that of the one to its right.
-            at, total, steps = start + column, ints(0), ints(0)
+            at, total = start + column, ints(0)
             for k in range(6):
                 total += where(load(heights, at + k - 2) > table_height, _BLUR[k + 1] | _BLUR[k] << 16, 0)
-            for k in range(3):
-                step = ints(fused(load(heights, at + k - 1), 1 / HEIGHT_STEP, -LOWEST / HEIGHT_STEP))
-                steps |= least(most(step, 0), 1023) << 10 * k
+            step = ints(fused(load(heights, at), 1 / HEIGHT_STEP, -LOWEST / HEIGHT_STEP))
             store(blurred, _in_ring(row) + column, total)
-            store(triples, at, steps)
+            store(triples, at, load(triples, at - MAP_SIDE) >> 10 | least(most(step, 0), 1023) << 20)
         for column in _runs(rows, row, 0):
             store(heights, start + column, _NOTHING)
         for column in _runs(rows, row - 3, 0):

@@ -1,7 +1,7 @@
 """How much of the sun the robot lets through, read from its shadow map."""
 
 from blockfactory.planner.compiled import kernel
-from blockfactory.render.raster.memory import gather, gather_three, load, load_tile, store
+from blockfactory.render.raster.memory import gather, gather_three
 from blockfactory.render.raster.mipmaps import blend_quad
 from blockfactory.render.raster.records import Record
 from blockfactory.render.raster.robot_shadow import (
@@ -18,7 +18,6 @@ from blockfactory.render.raster.robot_shadow import (
 from blockfactory.render.raster.simd import (
     HOT,
     INLINE,
-    LANES,
     Lanes,
     as_ints,
     bits,
@@ -26,20 +25,10 @@ from blockfactory.render.raster.simd import (
     fused,
     ints,
     least,
-    least_halves,
     most,
-    permute,
     where,
 )
-from blockfactory.render.raster.vectors import (
-    Triple,
-    dot,
-    extent_of,
-    highest,
-    load_triple,
-    saturate,
-    store_triple,
-)
+from blockfactory.render.raster.vectors import Triple, dot, extent_of, highest, saturate
 
 _BIAS, _FADE = 0.0005, 0.004  # a surface is shaded by what is this much higher, fading in over that much
 
@@ -85,38 +74,22 @@ def sun_on_table(shadow: ShadowMap, x: Lanes, y: Lanes) -> Lanes:
 
 
 @kernel(**INLINE)
-def place_on_map(fragment: Record, light: Record) -> None:
-    """Finds a fragment's texels for `sun_past_robot`. Its point becomes the fractions to the next, and z."""
-    point = load_triple(fragment.point, 0)
+def sun_past_robot(shadow: ShadowMap, light: Record, point: Triple) -> Lanes:
+    """The share of sunlight, 0 to 1, that passes the robot to any point, smoothed over 3x3 texels."""
     x, y = on_map(point, light)
     column, row, right, down = _texel(x + 0.5, y + 0.5)
-    store(fragment.texel, 0, column | row << 16)
-    store_triple(fragment.point, 0, (right, down, point[2]))
-    fragment.corner = least_halves(column | row << 16)
-
-
-@kernel(**INLINE)
-def sun_past_robot(shadow: ShadowMap, fragment: Record) -> Lanes:
-    """The share of sunlight, 0 to 1, that passes the robot to any point, smoothed over 3x3 texels."""
-    texel, (right, down, height) = load(fragment.texel, 0), load_triple(fragment.point, 0)
-    apart = texel - fragment.corner
-    if bits((apart & ~0x30003) == 0) == (1 << LANES) - 1:  # within four by four texels, which saves gathers
-        at = (fragment.corner >> 16) * MAP_SIDE + (fragment.corner & 0xFFFF)
-        lanes = (apart | apart >> 14) & 15
-        rows = (
-            permute(load_tile(shadow.triples, at - MAP_SIDE, MAP_SIDE), lanes),
-            permute(load_tile(shadow.triples, at, MAP_SIDE), lanes),
-            permute(load_tile(shadow.triples, at + MAP_SIDE, MAP_SIDE), lanes),
-        )
-    else:
-        rows = gather_three(shadow.triples, ((texel >> 16) - 1) * MAP_SIDE + (texel & 0xFFFF), MAP_SIDE)
-    start = most(height + (_BIAS - LOWEST), 0.0) * (1 / _FADE)
+    columns = gather_three(shadow.triples, row * MAP_SIDE + column + (MAP_SIDE - 1))
+    start = most(point[2] + (_BIAS - LOWEST), 0.0) * (1 / _FADE)
     lowest = ints(start * (0.999 * _FADE / HEIGHT_STEP))
-    if not bits(highest(_highest(rows[0]), _highest(rows[1]), _highest(rows[2])) > lowest):
+    if not bits(highest(_highest(columns[0]), _highest(columns[1]), _highest(columns[2])) > lowest):
         return floats(1.0)
-    across = _spline(right)
-    parts = _shade(rows[0], start, across), _shade(rows[1], start, across), _shade(rows[2], start, across)
-    return 1.0 - dot(parts, _spline(down))
+    along = _spline(down)
+    parts = (
+        _shade(columns[0], start, along),
+        _shade(columns[1], start, along),
+        _shade(columns[2], start, along),
+    )
+    return 1.0 - dot(parts, _spline(right))
 
 
 @kernel(**INLINE)

@@ -19,7 +19,7 @@ from blockfactory.render.raster.records import COVERED, FRAGMENT, Record
 from blockfactory.render.raster.robot_shadow import ShadowMap
 from blockfactory.render.raster.room import rays, room_color, room_nearness
 from blockfactory.render.raster.samples import BATCH, BLANK, LEAST_FACE, PASSING, ROOM
-from blockfactory.render.raster.shadow_lookup import place_on_map, sun_past_robot
+from blockfactory.render.raster.shadow_lookup import sun_past_robot
 from blockfactory.render.raster.simd import HOT, INLINE, LANES, Lanes, bits, floats, most, where
 from blockfactory.render.raster.vectors import (
     SAMPLES,
@@ -195,12 +195,13 @@ def _cast_shadows(fragments: Array, boxes: Array, light: Record, shadow: ShadowM
         store(fragment.sky, 0, sky)
         store(fragment.sun, 0, sun)
     for number in range(len(fragments)):
-        if fragments[number].in_shadow:
-            place_on_map(fragments[number], light)
-    for number in range(len(fragments)):
         fragment = fragments[number]
         if fragment.in_shadow:
-            store(fragment.sun, 0, load(fragment.sun, 0) * sun_past_robot(shadow, fragment))
+            store(
+                fragment.sun,
+                0,
+                load(fragment.sun, 0) * sun_past_robot(shadow, light, load_triple(fragment.point, 0)),
+            )
 
 
 @kernel(**HOT)

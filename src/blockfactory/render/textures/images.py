@@ -9,7 +9,7 @@ from blockfactory.planner.geometry import Array
 from blockfactory.recipe.assets.photos import pixels_of
 from blockfactory.recipe.assets.store import asset_content
 from blockfactory.render.look import Texture
-from blockfactory.render.raster.mipmaps import IMAGE_COLUMNS, IMAGE_ROWS
+from blockfactory.render.raster.mipmaps import IMAGE_COLUMNS, IMAGE_ROWS, recolor
 from blockfactory.render.raster.records import BACKDROP_HEIGHT, BACKDROP_WIDTH
 from blockfactory.render.textures import patterns
 from blockfactory.render.textures.atlas import texture_sources
@@ -22,8 +22,9 @@ def texels(texture: Texture | None) -> Array:
     """The mipmaps that `image_at` reads; for no texture, none."""
     if texture is None:
         return np.zeros(0, np.int32)
-    matrix = np.pad(np.reshape(texture.recolor, (3, 3)), ((0, 0), (0, 1)))
-    return color_mipmaps(_picture(texture.name).convert("RGB", tuple(matrix.ravel().tolist())))
+    plain = _mipmaps(texture.name)
+    recolor(plain, np.array(texture.recolor, np.float32).reshape(3, 3), recolored := np.empty_like(plain))
+    return recolored
 
 
 def color_mipmaps(image: Image.Image) -> Array:
@@ -48,9 +49,9 @@ def fitted(image: Image.Image) -> Image.Image:
     return image.resize((IMAGE_COLUMNS, IMAGE_ROWS), Image.Resampling.BICUBIC, box)
 
 
-@lru_cache(maxsize=32)
-def _picture(name: str) -> Image.Image:
+@lru_cache(maxsize=20)  # all the built-in ones
+def _mipmaps(name: str) -> Array:
     if isinstance(name, Asset):
-        return fitted(pixels_of(asset_content(name)))
+        return color_mipmaps(fitted(pixels_of(asset_content(name))))
     arrays = prepared(name, lambda: {"pixels": patterns.draw(name)}, texture_sources(), ["numpy", "pillow"])
-    return Image.fromarray(arrays["pixels"])
+    return color_mipmaps(Image.fromarray(arrays["pixels"]))
