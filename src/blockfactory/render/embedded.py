@@ -21,6 +21,7 @@ from blockfactory.render.noise import add_noise
 from blockfactory.render.raster.box_shadows import pose_boxes
 from blockfactory.render.raster.canvas import Canvas
 from blockfactory.render.raster.changes import CAMERA, find_changes
+from blockfactory.render.raster.depth_and_ids import survey_tiles
 from blockfactory.render.raster.direct import direct
 from blockfactory.render.raster.faces import MAX_FACES, find_faces
 from blockfactory.render.raster.mipmaps import by_columns
@@ -33,7 +34,7 @@ from blockfactory.render.raster.samples import FIRST_SLOT
 from blockfactory.render.raster.simd import LANES
 from blockfactory.render.raster.staged_objects import StagedObjects
 from blockfactory.render.raster.table_top import WORK_ROWS, paint_table
-from blockfactory.render.raster.tiles import shade_tiles, shading_room, survey_tiles
+from blockfactory.render.raster.tiles import Surfaces, empty_batch, shade_tiles
 from blockfactory.render.raster.vectors import SAMPLE_OFFSETS, aligned
 from blockfactory.render.raster.view import aim, draw_robot
 from blockfactory.render.renderer import FIRST_BLOCK_ID, FURNITURE_ID, ROBOT_ID, ROOM_ID, Shot
@@ -77,7 +78,7 @@ class EmbeddedRenderer:
             aligned(max(OBJECT_SETUP_ROWS, WORK_ROWS) * LANES, np.float32),
             np.zeros((9, 4), np.float32),
         )
-        self._sheets, self._room = empty_sheets(), shading_room()
+        self._sheets, self._batch = empty_sheets(), empty_batch()
         self._staged: Shot | None = None
         self._canvases: dict[tuple[object, ...], Canvas] = {}
 
@@ -227,6 +228,9 @@ class EmbeddedRenderer:
         _find_changes(*tiles, canvas.fresh, faces, boxes, view, shadow, has_background, moved, canvas.causes)
         table = self._wood, self._table_image, canvas.background
         _paint_table(canvas.runs, faces, boxes, light, shadow, *table, self._setup, canvas.picture)
-        surfaces = self._wood, self._glyphs.texels, self._backdrop, self._objects.finishes
-        target = has_background, self._room, canvas.picture
-        _shade_tiles(*tiles, canvas.queue, faces, boxes, view, light, shadow, *surfaces, *target)
+        surfaces = Surfaces(
+            self._wood, self._glyphs.texels, self._backdrop, self._objects.finishes, has_background
+        )
+        _shade_tiles(
+            *tiles, canvas.queue, faces, boxes, view, light, shadow, surfaces, self._batch, canvas.picture
+        )

@@ -6,6 +6,7 @@ from blockfactory.render.geometry.meshes import TOLERANCES, load_meshes, read_pa
 from blockfactory.render.geometry.simplify import simplify
 from blockfactory.render.geometry.surfaces import face_normals, hole_plugs, nearest_triangles
 from blockfactory.runtime.prepared import prepared
+from support.robots import recipe_for
 
 
 def distances(points, corners):
@@ -18,12 +19,16 @@ def test_distance_to_a_triangles_face_edge_and_corner():
     assert distances(points, triangle) == pytest.approx([3, 5, 5])
 
 
-@pytest.mark.parametrize("link", range(len(panda().links)))
-def test_each_level_keeps_its_tolerance_with_fewer_triangles(link):
-    meshes = load_meshes(panda())
-    original = np.concatenate([part.corners for part in read_parts(panda().links[link])])
+@pytest.mark.parametrize(
+    ("name", "link"), [*(("panda", n) for n in range(len(panda().links))), ("so101", -1)]
+)
+def test_each_level_keeps_its_tolerance_with_fewer_triangles(name, link):
+    robot = recipe_for(name).embodiment
+    meshes = load_meshes(robot)
+    original = np.concatenate([part.corners for part in read_parts(robot.links[link])])
     vertices = np.unique(original.reshape(-1, 3), axis=0)
-    assert (np.diff(np.diff(meshes.spans[link]).ravel()) < 0).all()
+    full, fine, *_ = counts = np.diff(meshes.spans[link]).ravel()
+    assert (np.diff(counts[1:]) < 0).all() and (fine < full / 2 if name == "so101" else fine == full)
     for tolerance, (first, last) in list(zip(TOLERANCES, meshes.spans[link], strict=True))[1:]:
         level = meshes.groups[first:last, :9].transpose(0, 2, 1).reshape(-1, 3, 3).astype(float)
         assert distances(vertices, level).max() <= tolerance + 1e-6

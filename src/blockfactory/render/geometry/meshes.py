@@ -1,5 +1,6 @@
 """The robot's visual meshes at several levels of detail, laid out for the rasteriser."""
 
+from itertools import accumulate, chain, pairwise
 from pathlib import Path
 from typing import NamedTuple
 
@@ -22,7 +23,8 @@ from blockfactory.render.raster.vectors import aligned
 from blockfactory.runtime.fingerprint import sources_in
 from blockfactory.runtime.prepared import prepared
 
-TOLERANCES = (0.0, 0.00025, 0.0006, 0.0013, 0.0025)  # metres by which each level may leave the original
+TOLERANCES = (0.0, 4e-6, 0.00025, 0.0006, 0.0013, 0.0025)  # metres by which each level may leave the original
+_DENSE = 10_000  # triangles; a gripper's link with more has the second level, for a camera right beside it
 _COLOR = slice(18, 21)  # of a group's rows
 _SOURCES = ("render/geometry", "render/raster/vectors.py", "render/raster/simd.py", "planner/robots")
 
@@ -73,17 +75,25 @@ class Paint:
 
 
 def _prepare(robot: Robot) -> dict[str, Array]:
-    levels, bounds = [], []
-    for link in robot.links:
+    levels: list[Array] = []
+    spans, bounds = [], []
+    for number, link in enumerate(robot.links):
         parts = read_parts(link)
-        levels += _levels(parts)
+        has_fine = number >= robot.hand and sum(len(part.corners) for part in parts) > _DENSE
+        own = _levels(parts, has_fine)
+        ends = list(pairwise(accumulate(map(len, own), initial=sum(map(len, levels)))))
+        levels += own
+        spans.append(ends if has_fine else [ends[0], *ends])
         points = np.concatenate([part.corners for part in parts]).reshape(-1, 3)
         low, high = points.min(axis=0), points.max(axis=0)
         bounds.append([(low + high) / 2, (high - low) / 2 + 2 * TOLERANCES[-1]])
-    ends = np.cumsum([0, *map(len, levels)])
-    spans = np.stack([ends[:-1], ends[1:]], axis=1).reshape(len(robot.links), -1, 2)
     groups = np.concatenate(levels)
-    return {"groups": groups, "spans": spans, "bounds": np.array(bounds), "balls": bounding_balls(groups)}
+    return {
+        "groups": groups,
+        "spans": np.array(spans),
+        "bounds": np.array(bounds),
+        "balls": bounding_balls(groups),
+    }
 
 
 def bounding_balls(groups: Array) -> Array:
@@ -94,11 +104,14 @@ def bounding_balls(groups: Array) -> Array:
     return np.pad(np.vstack([centres.T, radii + 1e-4]), ((0, 0), (0, LANES))).astype(np.float32, order="C")
 
 
-def _levels(parts: list[Part]) -> list[Array]:
+def _levels(parts: list[Part], has_fine: bool) -> list[Array]:
     originals = [part.corners for part in parts]
     smooth = [smooth_normals(corners) for corners in originals]
     levels = [_grouped(parts, originals, smooth)]
-    for tolerance, simpler in zip(TOLERANCES[1:], simplify(originals, TOLERANCES[1:]), strict=True):
+    # The coarse levels come out better from the original than from the fine one.
+    fine, coarse = TOLERANCES[1:2] * has_fine, TOLERANCES[2:]
+    found = chain.from_iterable(simplify(originals, each) for each in (fine, coarse) if each)
+    for tolerance, simpler in zip(fine + coarse, found, strict=True):
         normals = [
             borrowed_normals(*each, tolerance) for each in zip(simpler, originals, smooth, strict=True)
         ]

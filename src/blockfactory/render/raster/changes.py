@@ -1,7 +1,5 @@
 """Finds the tiles that must be drawn again, because something in them or a shadow on them has moved."""
 
-import numpy as np
-
 from blockfactory.planner.compiled import kernel
 from blockfactory.planner.geometry import Array
 from blockfactory.render.raster.faces import MAX_FACES
@@ -68,7 +66,7 @@ def find_changes(
     (casting, shaded_boxes), shaded_faces = box_bits(boxes), 0
     on_table = casting & (-1 << FIRST_BLOCK_BOX if has_background else ~1)
     for number in range(MAX_FACES):
-        shaded_faces |= np.int64(faces[number].in_shadow) << number
+        shaded_faces |= faces[number].in_shadow << number
     shaded_faces &= ~backed
     for row in range(view.rows):
         for first in range(0, view.columns, LANES):

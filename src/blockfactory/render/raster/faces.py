@@ -196,7 +196,7 @@ def _outline(face: Record, offsets: Array) -> None:
 @kernel(**INLINE)
 def faces_in(run: Record, lane: int) -> int:
     """A bit for each face that may show in one tile."""
-    return run.faces[0, lane] & 0xFFFFFFFF | np.int64(run.faces[1, lane]) << 32
+    return run.faces[0, lane] & 0xFFFFFFFF | int(run.faces[1, lane]) << 32
 
 
 @kernel(**INLINE)

@@ -116,7 +116,7 @@ def _neighbours(builder: Any, start: Any, indices: list[Any], count: int) -> lis
     runs = [builder.load(_address(builder, start, index, count), align=4) for index in indices]
     while len(runs) > 1:
         order = list(range(2 * runs[0].type.count))
-        runs = [shuffle(builder, *pair, order) for pair in batched(runs, 2)]
+        runs = [shuffle(builder, first, second, order) for first, second in batched(runs, 2)]
     return [shuffle(builder, runs[0], runs[0], list(range(k, count * LANES, count))) for k in range(count)]
 
 

@@ -45,7 +45,7 @@ def claim_slot(marks: Array, tile: int, drawn: int, slots: Array, fresh: int, us
         copy_slot(slots[np.uint32(slot)], slots[np.uint32(used)], mark & OBJECT_DRAWN)
         slot, used = used, used + 1
     marks[np.uint32(tile)] = slot << 2 | mark & 3 | drawn
-    return np.int64(np.uint32(slot)), used
+    return int(np.uint32(slot)), used
 
 
 @kernel(**INLINE)

@@ -1,7 +1,5 @@
 """Paints the table top. It fills most of every picture, so it has a pass of its own."""
 
-import numpy as np
-
 from blockfactory.planner.compiled import kernel
 from blockfactory.planner.geometry import Array
 from blockfactory.render.raster.box_shadows import light_past_boxes
@@ -83,7 +81,7 @@ def paint_table(
     for row in range(runs.shape[0]):
         for first in range(0, runs.shape[1] * LANES, LANES):
             run = runs[row, first // LANES]
-            waiting = np.int64(run.to_paint)
+            waiting = int(run.to_paint)
             if not waiting:
                 continue
             dimmed = waiting & (run.in_shadow | bits(load(run.table_casters, 0) > 0))
@@ -125,7 +123,7 @@ def _cast_shadows(face: Record, boxes: Array, shadow: ShadowMap, run: Record, du
     while waiting:
         k, waiting = next_bit(waiting)
         x, y = _place(face, load(work, _own(k, _U)), load(work, _own(k, _V)))
-        casters = np.int64(run.table_casters[k])
+        casters = int(run.table_casters[k])
         sky, sun = light_past_boxes(boxes, casters, shadow.objects, (x, y, face.corner[2]), up, ints(-1))
         store(work, _own(k, _SKY), sky)
         store(work, _own(k, _SUN), load(work, _own(k, _SUN)) * sun)
@@ -239,7 +237,7 @@ def _look_up_image(face: Record, image: Array, due: int, first: int, row: int, w
         column, line = work[_LEFT * LANES + k], work[_TOP * LANES + k]
         x = least(most(fused(load(work, _own(k, _U)), IMAGE_COLUMNS, -0.5 - column), 0.0), 2.9999)
         y = least(most(fused(load(work, _own(k, _V)), IMAGE_ROWS, -0.5 - line), 0.0), 2.9999)
-        texels = load_tile(image, np.int64(line) * IMAGE_COLUMNS + np.int64(column), IMAGE_COLUMNS)
+        texels = load_tile(image, int(line) * IMAGE_COLUMNS + int(column), IMAGE_COLUMNS)
         at = ints(x) | ints(y) << 2
         corners = (
             permute(texels, at),

@@ -267,9 +267,9 @@ def queue_tiles(setup: Array, visible: int, queue: Array) -> int:
     while visible:
         lane, visible = next_bit(visible)
         at = _BOUNDS * LANES + lane
-        first, width, height = np.int64(setup[at]), setup[at + LANES], setup[at + 2 * LANES]
-        for down in range(np.int64(height) // TILE + 1):
-            for across in range(np.int64(width) // TILE + 1):
+        first, width, height = int(setup[at]), setup[at + LANES], setup[at + 2 * LANES]
+        for down in range(int(height) // TILE + 1):
+            for across in range(int(width) // TILE + 1):
                 x, y = load(TILE_X, 0) + TILE * across, load(TILE_Y, 0) + TILE * down
                 room = lowest(_reach(setup, lane, 0, x, y), _reach(setup, lane, 1, x, y), width - x)
                 touched = bits(lowest(room, _reach(setup, lane, 2, x, y), height - y) >= 0.0)
@@ -283,7 +283,7 @@ def next_tile(queue: Array, at: int, job: int, stride: int) -> tuple[int, int, i
     """The triangle, the column and row from its first tile, the tile's index, and `at` and `job` after it."""
     place, rest = next_bit(job)
     column, row = (job >> 20 & 255) * TILE + (place & 3), (job >> 28 & 255) * TILE + (place >> 2 & 3)
-    is_done = np.int64(rest & 0xFFFF == 0)
+    is_done = int(rest & 0xFFFF == 0)
     following = rest + (queue[np.uint32(at + 1)] - rest & -is_done)
     return job >> 16 & 15, column, row, (job >> 36) + row * stride + column, at + is_done, following
 
