@@ -231,7 +231,13 @@ def _look_up_image(face: Record, image: Array, due: int, first: int, row: int, w
     near = due & bits(most(reach, footprints * (2 * IMAGE_ROWS)) < TILE - 1)
     store(work, _LEFT * LANES, left)
     store(work, _TOP * LANES, top)
-    due &= ~near
+    due, waiting = due & ~near, near
+    while waiting:
+        k, waiting = next_bit(waiting)
+        for below in range(-1, TILE + 1):  # and what the next row of tiles may read
+            prefetch(
+                image, (int(work[_TOP * LANES + k]) + below) * IMAGE_COLUMNS + int(work[_LEFT * LANES + k])
+            )
     while near:
         k, near = next_bit(near)
         column, line = work[_LEFT * LANES + k], work[_TOP * LANES + k]

@@ -92,7 +92,7 @@ def shade_tiles(
     for start in range(0, total, BATCH):
         tiles, count, with_robot, with_objects = queue[start : min(start + BATCH, total)], 0, 0, 0
         for tile in range(len(tiles)):
-            _prefetch(slots, queue[min(start + tile + BATCH, total - 1)] >> 32)
+            _prefetch(queue[min(start + tile + BATCH, total - 1)], runs, slots)
             count = _begin(tiles[tile], runs, slots, world, backed, casting, picture, batch, tile, count)
             mark = _parts(tiles[tile])[2]
             with_robot |= (mark & ROBOT_DRAWN != 0) << tile
@@ -200,9 +200,14 @@ def _parts(listed: int) -> tuple[int, int, int]:
 
 
 @kernel(**INLINE)
-def _prefetch(slots: Array, mark: int) -> None:
+def _prefetch(listed: int, runs: Array, slots: Array) -> None:
     """The samples of a large picture outgrow the CPU's nearer caches."""
-    samples = slots[np.uint32(mark >> 2)]
+    column, row, mark = _parts(listed)
+    run, samples = runs[row, column // LANES], slots[mark >> 2]
+    for word in range(2):
+        prefetch(run.faces, word * LANES)
+    prefetch(run.filler, 0)
+    prefetch(run.casters, 0)
     for at in range(0, SAMPLES * LANES, LANES):
         prefetch(samples.depths, at)
         prefetch(samples.codes, at)
