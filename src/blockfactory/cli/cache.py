@@ -32,7 +32,7 @@ def cache(
     outdated: Annotated[
         bool, typer.Option("--outdated", help="Removes half-written files, and those that no build reads.")
     ] = False,
-    clear: Annotated[bool, typer.Option("--clear", help="Removes every trajectory and clip.")] = False,
+    clear: Annotated[bool, typer.Option("--clear", help="Removes every entry.")] = False,
     dry_run: Annotated[
         bool, typer.Option("--dry-run", help="Says what would go, and removes nothing.")
     ] = False,

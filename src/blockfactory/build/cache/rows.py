@@ -8,7 +8,7 @@ import pyarrow as pa
 
 from blockfactory.build.cache.entries import Entry
 from blockfactory.build.cache.store import Cache
-from blockfactory.build.fingerprints.provenance import program_fingerprint, recording_fingerprint
+from blockfactory.build.fingerprints.provenance import program_fingerprint
 from blockfactory.build.spec import EpisodeSpec
 from blockfactory.dataset.write.prepared import PreparedEpisode, Preparer, Rows
 from blockfactory.episode import Episode
@@ -25,8 +25,8 @@ class RowCache:
 
     def __init__(self, recipe: Recipe) -> None:
         settings = recipe.model_dump(mode="json", exclude=ABOUT | _MIXTURE)
-        self._common = digest(settings, program_fingerprint(), recording_fingerprint())
         self._preparer = Preparer(recipe)
+        self._common = digest(settings, program_fingerprint(), list(map(str, self._preparer.schema)))
         self._series: dict[tuple[str, int], str] = {}
 
     def cache_keys(self, spec: EpisodeSpec) -> list[str]:
