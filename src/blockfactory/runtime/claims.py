@@ -15,7 +15,7 @@ from typing import Any
 from blockfactory.heartbeat import beat
 
 _POLL = 0.02  # seconds
-_MOST_POLLS = 1500  # a process of another build may be stopped for good, as by Ctrl-Z
+_MOST_POLLS = 3000  # a minute; a process of another build may be stopped for good, as by Ctrl-Z
 
 _chores: ContextVar[list[Callable[[], object]] | None] = ContextVar("chores", default=None)
 _may_wait = ContextVar("may_wait", default=True)

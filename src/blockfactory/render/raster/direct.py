@@ -9,7 +9,9 @@ import numba
 
 from blockfactory.runtime.claims import Busy
 
-_noted: ContextVar[list[tuple[Any, tuple[Any, ...]]] | None] = ContextVar("noted", default=None)
+type _Calls = list[tuple[Any, tuple[Any, ...]]]  # kernels, with their arguments' types
+
+_noted: ContextVar[_Calls | None] = ContextVar("noted", default=None)
 
 
 def direct[F: Callable[..., Any]](kernel: F) -> F:
@@ -32,7 +34,8 @@ def compile_ahead(dry_run: Callable[[], object]) -> None:
 
     In the dry run they do nothing and return 0, so it must keep nothing that they would have written.
     """
-    token = _noted.set(noted := [])
+    noted: _Calls = []
+    token = _noted.set(noted)
     try:
         dry_run()
     finally:
