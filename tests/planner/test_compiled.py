@@ -40,6 +40,7 @@ from blockfactory.planner.compiled import kernel
 
 @kernel(_nrt=False, no_cpython_wrapper=True, forceinline=True)
 def clamp(x, ends, power=2):
+    print(power)
     return min(max(x, ends[0]), ends[1]) ** power
 
 @kernel()

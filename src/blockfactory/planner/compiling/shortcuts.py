@@ -85,8 +85,8 @@ def _variables(_: Any, parts: Any) -> list[Any]:
     for part in parts.values() if type(parts) is dict else parts:
         if (kind := type(part)) is ir.Var:
             found.append(part)
-        elif kind is ir.Expr:
-            found += _variables(_, part._kws)
+        elif kind is ir.Expr or kind is ir.Yield:
+            found += part.list_vars()
         elif kind in (list, tuple, dict):
             found += _variables(_, part)
     return found
