@@ -30,7 +30,7 @@ def plugin(tmp_path, monkeypatch):
         "[blockfactory.skills]\nmine = mine:Mine\n"
     )
     Path("plugins/mine.py").write_text(PLUGIN)
-    monkeypatch.setenv("PYTHONPATH", str(tmp_path / "plugins"))
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path / "plugins"), prepend=os.pathsep)
 
 
 def test_a_repeated_command_is_up_to_date_until_anything_changes(smoke_dataset, plugin):
