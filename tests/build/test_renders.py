@@ -93,13 +93,13 @@ def test_pixel_ids_depth_and_camera_agree_on_where_the_target_is(surveyed, camer
 
 
 def test_every_picture_has_noise_of_its_own(surveyed, empty_cache, tmp_path, monkeypatch):
-    seeds, render = [], EmbeddedRenderer.render
+    seeds, render = [], EmbeddedRenderer.render_packed
 
     def watched(self, shots):
         seeds.extend(shot.noise_seed for shot in shots)
         return render(self, shots)
 
-    monkeypatch.setattr(EmbeddedRenderer, "render", watched)
+    monkeypatch.setattr(EmbeddedRenderer, "render_packed", watched)
     built(tmp_path / "out", TWICE)
     assert len(set(seeds)) == len(seeds) == 4 * next(read_episodes(surveyed)).frames
 
