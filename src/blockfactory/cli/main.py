@@ -96,6 +96,7 @@ def main() -> None:
         os.environ.setdefault("HF_HUB_DISABLE_PROGRESS_BARS", "1")
     # Our matrices are tiny, and OpenBLAS's idle threads spin on the cores that the workers need.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")  # its own holds on to memory for each thread
     try:
         app()
     except (BlockfactoryError, BadPlugin, OSError, MemoryError) as error:

@@ -2,6 +2,7 @@
 
 from concurrent.futures import Executor
 from contextlib import ExitStack, closing
+from itertools import batched
 from pathlib import Path
 
 from blockfactory.dataset.assets import check_assets
@@ -43,6 +44,7 @@ from blockfactory.runtime.processes import Inline
 
 # What git and the Hub's client keep in a downloaded copy.
 _TOOLS = (".git/", ".gitattributes", ".cache/")
+_VIDEOS_IN_A_TASK = 2  # they take less time than the tables, and more tasks would take cores from those
 
 
 def verify_dataset(
@@ -132,8 +134,8 @@ def _check_meaning(
     if faults.count > before:
         return
     videos = [
-        workers.submit(video_faults, folder, catalog, info, key, stats.get(key), decode)
-        for key in video_keys(info.features)
+        workers.submit(video_faults, folder, catalog, info, keys, stats, decode)
+        for keys in batched(video_keys(info.features), _VIDEOS_IN_A_TASK)
     ]
     used = check_catalog(folder, catalog, info, recipe, build, faults)
     for name in names:

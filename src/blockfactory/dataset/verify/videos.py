@@ -1,7 +1,7 @@
 """Checks of one camera's video files: where episodes lie in them, their format and their packets."""
 
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from itertools import accumulate, groupby
 from pathlib import Path
 
@@ -26,12 +26,18 @@ _BT601 = (2, 5, 6)  # FFmpeg's colour spaces: unspecified, which is read as BT.6
 
 
 def video_faults(
-    folder: Path, catalog: list[str], info: Info, key: str, stats: Stats | None, decode: bool
+    folder: Path,
+    catalog: list[str],
+    info: Info,
+    keys: Iterable[str],
+    stats: Mapping[str, Stats],
+    decode: bool,
 ) -> Faults:
-    """Checks all files of the video `key`. With `decode`, also their pictures against the statistics."""
+    """Checks all files of the videos `keys`. With `decode`, also their pictures against the statistics."""
     faults = Faults()
     with faults.reading("the dataset"):
-        _check_videos(folder, catalog, info, key, stats, decode, faults)
+        for key in keys:
+            _check_videos(folder, catalog, info, key, stats.get(key), decode, faults)
     return faults
 
 
