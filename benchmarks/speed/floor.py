@@ -17,7 +17,7 @@ from blockfactory.build.spec import EpisodeSpec
 from blockfactory.render.encode import ClipEncoder
 from blockfactory.render.video.packing import packed
 
-_EPISODES, _PIXELS = 48, 8_000_000  # large pictures, whose cost varies little, get fewer episodes
+_EPISODES, _PIXELS = 48, 20_000_000  # large pictures get fewer episodes
 
 
 def floor_seconds(workload: Workload, cache: Path) -> dict[str, float]:

@@ -107,3 +107,13 @@ def test_every_picture_has_noise_of_its_own(surveyed, empty_cache, tmp_path, mon
 def test_renders_that_would_all_be_the_same_are_refused():
     with pytest.raises(InputError, match="every render would be the same"):
         load_recipe("smoke", [TWICE])
+
+
+@pytest.mark.parametrize(("codec", "level"), [("h264", "fast"), ("h264", "small"), ("av1", "small")])
+def test_the_strongest_noise_passes_verify_though_the_encoder_smooths_it(codec, level, tmp_path):
+    changes = "episodes=1", "fps=5", "cameras={wrist: null, front: {width: 160, height: 160}}"
+    video = f"video={{codec: {codec}, compression: {level}}}"
+    build_dataset(
+        load_recipe("smoke", [*changes, video, "domain.look.noise=0.2"]), tmp_path / "out", workers=1
+    )
+    assert verify_dataset(tmp_path / "out") == []

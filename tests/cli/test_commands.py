@@ -99,7 +99,7 @@ def test_an_infeasible_recipe_is_refused_though_the_workers_have_begun(options):
         "build", "smoke", "--set", "domain.block_size=0.078", "--set", "skills.stack=1", *options, code=2
     )
     assert re.fullmatch(r"error: .*block_size.*cannot grasp.*\n", result.stderr) and not result.stdout
-    assert set(Path().rglob("*")) <= {Path("out")}
+    assert not list(Path().iterdir())
 
 
 def test_verify_tells_sound_from_damaged(smoke_dataset):

@@ -29,6 +29,11 @@ def test_no_shift_makes_noise_like_itself_or_the_next_frames():
     assert np.abs(itself.flat[1:]).max() < 0.05 and np.abs(other).max() < 0.05
 
 
+def test_runs_of_noise_hardly_ever_repeat():
+    runs = np.concatenate([noise(0.05, seed)[:, :320].reshape(-1, 48) for seed in range(4)])
+    assert len(np.unique(runs, axis=0)) > 0.998 * len(runs)
+
+
 def test_noise_stops_at_black_and_white():
     assert add_noise(GREY * 0, 0.05, 1).max() < 60 and add_noise(GREY * 0 + 255, 0.05, 1).min() > 195
 

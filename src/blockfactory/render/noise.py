@@ -1,6 +1,7 @@
 """Sensor noise, made in integers so that every renderer and CPU adds the same.
 
-Each run of sixteen pixels takes its noise from a random place in a table, as a codec's film grain does.
+Each run of sixteen pixels takes the sizes of its changes from one random place in a table, as a codec's film
+grain does, and their signs from another.
 """
 
 from functools import cache, lru_cache
@@ -22,8 +23,8 @@ _GOLDEN = 0x9E3779B97F4A7C15  # 2 ** 64 over the golden ratio, whose multiples l
 class Noise(NamedTuple):
     """One picture's noise. Without any, the tables are empty."""
 
-    up: Array  # packed pixels to add
-    down: Array  # and to subtract
+    sizes: Array  # packed pixels
+    rises: Array  # the same, with 255 for a change that is added and 0 for one that is subtracted
     seed: int
 
 
@@ -57,9 +58,9 @@ def _standard_normals() -> Array:
 
 @lru_cache(maxsize=16)
 def _tables(deviation: float) -> tuple[Array, Array]:
-    changes = np.rint(_standard_normals() * (255 * deviation)).astype(np.int32)
-    up, down = (packed(each.clip(0, 255).astype(np.uint8)[None])[0] for each in (changes, -changes))
-    return up, down
+    normals = _standard_normals()[None]
+    sizes = np.rint(np.abs(normals) * (255 * deviation)).clip(0, 255)
+    return packed(sizes.astype(np.uint8))[0], packed(np.uint8(255) * (normals > 0))[0]
 
 
 @kernel(**INLINE)
@@ -67,10 +68,14 @@ def add_to_row(noise: Noise, row: int, width: int, clean: Array, noisy: Array) -
     """Both rows of packed pixels must have room for whole runs of lanes."""
     for column in range(0, width, LANES):
         word = np.uint64(noise.seed + (row << 16 | column)) * np.uint64(_GOLDEN)
-        place = np.int64(
-            (word ^ word >> np.uint64(32)) * np.uint64(0xD6E8FEB86659FD93) >> np.uint64(64 - _PLACE_BITS)
+        places = np.int64(
+            (word ^ word >> np.uint64(32)) * np.uint64(0xD6E8FEB86659FD93) >> np.uint64(64 - 2 * _PLACE_BITS)
         )
-        store(noisy, column, shift_bytes(load(clean, column), load(noise.up, place), load(noise.down, place)))
+        sizes, rises = (
+            load(noise.sizes, places >> _PLACE_BITS),
+            load(noise.rises, places & 2**_PLACE_BITS - 1),
+        )
+        store(noisy, column, shift_bytes(load(clean, column), sizes & rises, sizes & -1 - rises))
 
 
 @kernel(**HOT)

@@ -21,6 +21,7 @@ from blockfactory.render.video.lossless import empty_histogram, stored_values
 
 _SAMPLED_FRAMES = 32  # of an episode, at least
 _POOLING_TOLERANCE = 1e-3  # clips may count slightly more pixels in one frame than in another
+_NOISE_REACH = 4  # standard deviations, beyond which sensor noise moves no pixel
 _LEVELS = np.arange(256) / 255
 
 
@@ -35,6 +36,7 @@ class PictureCheck:
         self._shares, self._decoded_frames = np.zeros((3, 256)), 0
         # Statistics are taken before encoding, which blurs colour: the more, the smaller the picture.
         self._tolerance = 0.015 + 0.5 / min(feature.shape[:2])
+        self._most_noise = 0.0
 
     def add_episode(self, row: Row) -> None:
         """Checks an episode's stored statistics, and pools them for `check_totals`."""
@@ -60,7 +62,9 @@ class PictureCheck:
                 found += 1
             if found == length > 0 and (stats := episode_stats(row, self._key, self._feature, self._faults)):
                 shares = histogram / histogram[0].sum()
-                self._compare(stats, shares, f"episode {row['episode_index']}: stats of {self._key}")
+                noise = json.loads(row["look"]).get("noise", 0.0)
+                self._compare(stats, shares, noise, f"episode {row['episode_index']}: stats of {self._key}")
+                self._most_noise = max(self._most_noise, noise)
                 self._shares += length * shares
                 self._decoded_frames += length
 
@@ -68,7 +72,7 @@ class PictureCheck:
         """Compares the entry in meta/stats.json with all episodes, which have `frames` in total."""
         where = f"{STATS}: {self._key}"
         if self._decoded_frames == frames > 0:
-            self._compare(stats, self._shares / frames, where)
+            self._compare(stats, self._shares / frames, self._most_noise, where)
         if self._stored_frames == frames > 0:
             mean, square = self._moments / frames
             for name, pooled in {
@@ -79,17 +83,25 @@ class PictureCheck:
                 if np.abs(stats[name].ravel() - pooled).max() > _POOLING_TOLERANCE:
                     self._faults.add(f"{where}: {name} is not that of all episodes together")
 
-    def _compare(self, stats: Stats, shares: Array, where: str) -> None:
-        """Of stored statistics with the share of decoded pixels that each value has."""
+    def _compare(self, stats: Stats, shares: Array, noise: float, where: str) -> None:
+        """Of stored statistics with the share of decoded pixels that each value has.
+
+        The encoder may have smoothed away any part of the sensor `noise`, which is a standard deviation.
+        """
         mean = shares @ _LEVELS
-        moments = {"mean": mean, "std": np.sqrt(np.abs(shares @ _LEVELS**2 - mean**2))}
-        wrong = [n for n in moments if np.abs(stats[n].ravel() - moments[n]).max() > self._tolerance]
+        variance = np.abs(shares @ _LEVELS**2 - mean**2)
+        ranges = {"mean": (mean, mean), "std": (np.sqrt(variance), np.sqrt(variance + noise**2))}
+        wrong = [
+            name
+            for name, (least, most) in ranges.items()
+            if np.abs((value := stats[name].ravel()) - value.clip(least, most)).max() > self._tolerance
+        ]
         cumulative, slack = np.cumsum(shares, axis=1), 3 * self._tolerance
         for name, fraction in {"min": 0.0, **QUANTILES, "max": 1.0}.items():
             # A quantile jumps where few pixels lie, so it gets slack in rank as well as in value.
             low, high = ((cumulative < fraction + step).sum(axis=1) / 255 for step in (-slack, slack))
-            value = stats[name].ravel()
-            if ((value < np.maximum(low - slack, 0)) | (value > np.minimum(high + slack, 1))).any():
+            value, margin = stats[name].ravel(), slack + _NOISE_REACH * noise
+            if ((value < np.maximum(low - margin, 0)) | (value > np.minimum(high + margin, 1))).any():
                 wrong.append(name)
         if wrong:
             self._faults.add(f"{where}: {', '.join(wrong)} not true of the decoded pictures")

@@ -37,6 +37,7 @@ def staged(out: Path, check: Callable[[], object], prepare: Callable[[Path, Path
     with room_for(f"the dataset in {out}", _ADVICE), ExitStack() as resources:
         try:
             _check_place(target, out)
+            resources.callback(_remove_empty, [folder for folder in target.parents if not folder.exists()])
             target.parent.mkdir(parents=True, exist_ok=True)
             resources.enter_context(_locked(target, out))
             _tidy(target, old, new, kept)
@@ -69,6 +70,12 @@ def check_outside_datasets(path: Path, out: Path, flag: str = "--out") -> None:
             raise InputError(
                 f"{out} lies in the dataset {folder}, which must stay as built; choose another {flag}"
             )
+
+
+def _remove_empty(folders: list[Path]) -> None:
+    with suppress(OSError):
+        for folder in folders:
+            folder.rmdir()
 
 
 def _check_place(target: Path, out: Path) -> None:

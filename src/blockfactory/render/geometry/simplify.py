@@ -12,7 +12,7 @@ import numpy as np
 
 from blockfactory.planner.compiled import kernel
 from blockfactory.planner.geometry import Array
-from blockfactory.render.geometry.surfaces import distinct, face_normals, nearest_in, unique_rows, unit
+from blockfactory.render.geometry.surfaces import face_normals, nearest_in, unique_numbers, unique_rows, unit
 from blockfactory.render.raster.simd import HOT, LANES
 from blockfactory.render.raster.vectors import cross, dot, minus
 
@@ -81,7 +81,7 @@ def _quadrics(vertices: Array, faces: Array) -> Array:
 
 def _candidates(vertices: Array, faces: Array, quadrics: Array, limit: float) -> tuple[Array, Array]:
     """Edges, cheapest first, and where each would collapse to."""
-    edges = np.column_stack(np.divmod(distinct(_edge_keys(faces, len(vertices))), len(vertices)))
+    edges = np.column_stack(np.divmod(unique_numbers(_edge_keys(faces, len(vertices))), len(vertices)))
     quadric = quadrics[edges[:, 0]] + quadrics[edges[:, 1]]
     quadric /= np.trace(quadric[:, :3, :3], axis1=1, axis2=2)[:, None, None]
     # A slight pull toward the edge's middle settles the directions that the planes leave free.

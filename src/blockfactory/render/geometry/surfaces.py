@@ -39,7 +39,7 @@ def in_lanes(rows: Array) -> Array:
     return np.ascontiguousarray(padded.reshape(-1, LANES, padded.shape[1]).transpose(0, 2, 1), np.float32)
 
 
-def distinct(numbers: Array) -> Array:
+def unique_numbers(numbers: Array) -> Array:
     """As `np.unique`, whose hash table is slower than sorting."""
     rising = np.sort(numbers)
     return rising[np.diff(rising, prepend=rising[:1] - 1) != 0]
@@ -77,7 +77,7 @@ def hole_plugs(corners: Array) -> Array:
     """Triangles that close a surface: a cone sunk into each of its holes."""
     first, starts = unique_rows(corners.reshape(-1, 3))
     vertices, ends = corners.reshape(-1, 3)[first], np.roll(starts.reshape(-1, 3), -1, axis=1).ravel()
-    edges, reverses = distinct(starts * len(first) + ends), distinct(ends * len(first) + starts)
+    edges, reverses = unique_numbers(starts * len(first) + ends), unique_numbers(ends * len(first) + starts)
     rim = np.column_stack(np.divmod(np.setdiff1d(edges, reverses, assume_unique=True), len(first)))
     hole = np.arange(len(vertices))
     for start, end in rim:

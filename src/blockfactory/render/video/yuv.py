@@ -58,7 +58,7 @@ def convert(
     first_row, first_column = divmod(5 * frame % _LATTICE**2, _LATTICE)
     for row in range(0, height, 2):
         pair = pixels[row : row + 2]
-        if len(noise.up):
+        if len(noise.sizes):
             for k in range(2):
                 add_to_row(noise, row + k, width, pair[k], rows[k])
             pair = rows
