@@ -166,7 +166,17 @@ def test_a_build_that_the_disk_cannot_hold_is_refused_before_it_begins(empty_cac
         BlockfactoryError, match=r"no room for this build: the dataset takes about [\d.]+ [TP]B"
     ):
         built("stack_heavy", "episodes=10000000", "fps=60")
-    assert not any(Path("out").iterdir()) and not list(empty_cache.rglob("*.entry"))
+    assert not Path("out").exists() and not list(empty_cache.rglob("*.entry"))
+
+
+@pytest.mark.parametrize("level", ["fast", "small"])
+def test_the_room_for_the_cache_counts_its_trajectories_and_rows(level, empty_cache):
+    changes = "episodes=4", f"video.compression={level}"
+    expected = disk.forecast(load_recipe("a/mine.yaml", changes)).cache_bytes
+    built("a/mine.yaml", *changes)
+    assert expected == pytest.approx(
+        sum(each.stat().st_size for each in empty_cache.rglob("*.entry")), rel=0.2
+    )
 
 
 def test_room_is_counted_for_the_dataset_and_its_cache_together(empty_cache, monkeypatch):

@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from statistics import fmean
 
+from blockfactory.build.cache.rows import RowCache
 from blockfactory.build.cache.store import Cache
 from blockfactory.build.episodes import Effort, cached_episode, make_episode, make_trajectory
 from blockfactory.build.estimates.compression import measure_encoding
@@ -17,7 +18,7 @@ from blockfactory.recipe.model import Recipe
 from blockfactory.recipe.outputs import Compression
 from blockfactory.runtime.processes import available_cores
 
-_WITH_CHECKS = 1.8  # assembling and checking a dataset, as a multiple of appending its episodes
+_WITH_CLOSING = 2  # appending, then statistics and checks, as a multiple of appending alone
 
 
 @dataclass(frozen=True)
@@ -26,13 +27,16 @@ class Costs:
 
     frames: float
     bytes: float
+    cached_bytes: float  # of its trajectory and its rows; the cache holds its videos too
     simulate: float
     render: float
+    prepare: float  # its rows, which the workers do
     assemble: float
 
     def seconds(self, to_simulate: int, to_render: int, renders: int, workers: int) -> float:
         """A build's wall-clock time. One process assembles, however many workers there are."""
-        work, assemble = to_simulate * self.simulate + to_render * self.render, renders * self.assemble
+        work = to_simulate * self.simulate + to_render * (self.render + self.prepare)
+        assemble = renders * self.assemble
         return max(assemble, (work + assemble) / min(workers, available_cores()))
 
 
@@ -67,8 +71,9 @@ def measure_levels(
         if renders or not episodes:
             rendered, render = _rendered(usual, trajectories, Cache(Path(scratch, "cache")))
             episodes = episodes or rendered
+        episodes, cached, prepare = _prepared(recipe, samples, episodes, Cache(Path(scratch, "rows")))
         size, assemble = _written(recipe, episodes, Path(scratch, "dataset"))
-    costs = Costs(frames, *(frames * each for each in (size, simulate, render, assemble)))
+    costs = Costs(frames, *(frames * each for each in (size, cached, simulate, render, prepare, assemble)))
     if len(levels) == 1 and not renders:
         return dict.fromkeys(levels, costs)
     # Pictures from all the samples tell the videos' size better than the two shortest episodes do.
@@ -117,6 +122,20 @@ def _rendered(
     return episodes, effort.cpu_seconds["film"] / trajectory.frames
 
 
+def _prepared(
+    recipe: Recipe, specs: list[EpisodeSpec], episodes: list[Episode], cache: Cache
+) -> tuple[list[Episode], float, float]:
+    """The episodes with their rows; and per frame the bytes that an empty cache gets, and the seconds."""
+    rows, prepared, seconds = RowCache(recipe), list[Episode](), []
+    for spec, episode in zip(specs, episodes, strict=False):  # a spec gives only the keys
+        cache.store_trajectory(spec.key, episode.trajectory)
+        began = time.process_time()
+        prepared.append(rows.prepared(spec, episode, cache))
+        seconds.append((time.process_time() - began) / episode.trajectory.frames)
+    size = sum(path.stat().st_size for path in cache.root.rglob("*") if path.is_file())
+    return prepared, size / sum(each.trajectory.frames for each in episodes), min(seconds)
+
+
 def _written(recipe: Recipe, episodes: list[Episode], folder: Path) -> tuple[float, float]:
     """The bytes and seconds per frame of writing. The first episode opens files, so an untimed copy leads."""
     effort, frames = Effort(), sum(episode.trajectory.frames for episode in episodes)
@@ -129,4 +148,4 @@ def _written(recipe: Recipe, episodes: list[Episode], folder: Path) -> tuple[flo
     folder.mkdir()
     written = write_dataset(folder, recipe, timed(), {}).frames
     size = sum(path.stat().st_size for name in ("data", "videos") for path in folder.glob(f"{name}/**/*.*"))
-    return size / written, _WITH_CHECKS * effort.cpu_seconds["assemble"] / frames
+    return size / written, _WITH_CLOSING * effort.cpu_seconds["assemble"] / frames

@@ -30,8 +30,11 @@ def check_room(recipe: Recipe, out: Path, cache: Cache | None, kept: int = 0) ->
     if all(2 * renders * _SECONDS * recipe.fps * frame_bytes < _free(place) for place in places):
         return
     found = forecast(recipe)
-    uncached = min(found.to_render, renders - kept * recipe.renders_per_episode)
-    needs, sizes = Counter[int](), (found.bytes, found.bytes * uncached // renders)
+    new = renders - kept * recipe.renders_per_episode
+    needs, sizes = (
+        Counter[int](),
+        (found.bytes, round(found.cache_bytes * min(1, new / (found.to_render or renders)))),
+    )
     for place, size in zip(places, sizes, strict=False):
         needs[place.stat().st_dev] += size
     for place in places:

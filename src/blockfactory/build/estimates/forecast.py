@@ -47,6 +47,7 @@ class Forecast:
     bytes: int
     seconds: float | None  # unknown where starting an engine to find out would take minutes
     up_to_date: bool = False  # the folder already holds the dataset, whatever the cache has
+    cache_bytes: int = 0  # that the cache gains at most
 
 
 def forecast(recipe: Recipe, workers: int | None = None, out: Path | None = None) -> Forecast:
@@ -77,6 +78,7 @@ def forecast_levels(
                 work,
                 frames=round(renders * cost.frames),
                 bytes=round(renders * cost.bytes) + assets,
+                cache_bytes=round(work.to_render * cost.bytes + renders * cost.cached_bytes),
                 seconds=None if resources.physics else seconds,
             )
     return found
