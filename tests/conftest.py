@@ -31,6 +31,15 @@ def _own_cache(tmp_path_factory):
     os.environ["XDG_STATE_HOME"] = str(tmp_path_factory.mktemp("state"))
 
 
+@pytest.fixture(autouse=True)
+def _ordinary_scheduling():
+    """Tests also open SVT-AV1 through LeRobot and `av`."""
+    from blockfactory.runtime.processes import scheduling_kept
+
+    with scheduling_kept():
+        yield
+
+
 @pytest.fixture
 def empty_cache(tmp_path, monkeypatch):
     monkeypatch.setenv("BLOCKFACTORY_CACHE", str(tmp_path / "cache"))

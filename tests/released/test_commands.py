@@ -81,6 +81,8 @@ def test_make_and_blockfactory_accept_it(checkout, name):
             program, *arguments = make(checkout, arguments)
         if program == "blockfactory":
             get_command(app).commands[arguments[0]].make_context(arguments[0], arguments[1:])
+        elif program == "python" and arguments[0] == "-m":
+            assert (ROOT / arguments[1].replace(".", "/") / "__main__.py").is_file()
         elif program == "python":
             assert (ROOT / arguments[0]).is_file()
         else:

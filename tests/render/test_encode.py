@@ -1,4 +1,6 @@
 import io
+import os
+import sys
 
 import av
 import numpy as np
@@ -81,3 +83,10 @@ def test_sixteen_frames_count_every_pixel_once():
 def test_wrong_pictures_are_refused(pictures):
     with pytest.raises(ValueError, match="picture"):
         encode_clip(pictures, 32, 32, 20, "h264")
+
+
+@pytest.mark.skipif(sys.platform != "linux" or os.geteuid() != 0, reason="only root may be real-time")
+def test_svt_av1_does_not_leave_its_caller_real_time():
+    before = os.sched_getscheduler(0)
+    encode_clip(ramps(64, 64, 2), 64, 64, 20, "av1", "balanced")
+    assert os.sched_getscheduler(0) == before != os.SCHED_FIFO

@@ -3,6 +3,7 @@
 import io
 import os
 from collections.abc import Iterable, Iterator
+from contextlib import nullcontext
 from fractions import Fraction
 from typing import cast
 
@@ -16,6 +17,7 @@ from blockfactory.errors import OUT_OF_MEMORY, BlockfactoryError
 from blockfactory.planner.geometry import Array
 from blockfactory.recipe.outputs import Compression
 from blockfactory.render.video.encoders import ENCODERS, Codec
+from blockfactory.runtime.processes import scheduling_kept
 
 KEYFRAME_INTERVAL = 2  # LeRobot's: a random read decodes two frames at most
 
@@ -47,7 +49,8 @@ class ClipFile:
     def add(self, frame: av.VideoFrame) -> None:
         frame.pts, frame.time_base = self.frames, self._tick
         self.frames += 1
-        self._encode(frame)
+        with scheduling_kept() if self.frames == 1 else nullcontext():  # the first opens the encoder
+            self._encode(frame)
 
     def finish(self) -> bytes:
         """Flushes the encoder, and returns the bytes of the MP4."""

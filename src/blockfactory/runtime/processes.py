@@ -111,3 +111,18 @@ class Inline(Executor):
         future: Future[Any] = Future()
         future.set_result(fn(*args, **kwargs))
         return future
+
+
+@contextmanager
+def scheduling_kept() -> Iterator[None]:
+    """Undoes any change to how this thread is scheduled.
+
+    For root, SVT-AV1 makes the thread that opens it real-time, and so all that the thread starts later. Those
+    then starve every other process, and the watch for hangs too.
+    """
+    before = (os.sched_getscheduler(0), os.sched_getparam(0)) if sys.platform == "linux" else None
+    try:
+        yield
+    finally:
+        if before and os.sched_getscheduler(0) != before[0]:
+            os.sched_setscheduler(0, *before)
