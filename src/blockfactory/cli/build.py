@@ -44,8 +44,9 @@ def build(
     as_json: options.Json = False,
 ) -> None:
     """Make a dataset."""
-    from blockfactory.runtime.processes import collector_paused, preload_workers
+    from blockfactory.runtime.processes import collector_paused, keep_freed_memory, preload_workers
 
+    keep_freed_memory()
     if ray is None:
         preload_workers()
     with collector_paused():

@@ -199,12 +199,17 @@ def _grip_of(
 def product(first: Array, second: Array) -> Array:
     """The product of two x, y, z, w quaternions: the rotation `second`, and then `first`."""
     result = np.empty(4)
+    _multiply(first, second, result)
+    return result
+
+
+@kernel()
+def _multiply(first: Array, second: Array, result: Array) -> None:
     result[3] = first[3] * second[3]
     for i in range(3):
         j, k = (i + 1) % 3, (i + 2) % 3
         result[i] = first[3] * second[i] + first[i] * second[3] + first[j] * second[k] - first[k] * second[j]
         result[3] -= first[i] * second[i]
-    return result
 
 
 @kernel()
@@ -219,17 +224,20 @@ def _ee_poses(
     joints: Array,
 ) -> Array:
     poses, links, turn = np.empty((len(joints), 7)), np.empty((len(parents), 4, 4)), np.empty(4)
+    quaternion, spare = np.empty(4), np.empty(4)
     for index in range(len(joints)):
         forward(parents, origins, kinds, axes, joints[index], links)
-        quaternion, joint = np.zeros(4), 0
-        quaternion[3] = 1.0
+        quaternion[0] = quaternion[1] = quaternion[2] = 0.0
+        quaternion[3], joint = 1.0, 0
         for link in range(hand + 1):
-            quaternion = product(quaternion, turns[link])
+            _multiply(quaternion, turns[link], spare)
+            quaternion, spare = spare, quaternion
             if kinds[link] == REVOLUTE:
                 turn[3] = math.cos(joints[index, joint] / 2)
                 for i in range(3):
                     turn[i] = math.sin(joints[index, joint] / 2) * axes[link, i]
-                quaternion = product(quaternion, turn)
+                _multiply(quaternion, turn, spare)
+                quaternion, spare = spare, quaternion
                 joint += 1
         for i in range(3):
             poses[index, i] = links[hand, i, 3] + grip_offset * links[hand, i, 2]

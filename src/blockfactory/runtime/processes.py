@@ -1,6 +1,7 @@
 """Child processes that leave Ctrl-C to their parent and never outlive it."""
 
 import atexit
+import ctypes
 import fcntl
 import gc
 import math
@@ -21,6 +22,7 @@ from typing import Any
 SPAWN = multiprocessing.get_context("spawn")
 _for_workers: BaseContext = SPAWN
 _CPU_QUOTA = Path("/sys/fs/cgroup/cpu.max")
+_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
 
 
 def available_cores() -> int:
@@ -46,6 +48,17 @@ def start_resource_tracker() -> None:
     """Starts multiprocessing's tracker. Call it before starting a child: it unblocks Ctrl-C as it starts."""
     with interrupts_blocked():
         resource_tracker.ensure_running()
+
+
+def keep_freed_memory() -> None:
+    """By default glibc gives each clip or picture back to the system, and faults its pages in again.
+
+    It tunes the whole process, so it is for the command line and not for a library.
+    """
+    with suppress(AttributeError):
+        mallopt = ctypes.CDLL(None).mallopt
+        mallopt(_M_MMAP_THRESHOLD, 8 << 20)
+        mallopt(_M_TRIM_THRESHOLD, 64 << 20)
 
 
 def preload_workers() -> None:

@@ -3,12 +3,11 @@
 It starts no thread, touches no GPU and compiles nothing, because no hang timeout covers the fork server.
 """
 
-import ctypes
 import os
 from contextlib import suppress
 from importlib import import_module
 
-from blockfactory.runtime.processes import collector_paused
+from blockfactory.runtime.processes import collector_paused, keep_freed_memory
 
 # Each worker imports the command line too, as multiprocessing runs the main script again.
 _IMPORTS = (
@@ -20,15 +19,6 @@ _IMPORTS = (
     "render.video.yuv",
     "sim.mujoco.backend",
 )
-_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
-
-
-def _keep_freed_memory() -> None:
-    """By default glibc gives each batch of pictures back to the system, and faults its pages in again."""
-    with suppress(AttributeError):
-        mallopt = ctypes.CDLL(None).mallopt
-        mallopt(_M_MMAP_THRESHOLD, 8 << 20)
-        mallopt(_M_TRIM_THRESHOLD, 64 << 20)
 
 
 def _load() -> None:
@@ -49,4 +39,4 @@ os.environ.setdefault("JE_ARROW_MALLOC_CONF", "background_thread:false")  # or p
 # A worker does for itself whatever fails here, and can then report it.
 with collector_paused(), suppress(Exception):
     _load()
-_keep_freed_memory()
+keep_freed_memory()
