@@ -61,7 +61,7 @@ def test_a_closed_terminal_ends_a_build_cleanly(empty_cache):
         os.killpg(process.pid, signal.SIGHUP)
         errors = process.communicate(timeout=120)[1]
     assert process.returncode == 129 and errors.splitlines()[-1].startswith("Stopped."), errors
-    assert "warning" not in errors.lower() and not any(Path("out").iterdir())
+    assert "warning" not in errors.lower() and not Path("out").exists()
     wait_until(lambda: is_gone(process.pid))
 
 

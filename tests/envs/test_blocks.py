@@ -53,7 +53,9 @@ def test_a_datasets_actions_give_its_observations_and_succeed(tmp_path, monkeypa
     ]
     recipe, pictures, add = load_recipe("smoke", [SMALL[0], *changes]), [], ClipEncoder.add_packed
     monkeypatch.setattr(
-        ClipEncoder, "add_packed", lambda self, picture: pictures.append(picture.copy()) or add(self, picture)
+        ClipEncoder,
+        "add_packed",
+        lambda self, new, *noise: pictures.append(new.copy()) or add(self, new, *noise),
     )
     monkeypatch.setenv("BLOCKFACTORY_CACHE", str(tmp_path / "cache"))
     monkeypatch.setattr(

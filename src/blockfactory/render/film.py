@@ -41,7 +41,7 @@ def film(
         name: ClipEncoder(view.width, view.height, fps, codec, compression) for name, view in views.items()
     }
     for names, shots in _batches(trajectory, views, look, batch, seed):
-        _encode(renderer, shots, map(encoders.__getitem__, cycle(names)))
+        _encode(renderer, shots, cycle(encoders[name] for name in names))
     return {
         name: replace(encoder.finish(), labels=camera_labels(trajectory, views[name]))
         for name, encoder in encoders.items()
@@ -51,9 +51,7 @@ def film(
 def _encode(renderer: Renderer, shots: list[Shot], encoders: Iterator[ClipEncoder]) -> None:
     from blockfactory.render.embedded import EmbeddedRenderer  # late, so that importing this loads no numba
 
-    if isinstance(
-        renderer, EmbeddedRenderer
-    ):  # its pictures go straight to YUV, and get their noise on the way
+    if isinstance(renderer, EmbeddedRenderer):  # its pictures get their noise on the way to YUV
         for shot, pixels, encoder in zip(shots, renderer.render_packed(shots), encoders, strict=False):
             encoder.add_packed(pixels, shot.look.noise, shot.noise_seed)
     else:

@@ -40,10 +40,8 @@ from blockfactory.render.raster.vectors import (
     transform,
 )
 
-_MARGIN, _BORDER = (
-    2 * LANES,
-    2,
-)  # empty columns between rows, and rows around a sheet, so that nothing is checked
+# Empty columns between rows, and rows around a sheet, so that nothing is checked.
+_MARGIN, _BORDER = 2 * LANES, 2
 _STRIDE = SIDE + _MARGIN
 _FIRST, _SHEET = _BORDER * _STRIDE, (SIDE + 2 * _BORDER + 1) * _STRIDE
 _STRAIGHT, _DIAGONAL = 5 << 8, 7 << 8  # steps from one texel to the next
