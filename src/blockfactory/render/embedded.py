@@ -14,7 +14,7 @@ from blockfactory.planner.robots.description import Robot
 from blockfactory.planner.scene import MAX_BLOCKS
 from blockfactory.recipe.cameras.optics import Pinhole
 from blockfactory.recipe.outputs import MAX_CAMERAS
-from blockfactory.render.background import NO_BACKGROUND, background_for
+from blockfactory.render.background import background_for
 from blockfactory.render.geometry import stage
 from blockfactory.render.geometry.meshes import Paint, load_meshes
 from blockfactory.render.noise import add_noise
@@ -97,7 +97,7 @@ class EmbeddedRenderer:
         A picture lasts until the next is asked for. Its rows hold whole runs of lanes.
         """
         for shot, poses in self._posed(shots, with_shadow=True):
-            canvas, camera = self._canvas_of(shot), shot.camera
+            canvas, camera = self._canvas_of(shot, keeps=shot.camera.link is None), shot.camera
             moved = canvas.moved_since(self._blocks) if camera.link is None else -1
             resting = self._objects.rigid & ~moved if camera.link is None else None
             self._cover(canvas, camera, poses, SAMPLE_OFFSETS, resting)
@@ -123,7 +123,7 @@ class EmbeddedRenderer:
         maps = []
         for shot, poses in self._posed(shots, with_shadow=False):
             size = shot.camera.height, shot.camera.width
-            canvas = Canvas(shot.camera.width, shot.camera.height, NO_BACKGROUND)
+            canvas = self._canvas_of(shot, keeps=False)
             self._cover(canvas, shot.camera, poses, _CENTRES, None)
             depth, ids = np.empty(size, np.float32), np.empty(size, np.uint8)
             by_code = np.concatenate(
@@ -185,10 +185,11 @@ class EmbeddedRenderer:
         _pose_boxes(self._boxes, blocks, self._light)
         self._objects.pose(self._blocks)
 
-    def _canvas_of(self, shot: Shot) -> Canvas:
+    def _canvas_of(self, shot: Shot, keeps: bool) -> Canvas:
+        """One that `keeps` what it shows is its camera's own. The others are shared, and drawn afresh."""
         camera = shot.camera
         key: tuple[object, ...] = camera.width, camera.height, camera.background
-        if camera.link is None:
+        if keeps:
             key += camera.mount.tobytes(), camera.focal
         if key not in self._canvases:
             if len(self._canvases) == MAX_CAMERAS:

@@ -31,10 +31,8 @@ def check_room(recipe: Recipe, out: Path, cache: Cache | None, kept: int = 0) ->
         return
     found = forecast(recipe)
     new = renders - kept * recipe.renders_per_episode
-    needs, sizes = (
-        Counter[int](),
-        (found.bytes, round(found.cache_bytes * min(1, new / (found.to_render or renders)))),
-    )
+    cached = round(found.cache_bytes * min(1, new / (found.to_render or renders)))
+    needs, sizes = Counter[int](), (found.bytes, cached)
     for place, size in zip(places, sizes, strict=False):
         needs[place.stat().st_dev] += size
     for place in places:

@@ -26,7 +26,13 @@ from blockfactory.runtime.prepared import prepared
 TOLERANCES = (0.0, 4e-6, 0.00025, 0.0006, 0.0013, 0.0025)  # metres by which each level may leave the original
 _DENSE = 10_000  # triangles; a gripper's link with more has the second level, for a camera right beside it
 _COLOR = slice(18, 21)  # of a group's rows
-_SOURCES = ("render/geometry", "render/raster/vectors.py", "render/raster/simd.py", "planner/robots")
+_SOURCES = (
+    "render/geometry",
+    "render/raster/memory.py",
+    "render/raster/simd.py",
+    "render/raster/vectors.py",
+    "planner/robots",
+)
 
 
 class Part(NamedTuple):
