@@ -43,6 +43,7 @@ def test_a_missing_encoder_is_named(monkeypatch):
         encode_clip([np.zeros((32, 32, 3), np.uint8)], 32, 32, 20, "av1")
 
 
+@pytest.mark.slow
 def test_plan_foresees_the_size_of_each_level(empty_cache, tmp_path):
     planned = json.loads(CliRunner().invoke(app, ["plan", "smoke", "--json"]).stdout)
     assert planned["compression"] == "fast" and planned["compressions"]["fast"]["bytes"] == planned["bytes"]

@@ -79,6 +79,7 @@ def test_a_build_is_killed_in_every_stage_and_resumes(whole, earlier, empty_cach
         assert files_of(each) == whole and not leftovers(each, empty_cache)
 
 
+@pytest.mark.slow
 def test_the_only_worker_dies_and_hangs_and_the_build_goes_on(whole, empty_cache, tmp_path, monkeypatch):
     monkeypatch.setenv("BLOCKFACTORY_PATIENCE", "4")
     out = tmp_path / "out" / "dataset"
@@ -91,6 +92,7 @@ def test_the_only_worker_dies_and_hangs_and_the_build_goes_on(whole, empty_cache
     assert files_of(out) == whole and not leftovers(out, empty_cache)
 
 
+@pytest.mark.slow
 def test_batched_stages_outlive_their_engines_and_planners(whole, empty_cache, tmp_path):
     resources = BuildResources(1, [Engine("mujoco", worlds=2)], [Engine("embedded", worlds=7)])
     out, stages = tmp_path / "out" / "dataset", []
@@ -114,6 +116,7 @@ def test_a_worker_and_not_the_assembler_remakes_damaged_entries(whole, full_cach
     assert (report.simulated, report.rendered) == (1, 2) and files_of(tmp_path / "out") == whole
 
 
+@pytest.mark.slow
 def test_builds_share_a_cache_that_is_emptied_all_the_while(earlier, empty_cache, tmp_path):
     outs = [tmp_path / "out" / name for name in ("one", "two", "two")]
     processes = [started("build", "smoke", "--episodes", "1", "--out", out) for out in outs]

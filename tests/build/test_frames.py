@@ -4,6 +4,7 @@ from collections import Counter
 
 import numpy as np
 import pyarrow.parquet as pq
+import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -70,6 +71,7 @@ def test_a_build_has_the_frames_whatever_the_cache_and_workers(tmp_path, empty_c
     assert any("frames so far" in fault for fault in verify_dataset(by_episodes))
 
 
+@pytest.mark.slow
 def test_a_release_grows_into_what_one_build_gives(hub, tmp_path):
     arguments = "release", write(tmp_path / "r.yaml", RECIPE), "--repo", REPO, "--workers", 1, "--episodes", 5
     command(*arguments)

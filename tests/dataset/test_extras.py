@@ -16,6 +16,7 @@ from blockfactory.dataset.reader import read_episodes
 from blockfactory.dataset.record import EpisodeRecord
 from blockfactory.dataset.write.writer import write_dataset
 from blockfactory.render.video.lossless import LosslessEncoder
+from blockfactory.runtime.pool import Pool
 from support.damage import reseal
 from support.datasets import (
     PROVENANCE,
@@ -197,3 +198,15 @@ def test_a_fault_is_found_by_its_meaning(full, tmp_path, message):
     FAULTS[message](copy)
     reseal(copy)
     assert_found(copy, message)
+
+
+def test_workers_compare_a_further_render_with_the_last_episode_of_the_file_before(tmp_path, episodes):
+    folder = make_dataset(tmp_path / "dataset", recipe_of(), episodes, ShardLimits(data_bytes=1))
+    assert len(list(folder.glob("data/*/*"))) == len(episodes)
+    with Pool(2) as workers:
+        assert verify_dataset(folder, False, workers=workers) == []
+        frames_of(3, {"action": [0.0] * 8})(folder)
+        reseal(folder)
+        faults = verify_dataset(folder, False, workers=workers)
+    assert "episode 3: is a further render of the episode before it, but has another action" in faults
+    assert faults == verify_dataset(folder, False)

@@ -3,8 +3,7 @@ from contextlib import closing
 
 import pytest
 
-from blockfactory.dataset import hashes as hashing
-from blockfactory.dataset import videos
+from blockfactory.dataset import layout, videos
 from blockfactory.dataset.hashes import FileHashes
 from blockfactory.dataset.verify.files import verify_dataset
 from blockfactory.dataset.write.writer import write_dataset
@@ -23,7 +22,7 @@ def test_a_file_that_changes_after_it_was_hashed_fails_the_checks(tmp_path):
 
 
 def test_files_of_many_blocks_are_finished_and_hashed_alike(sound, tmp_path, monkeypatch):
-    for module in (hashing, videos):
+    for module in (layout, videos):
         monkeypatch.setattr(module, "_BLOCK_BYTES", 700)
     assert contents(make_dataset(tmp_path)) == contents(sound)
 
@@ -33,7 +32,7 @@ def test_an_error_on_another_thread_reaches_whoever_waits(tmp_path, monkeypatch)
         raise OSError("the disk is gone")
 
     (tmp_path / "empty").touch()
-    monkeypatch.setattr(hashing.os, "fsync", fail)
+    monkeypatch.setattr("os.fsync", fail)
     with closing(FileHashes(tmp_path, flushes=True)) as hashes:
         assert hashes["empty"] == hashlib.sha256().hexdigest()
         with pytest.raises(OSError, match="is gone"):

@@ -88,6 +88,7 @@ def test_it_takes_the_layout_and_the_grippers_range(real, caplog):
         jsonschema.validate(yaml.safe_load(text), json_schema())
 
 
+@pytest.mark.slow
 def test_a_build_at_30_fps_in_av1_merges_and_trains(real, built, tmp_path):
     both, ours = merged([real, built], tmp_path / "both"), pq.read_table(built / "data")
     assert set(ours.column_names) == set(pq.read_table(real / "data").column_names)

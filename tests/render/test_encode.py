@@ -1,5 +1,6 @@
 import io
 import os
+import subprocess
 import sys
 
 import av
@@ -90,3 +91,18 @@ def test_svt_av1_does_not_leave_its_caller_real_time():
     before = os.sched_getscheduler(0)
     encode_clip(ramps(64, 64, 2), 64, 64, 20, "av1", "balanced")
     assert os.sched_getscheduler(0) == before != os.SCHED_FIFO
+
+
+def test_a_clip_that_is_dropped_half_written_crashes_nothing():
+    program = """if True:
+        import gc, numpy
+        from blockfactory.render.encode import ClipEncoder
+        encoder = ClipEncoder(64, 64, 20, "h264")
+        for _ in range(40):
+            encoder.add(numpy.zeros((64, 64, 3), numpy.uint8))
+        encoder.cycle = encoder  # as a traceback makes one
+        del encoder
+        gc.collect()
+    """
+    ended = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True, check=False)
+    assert (ended.returncode, ended.stderr) == (0, "")

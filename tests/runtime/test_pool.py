@@ -78,6 +78,7 @@ def test_neither_long_work_that_advances_nor_idleness_is_a_hang(caplog):
     assert not caplog.messages
 
 
+@pytest.mark.slow
 def test_compiling_is_progress(monkeypatch, caplog):
     monkeypatch.setenv("BLOCKFACTORY_PATIENCE", "2.5")
     with Pool(1) as pool:
@@ -134,6 +135,7 @@ def pool_in_a_process(folder, task, hang_timeout):
     return process
 
 
+@pytest.mark.slow
 def test_a_pause_of_the_whole_build_is_no_hang(tmp_path):
     with pool_in_a_process(tmp_path, "functools.partial(time.sleep, 4)", "3") as parent:
         time.sleep(0.6)

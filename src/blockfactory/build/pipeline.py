@@ -155,7 +155,7 @@ def build_with(
             else uncached(make, todo, rows, folder, scratch_batch_size(resources, recipe), measure)
         ) as made,
     ):
-        check_room(recipe, out, cache if keep_cache else None, kept)
+        check_room(recipe, out, cache if keep_cache else None, kept, workers.helping(effort, "assemble"))
 
         def episodes() -> Iterator[Episode]:
             for episode, its_effort in made:

@@ -1,7 +1,9 @@
 """A plain dataset shows LeRobot only the columns of a real robot's. Ours lie in meta/extras."""
 
+from bisect import bisect
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
+from itertools import accumulate
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +18,7 @@ from blockfactory.errors import InputError
 from blockfactory.recipe.model import Recipe
 
 WHOLE_INFO = f"{EXTRAS}info.json"  # what meta/info.json would be with all columns
+_BATCH_ROWS = 4096
 
 
 def read_info(folder: Path) -> Info:
@@ -100,6 +103,11 @@ class DataFile:
         )
         if any(other != self.lengths for other in others):
             raise ValueError(f"its part in {EXTRAS} has other rows")
+        self.starts = list(accumulate(self.lengths, initial=0))  # each row group's first row, then the end
+
+    def batch_from(self, group: int) -> range:
+        """The row groups to read together with this one, as each read has a high fixed cost."""
+        return range(group, bisect(self.starts, self.starts[group] + _BATCH_ROWS, group, len(self.lengths)))
 
     def read(self, groups: Iterable[int], names: Collection[str] | None = None) -> pa.Table:
         """The row groups with these numbers, with the named columns or else all of them."""

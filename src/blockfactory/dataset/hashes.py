@@ -1,16 +1,14 @@
 """Hashes a dataset's files on other threads, as hashing needs no interpreter lock."""
 
-import hashlib
 import os
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
 from typing import NamedTuple
 
-from blockfactory.dataset.layout import existing_file
+from blockfactory.dataset.layout import existing_file, file_hash
 
 _THREADS = 4
-_BLOCK_BYTES = 4 << 20  # large, since a thread waits for the interpreter lock after each
 
 
 class _Hashed(NamedTuple):
@@ -56,14 +54,10 @@ class FileHashes:
 
     def _hash(self, name: str, finish: Callable[[], None]) -> _Hashed:
         finish()
-        path, total = existing_file(self._folder, name), hashlib.sha256()
+        path = existing_file(self._folder, name)
         flushed = self._flushing.submit(flush, path) if self._flushes else None
-        with path.open("rb", buffering=0) as file:
-            status = os.fstat(file.fileno())
-            block = memoryview(bytearray(min(status.st_size + 1, _BLOCK_BYTES)))
-            while size := file.readinto(block):
-                total.update(block[:size])
-        return _Hashed(total.hexdigest(), _stamp(status), flushed)
+        stamp = _stamp(path.stat())
+        return _Hashed(file_hash(path), stamp, flushed)
 
 
 def flush(path: Path) -> None:

@@ -25,6 +25,7 @@ EPISODES_PATH = "meta/episodes/chunk-{chunk_index:03d}/file-{file_index:03d}.par
 VIDEO_PATH = "videos/{video_key}/chunk-{chunk_index:03d}/file-{file_index:03d}.mp4"
 
 MEGABYTE = 1 << 20
+_BLOCK_BYTES = 4 * MEGABYTE
 
 type Shard = tuple[int, int]  # chunk_index, file_index
 
@@ -87,8 +88,12 @@ def existing_file(folder: Path, name: str) -> Path:
 
 def file_hash(path: Path) -> str:
     """The SHA-256 of a file's content, in hex."""
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
+    total = hashlib.sha256()
+    with path.open("rb", buffering=0) as file:
+        # After each of `hashlib.file_digest`'s small blocks, a thread would wait for the interpreter lock.
+        while block := file.read(_BLOCK_BYTES):
+            total.update(block)
+    return total.hexdigest()
 
 
 def holds(folder: Path, hashes: Mapping[str, str]) -> bool:

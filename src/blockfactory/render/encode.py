@@ -2,6 +2,7 @@
 
 import io
 import os
+import weakref
 from collections.abc import Iterable, Iterator
 from contextlib import nullcontext
 from fractions import Fraction
@@ -40,6 +41,8 @@ class ClipFile:
         self._tick = Fraction(1, fps)
         self._file = io.BytesIO()
         self._container = av.open(self._file, "w", format="mp4", container_options={"fflags": "+bitexact"})
+        # Left to the collector, a half-written container may outlive its file, and then crashes the process.
+        self._close = weakref.finalize(self, self._container.close)
         self._stream = cast(VideoStream, self._container.add_stream(encoder, rate=fps, options=dict(options)))
         self.context = context = self._stream.codec_context
         context.width, context.height, context.pix_fmt = width, height, pixel_format
@@ -57,7 +60,7 @@ class ClipFile:
         if not self.frames:
             raise ValueError("a clip needs at least one picture")
         self._encode(None)
-        self._container.close()
+        self._close()
         return self._file.getvalue()
 
     def _encode(self, frame: av.VideoFrame | None) -> None:

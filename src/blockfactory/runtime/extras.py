@@ -1,4 +1,4 @@
-"""Names the command that installs what a policy or an environment needs."""
+"""Names the command that installs a missing extra."""
 
 from importlib.util import find_spec
 
@@ -12,6 +12,7 @@ _MODULES = {
     "llm": ("anthropic", "openai"),
     "mcp": ("mcp",),
     "openpi": ("msgpack", "websockets"),
+    "ray": ("ray",),
     "rl": ("rsl_rl", "torch"),
 }
 
@@ -21,6 +22,6 @@ def require_extra(extra: str, purpose: str) -> None:
     if not all(map(find_spec, _MODULES[extra])):
         raise InputError(
             f"{purpose} needs the {extra} extra. In a clone of blockfactory, run"
-            f" `make install EXTRAS={extra}`, or for an environment of your own"
-            f' `pip install -c constraints.txt ".[{extra}]"`.'
+            f" `make install EXTRAS={extra}`. In an environment of your own that has blockfactory, run"
+            f' `pip install "blockfactory[{extra}]"`.'
         )

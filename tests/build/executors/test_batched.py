@@ -43,6 +43,7 @@ def test_each_engine_gets_its_share(tmp_path):
     assert [(tmp_path / name).read_text() for name in "abc"] == ["334", "333", "333"]
 
 
+@pytest.mark.slow
 def test_the_next_engine_takes_over_just_the_unfinished_orders(tmp_path, monkeypatch, caplog):
     monkeypatch.setenv("BLOCKFACTORY_PATIENCE", "1")
     todo, done = list(specs(load_recipe("smoke", ["episodes=200"]))), []

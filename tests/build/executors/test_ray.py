@@ -92,6 +92,7 @@ def entries(cache):
     return sum("rows" not in path.parts for path in cache.rglob("*.entry"))
 
 
+@pytest.mark.slow
 def test_a_node_that_is_removed_in_mid_build_changes_no_byte(head, textured, empty_cache, tmp_path):
     with node(tmp_path / "second", "--address", head.address) as second:
         options = "--ray", head.address, "--out", tmp_path / "out"
@@ -156,6 +157,7 @@ def test_a_hung_worker_is_replaced_and_ctrl_c_leaves_nothing(ray_folder, empty_c
     assert all(is_cached(spec, Cache()) for spec in first)
 
 
+@pytest.mark.slow
 def test_a_local_cluster_ends_with_a_driver_that_is_killed(ray_folder, empty_cache, tmp_path):
     options = "--ray", "local", "--workers", "1", "--episodes", "1000", "--out", tmp_path / "out"
     build = started("build", "smoke", *options, env=os.environ | {MARK: str(tmp_path), "SPT_NOENV": "1"})
@@ -171,6 +173,7 @@ def test_a_local_cluster_ends_with_a_driver_that_is_killed(ray_folder, empty_cac
         build.stderr.close()
 
 
+@pytest.mark.slow
 def test_a_driver_that_is_killed_while_ray_starts_leaves_nothing(tmp_path):
     """Ray's place is taken by a start that never ends, with a process that would outlive the driver."""
     program = """
@@ -215,6 +218,7 @@ def test_a_new_look_simulates_nothing(connected, smoke_dataset, empty_cache, tmp
     assert files_of(tmp_path / "out") == files_of(smoke_dataset)
 
 
+@pytest.mark.slow
 def test_the_cluster_waits_for_a_slow_assembly(connected, empty_cache):
     recipe, effort = load_recipe("smoke", ["episodes=1000000"]), Effort()
     with closing(through_ray(OnRay("auto"), recipe, lambda: specs(recipe), Cache(), print, effort)) as ready:
@@ -224,6 +228,7 @@ def test_the_cluster_waits_for_a_slow_assembly(connected, empty_cache):
             assert taken <= effort.simulated == entries(empty_cache) / 3 <= taken + 8
 
 
+@pytest.mark.slow
 def test_batches_take_a_gpu_each(connected, smoke_dataset, empty_cache, tmp_path, monkeypatch):
     """MuJoCo and the embedded renderer go Isaac Lab's way, and ignore the device."""
     import ray
@@ -243,6 +248,7 @@ def test_batches_take_a_gpu_each(connected, smoke_dataset, empty_cache, tmp_path
     assert files_of(tmp_path / "out") == files_of(smoke_dataset)
 
 
+@pytest.mark.slow
 def test_a_node_with_other_software_gets_no_work(connected, empty_cache, tmp_path, monkeypatch):
     hashed = cluster_worker.fingerprint
     monkeypatch.setattr(cluster_worker, "platform_name", lambda: "plan9")
@@ -265,6 +271,7 @@ def test_a_node_with_other_software_gets_no_work(connected, empty_cache, tmp_pat
     assert entries(empty_cache) == 0 and not (tmp_path / "out").exists()
 
 
+@pytest.mark.slow
 def test_an_episode_that_cannot_be_made_stops_the_build_with_its_cause(connected):
     recipe = load_recipe("smoke")
     spec = next(specs(recipe))
@@ -299,5 +306,5 @@ def test_ray_picks_the_gpus_and_a_missing_extra_names_its_command(tmp_path, monk
     with pytest.raises(InputError, match="Ray picks the GPUs"):
         build_dataset(load_recipe("smoke"), tmp_path / "out", device="cuda:1", ray="local")
     monkeypatch.setitem(sys.modules, "ray", None)
-    with pytest.raises(InputError, match=r'pip install .*"\.\[ray\]"'):
+    with pytest.raises(InputError, match=r'EXTRAS=ray.*pip install "blockfactory\[ray\]"'):
         build_dataset(load_recipe("smoke"), tmp_path / "out", ray="local")

@@ -104,6 +104,7 @@ def test_replacing_a_result_keeps_its_recordings_and_its_cards_edits(real, sim, 
     assert [contents(each) for each in shelf.iterdir()] == [before]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGKILL])
 def test_an_interrupted_merge_leaves_nothing_half_made(real, sim, both, tmp_path, number):
     out = shutil.copytree(both, tmp_path / "out")

@@ -161,11 +161,12 @@ def test_a_card_that_cannot_be_merged_is_kept():
     assert kept.read_text("cp1251") == "Спасибо"
 
 
-def test_a_build_that_the_disk_cannot_hold_is_refused_before_it_begins(empty_cache):
+@pytest.mark.parametrize("workers", [1, 2])
+def test_a_build_that_the_disk_cannot_hold_is_refused_before_it_begins(empty_cache, workers):
     with pytest.raises(
         BlockfactoryError, match=r"no room for this build: the dataset takes about [\d.]+ [TP]B"
     ):
-        built("stack_heavy", "episodes=10000000", "fps=60")
+        build_dataset(load_recipe("stack_heavy", ["episodes=10000000", "fps=60"]), OUT, workers)
     assert not Path("out").exists() and not list(empty_cache.rglob("*.entry"))
 
 

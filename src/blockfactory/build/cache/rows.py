@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 
 from blockfactory.build.cache.entries import Entry
-from blockfactory.build.cache.store import Cache
+from blockfactory.build.cache.store import Cache, checksum
 from blockfactory.build.fingerprints.provenance import program_fingerprint
 from blockfactory.build.spec import EpisodeSpec
 from blockfactory.dataset.write.prepared import PreparedEpisode, Preparer, Rows
@@ -50,14 +50,13 @@ class RowCache:
         return f"rows/{self._series[place]}/{spec.rank}"
 
 
-def _checksums(episode: Episode) -> list[int]:
+def _checksums(episode: Episode) -> list[str | int]:
     """They tell apart what a GPU has made twice under one key."""
-    trajectory, clips = episode.trajectory, (episode.clips[name] for name in sorted(episode.clips))
-    parts = trajectory.joints.tobytes(), trajectory.block_poses.tobytes()
-    return list(map(zlib.crc32, (*parts, *(clip.mp4[-_INDEX_BYTES:] for clip in clips))))
+    clips = (episode.clips[name] for name in sorted(episode.clips))
+    return [checksum(episode.trajectory), *(zlib.crc32(clip.mp4[-_INDEX_BYTES:]) for clip in clips)]
 
 
-def _entry(rows: Rows, source: list[int]) -> Entry:
+def _entry(rows: Rows, source: list[str | int]) -> Entry:
     pictures = {
         key: {name: value.tolist() for name, value in stats.items()}
         for key, stats in rows.picture_stats.items()

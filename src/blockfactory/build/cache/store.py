@@ -89,13 +89,13 @@ class Cache:
 
     def clip(self, key: str, trajectory: Trajectory) -> Clip | None:
         """The stored clip, if it shows exactly this trajectory: a GPU may simulate a lost one differently."""
-        if (entry := self.entry(key)) is None or entry.about != _checksum(trajectory):
+        if (entry := self.entry(key)) is None or entry.about != checksum(trajectory):
             return None
         labels = dict(entry.arrays)
         return Clip(entry.content, labels.pop("histogram"), labels)
 
     def store_clip(self, key: str, clip: Clip, trajectory: Trajectory) -> None:
-        self.store(key, Entry(_checksum(trajectory), {"histogram": clip.histogram, **clip.labels}, clip.mp4))
+        self.store(key, Entry(checksum(trajectory), {"histogram": clip.histogram, **clip.labels}, clip.mp4))
 
     def note(self, key: str) -> Any:
         """The JSON value that was stored, or None."""
@@ -191,5 +191,6 @@ def temporary_cache() -> Iterator[Cache]:
         yield Scratch(Path(folder), "TMPDIR")
 
 
-def _checksum(trajectory: Trajectory) -> str:
+def checksum(trajectory: Trajectory) -> str:
+    """Tells apart the trajectories that a GPU has made under one key."""
     return hashlib.sha256(trajectory.joints.tobytes() + trajectory.block_poses.tobytes()).hexdigest()

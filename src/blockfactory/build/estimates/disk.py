@@ -4,6 +4,7 @@ import os
 import shutil
 import sys
 from collections import Counter
+from concurrent.futures import Executor
 from pathlib import Path
 
 from rich.filesize import decimal
@@ -18,10 +19,11 @@ from blockfactory.recipe.model import Recipe
 _SECONDS, _ROW_BYTES, _PIXEL_BYTES = 45, 2000, 0.25
 
 
-def check_room(recipe: Recipe, out: Path, cache: Cache | None, kept: int = 0) -> None:
+def check_room(recipe: Recipe, out: Path, cache: Cache | None, kept: int, workers: Executor) -> None:
     """Raises if the dataset and its cache entries would not fit on their disks.
 
-    `kept` trajectories come from an earlier release, and do not pass through the cache.
+    `kept` trajectories come from an earlier release, and do not pass through the cache. One of the `workers`
+    makes any sample episodes, which would leave a simulator and a renderer in this process's memory.
     """
     renders = recipe.episodes * recipe.renders_per_episode
     cameras = (recipe.cameras[each.camera] for each in video_streams(recipe.cameras, recipe.include))
@@ -29,7 +31,7 @@ def check_room(recipe: Recipe, out: Path, cache: Cache | None, kept: int = 0) ->
     places = [_nearest(out), *([_nearest(cache.root)] if cache else [])]
     if all(2 * renders * _SECONDS * recipe.fps * frame_bytes < _free(place) for place in places):
         return
-    found = forecast(recipe)
+    found = workers.submit(forecast, recipe).result()
     new = renders - kept * recipe.renders_per_episode
     cached = round(found.cache_bytes * min(1, new / (found.to_render or renders)))
     needs, sizes = Counter[int](), (found.bytes, cached)

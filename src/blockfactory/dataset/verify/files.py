@@ -61,7 +61,7 @@ def verify_dataset(
     folder for a temporary copy of the numeric columns, in place of the system's. A dataset that
     blockfactory did not write is checked against LeRobot's format alone.
 
-    A build lends its `workers` to check the videos meanwhile, and the `hashes` that it has computed.
+    A build lends its `workers` to check the data files and the videos, and the `hashes` that it has computed.
     """
     folder = Path(folder)
     try:
@@ -143,7 +143,7 @@ def _check_meaning(
             faults.add(f"{name}: is a stale file, to which no episode points")
     if recipe:
         check_holdouts(read_rows(folder, catalog), recipe, faults)
-    check_frames(folder, catalog, info, tasks, stats, recipe, version, faults, scratch)
+    check_frames(folder, catalog, info, tasks, stats, recipe, version, faults, scratch, workers)
     for future in videos:
         faults.extend(future.result())
     if decode and not faults.count:

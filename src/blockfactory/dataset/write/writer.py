@@ -2,6 +2,7 @@
 
 import json
 import tempfile
+from collections import deque
 from collections.abc import Iterable, Mapping
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack, closing
@@ -40,7 +41,7 @@ from blockfactory.dataset.stats import (
 from blockfactory.dataset.stored import stored_records
 from blockfactory.dataset.summary import DatasetSummary, Tally
 from blockfactory.dataset.tables import to_arrow, to_numpy, write_tasks
-from blockfactory.dataset.videos import VideoShards
+from blockfactory.dataset.videos import VideoShards, VideoSpan
 from blockfactory.dataset.write.prepared import PreparedEpisode, Preparer, Rows
 from blockfactory.episode import Episode, goals_by_frame
 from blockfactory.errors import BlockfactoryError
@@ -49,6 +50,7 @@ from blockfactory.recipe.model import Recipe
 from blockfactory.render.video.lossless import empty_histogram
 
 _Histograms = RootModel[dict[str, list[list[int]]]]
+_UNWRITTEN = 3  # episodes that may wait for the threads that write
 
 
 def write_dataset(
@@ -115,8 +117,9 @@ class _Assembly:
         for videos in self._videos.values():
             resources.callback(videos.close)
         # Writing files needs little of the interpreter, so this thread goes on to the next episode meanwhile.
-        self._writer = resources.enter_context(ThreadPoolExecutor(1))
-        self._writing: Future[None] = self._writer.submit(lambda: None)
+        self._video_writer = resources.enter_context(ThreadPoolExecutor(1))
+        self._table_writer = resources.enter_context(ThreadPoolExecutor(1))
+        self._writing: deque[Future[None]] = deque()
         # Beside the dataset, since the system's temporary folder may be held in memory.
         scratch = resources.enter_context(tempfile.TemporaryFile(dir=folder))  # noqa: SIM115
         self._axes = NumericAxes(declared)
@@ -152,21 +155,27 @@ class _Assembly:
             place = self._data.schema.get_field_index(key)
             batch = batch.set_column(place, self._data.schema.field(place), to_arrow(values, pa.int64()))
         stats = self._stats(rows, counters)
-        self._writing.result()
-        self._writing = self._writer.submit(
-            self._write, replace(rows, frames=batch, stats=stats), clips, index, self._frames
-        )
+        self._await_writes(_UNWRITTEN - 1)
+        spans = self._video_writer.submit(self._write_clips, clips, index)
+        rows = replace(rows, frames=batch, stats=stats)
+        self._writing.append(self._table_writer.submit(self._write_rows, rows, spans, index, self._frames))
         self._uncounted.append(batch)
         if sum(map(len, self._uncounted)) >= BLOCK_ROWS:
             self._count()
         self.tally.add(labels)
         self.episodes, self._frames = index + 1, self._frames + frames
 
-    def _write(self, rows: Rows, clips: Mapping[str, bytes], index: int, first_frame: int) -> None:
-        spans = {key: videos.append(clips[key], index) for key, videos in self._videos.items()}
+    def _write_clips(self, clips: Mapping[str, bytes], index: int) -> dict[str, VideoSpan]:
+        return {key: videos.append(clips[key], index) for key, videos in self._videos.items()}
+
+    def _write_rows(self, rows: Rows, spans: Future[dict[str, VideoSpan]], index: int, first: int) -> None:
         shard = self._data.parts[0].shard
-        self._catalog.add(rows.labels, rows.picture_stats, index, first_frame, shard, spans, rows.stats)
         self._data.append(pa.Table.from_batches([rows.frames]))
+        self._catalog.add(rows.labels, rows.picture_stats, index, first, shard, spans.result(), rows.stats)
+
+    def _await_writes(self, left: int) -> None:
+        while len(self._writing) > left:
+            self._writing.popleft().result()
 
     def _count(self) -> None:
         if self._uncounted:
@@ -183,7 +192,7 @@ class _Assembly:
     def finish(self) -> dict[str, Stats]:
         if not self.episodes:
             raise BlockfactoryError("a dataset needs at least one episode")
-        self._writing.result()
+        self._await_writes(0)
         for videos in self._videos.values():
             videos.end_file()
         self._catalog.flush()

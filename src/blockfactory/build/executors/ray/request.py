@@ -10,6 +10,7 @@ from blockfactory.build.spec import EpisodeSpec
 from blockfactory.errors import InputError
 from blockfactory.recipe.model import Recipe
 from blockfactory.render.renderer import RENDERERS
+from blockfactory.runtime.extras import require_extra
 from blockfactory.sim.backend import BACKENDS
 
 
@@ -24,7 +25,7 @@ class OnRay:
 
     def check(self, recipe: Recipe) -> None:
         """Refuses wrong options, missing packages and an address that does not answer, before Ray starts."""
-        from blockfactory.build.executors.ray.session import check_address, require_ray
+        from blockfactory.build.executors.ray.session import check_address
 
         kinds = BACKENDS[recipe.backend], RENDERERS[recipe.renderer]
         if self.device not in (None, "cpu", "cuda"):
@@ -37,7 +38,7 @@ class OnRay:
             )
         for kind in kinds:
             kind.require()
-        require_ray()
+        require_extra("ray", "Building on Ray")
         check_address(self.address)
 
 

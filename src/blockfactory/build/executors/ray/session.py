@@ -8,12 +8,12 @@ import subprocess
 import sys
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager, nullcontext, suppress
-from importlib.util import find_spec
 from unittest.mock import patch
 
 import psutil
 
 from blockfactory.errors import BlockfactoryError, InputError
+from blockfactory.runtime.extras import require_extra
 
 LOCAL, AUTO = "local", "auto"
 _LOOPBACK = "127.0.0.1"
@@ -45,15 +45,6 @@ for process in watched:
     with contextlib.suppress(psutil.Error):
         process.kill()
 """
-
-
-def require_ray() -> None:
-    """Raises an `InputError` that says how to install Ray, if it is missing."""
-    if find_spec("ray") is None:
-        raise InputError(
-            "Ray is not installed. In a clone of blockfactory, add RAY=local to your `make` command,"
-            ' or run `pip install -c constraints.txt ".[ray]"`.'
-        )
 
 
 def check_address(address: str) -> None:
@@ -116,7 +107,7 @@ def session(address: str, cores: int) -> Iterator[None]:
 
 def run_node(ip: str, options: Sequence[str]) -> None:
     """`ray start --block` with these options, until a signal ends it."""
-    require_ray()
+    require_extra("ray", "Building on Ray")
     from ray.scripts.scripts import start
 
     try:
