@@ -213,6 +213,8 @@ def test_the_oracles_levels_take_a_mesh_out_of_a_container(folder):
         ("a.stl", b"", "no triangles|damaged"),
         ("a.glb", b"glTF" + bytes(40), "damaged"),
         ("a.obj", b"v 0 0 0\nv 0.05 0 0\nv 0 0.05 0\nf 1 2 3\n", "is flat"),
+        ("a.obj", b"v 0 0 0\nf 1 1 1\n", "is flat"),
+        ("a.obj", b"v 0 0 0\nv 1e200 0 0\nv 0 1e200 0\nv 0 0 1e200\nf 1 2 3\nf 1 2 4\n", "measures"),
         ("a.obj", b"v 0 0 nan\nv 1 0 0\nv 0 1 0\nf 1 2 3\n", "not finite"),
         ("a.obj", b"v 0 0 0\nv 1 0 0\n", "no triangles"),
         ("a.obj", b"mtllib ../gone.mtl\nvt 0 0\n", "needs '../gone.mtl'.* delete the OBJ's `mtllib` line"),

@@ -2,9 +2,10 @@ import numpy as np
 import pytest
 
 from blockfactory.planner.robot import panda
+from blockfactory.planner.shapes.surface import area_vectors
 from blockfactory.render.geometry.meshes import TOLERANCES, load_meshes, read_parts
 from blockfactory.render.geometry.simplify import simplify
-from blockfactory.render.geometry.surfaces import face_normals, hole_plugs, nearest_triangles
+from blockfactory.render.geometry.surfaces import hole_plugs, nearest_triangles
 from blockfactory.runtime.prepared import prepared
 from support.robots import recipe_for
 
@@ -53,7 +54,7 @@ def test_closing_a_surface_leaves_no_hole():
         float,
     )
     closed = np.concatenate([tent, hole_plugs(tent)])
-    assert face_normals(closed).sum(axis=0) == pytest.approx([0, 0, 0])
+    assert area_vectors(closed).sum(axis=0) == pytest.approx([0, 0, 0])
     assert len(hole_plugs(closed)) == 0
 
 

@@ -63,8 +63,19 @@ def area_vectors(corners: Array) -> Array:
     return np.cross(corners[:, 1] - corners[:, 0], corners[:, 2] - corners[:, 0])
 
 
+def unique_rows(rows: Array) -> tuple[Array, Array]:
+    """Where each distinct row is first, in sorted order, and each row's number among those.
+
+    `np.unique` takes several times as long to say the same.
+    """
+    order = np.lexsort(rows.T[::-1])
+    is_new = np.diff(rows[order], axis=0, prepend=np.nan).any(axis=1)
+    numbers = np.empty(len(rows), np.int64)
+    numbers[order] = np.cumsum(is_new) - 1
+    return order[is_new], numbers
+
+
 def distinct(corners: Array) -> Array:
-    """The sorted [n, 3] vertices of [triangles, 3, 3] corners. `np.unique` takes five times as long."""
+    """The sorted [n, 3] vertices of [triangles, 3, 3] corners."""
     points = corners.reshape(-1, 3)
-    points = points[np.lexsort(points.T[::-1])]
-    return points[np.append(True, (points[1:] != points[:-1]).any(axis=1))]
+    return points[unique_rows(points)[0]]

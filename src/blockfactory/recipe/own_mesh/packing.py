@@ -98,7 +98,15 @@ def _pack(path: Path, content: bytes, companions: dict[str, bytes], entry: MeshE
 
 def _check_size(extents: Array, points: Array, entry: MeshEntry) -> None:
     longest, scale = float(extents.max()), entry.scale
-    if not SHORTEST <= longest * scale <= LONGEST:
+    fitting = SHORTEST <= longest * scale <= LONGEST
+    axes = np.linalg.svd(points - points.mean(axis=0), full_matrices=False).Vh
+    thickness = np.ptp(points @ axes.T, axis=0).min()
+    # No scale is suggested for a mesh that is too thin even at the largest.
+    if thickness * (scale if fitting else LONGEST / (longest or 1)) < THINNEST:
+        raise InputError(
+            f"is flat, and an object is at least {1000 * THINNEST:g} mm thick; give it a thickness"
+        )
+    if not fitting:
         fits = [(unit, factor) for unit, factor in _UNITS if SHORTEST <= longest * factor <= LONGEST]
         unit, factor = fits[0] if fits else ("", float(f"{0.06 / (longest or 1):.1g}"))
         fix = f"If it is in {unit}, write" if unit else "To use it at about 6 cm, write"
@@ -106,11 +114,6 @@ def _check_size(extents: Array, points: Array, entry: MeshEntry) -> None:
         raise InputError(
             f"measures {size} m, and an object's longest side is {SHORTEST:g} to {LONGEST:g} m."
             f" {fix} {entry.typed_with(scale=factor)}"
-        )
-    axes = np.linalg.eigh(np.cov(points.T))[1]
-    if np.ptp(points @ axes, axis=0).min() * scale < THINNEST:
-        raise InputError(
-            f"is flat, and an object is at least {1000 * THINNEST:g} mm thick; give it a thickness"
         )
 
 

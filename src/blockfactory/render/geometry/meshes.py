@@ -9,10 +9,10 @@ import numpy as np
 from blockfactory.planner.geometry import Array
 from blockfactory.planner.robots.description import Link, Robot
 from blockfactory.planner.robots.parts import surfaces
+from blockfactory.planner.shapes.surface import area_vectors
 from blockfactory.render.geometry.simplify import simplify
 from blockfactory.render.geometry.surfaces import (
     borrowed_normals,
-    face_normals,
     hole_plugs,
     in_lanes,
     smooth_normals,
@@ -32,6 +32,7 @@ _SOURCES = (
     "render/raster/simd.py",
     "render/raster/vectors.py",
     "planner/robots",
+    "planner/shapes/surface.py",
 )
 
 
@@ -56,7 +57,7 @@ class Meshes(NamedTuple):
 def read_parts(link: Link) -> list[Part]:
     """A link's visual meshes as their files have them."""
     found = ((corners, color, shape.painted) for shape in link.visuals for corners, color in surfaces(shape))
-    return [Part(c[face_normals(c).any(axis=1)], np.array(color), painted) for c, color, painted in found]
+    return [Part(c[area_vectors(c).any(axis=1)], np.array(color), painted) for c, color, painted in found]
 
 
 def load_meshes(robot: Robot) -> Meshes:
@@ -131,7 +132,7 @@ def _grouped(parts: list[Part], corners: list[Array], normals: list[Array]) -> A
     body = int(np.argmax([len(part.corners) for part in parts]))
     plugs = hole_plugs(corners[body])
     parts, corners = [*parts, parts[body]], [*corners, plugs]
-    normals = [*normals, np.repeat(unit(face_normals(plugs))[:, None], 3, axis=1)]
+    normals = [*normals, np.repeat(unit(area_vectors(plugs))[:, None], 3, axis=1)]
     colors = np.repeat(
         [[-1 - part.color if part.painted else part.color] for part in parts],
         [len(surface) for surface in corners],
@@ -143,7 +144,7 @@ def _grouped(parts: list[Part], corners: list[Array], normals: list[Array]) -> A
 
 def coherent_order(corners: Array) -> Array:
     """Puts together triangles that face one way and lie close, so that whole groups are culled at once."""
-    normals = unit(face_normals(corners))
+    normals = unit(area_vectors(corners))
     axis = np.abs(normals).argmax(axis=1)
     side = 2 * axis + (normals[np.arange(len(axis)), axis] > 0)
     centres = corners.mean(axis=1)

@@ -10,8 +10,9 @@ from blockfactory.planner.geometry import Array
 from blockfactory.planner.scene import COLORS, Block
 from blockfactory.planner.shapes.form import Form
 from blockfactory.planner.shapes.materials import MATERIALS, PAINT, Material
+from blockfactory.planner.shapes.surface import area_vectors, unique_rows
 from blockfactory.render.geometry.meshes import bounding_balls, coherent_order
-from blockfactory.render.geometry.surfaces import face_normals, in_lanes, smooth_normals, unique_rows, unit
+from blockfactory.render.geometry.surfaces import in_lanes, smooth_normals, unit
 from blockfactory.render.raster.mipmaps import IMAGE_COLUMNS, IMAGE_ROWS, WOOD_COLUMNS, WOOD_ROWS
 from blockfactory.render.textures.atlas import wood
 from blockfactory.render.textures.images import color_mipmaps
@@ -113,7 +114,7 @@ def grouped(finish: Finish) -> Grouped:
 
 def _is_convex(corners: Array, outermost: Array) -> bool:
     """Whether none of a surface's outermost points stands out of any triangle's plane."""
-    normals = unit(face_normals(corners))
+    normals = unit(area_vectors(corners))
     return bool(((outermost @ normals.T).max(axis=0) - (normals * corners[:, 0]).sum(axis=1) < _FLAT).all())
 
 

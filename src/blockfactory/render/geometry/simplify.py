@@ -12,7 +12,8 @@ import numpy as np
 
 from blockfactory.planner.compiled import kernel
 from blockfactory.planner.geometry import Array
-from blockfactory.render.geometry.surfaces import face_normals, nearest_in, unique_numbers, unique_rows, unit
+from blockfactory.planner.shapes.surface import area_vectors, unique_rows
+from blockfactory.render.geometry.surfaces import nearest_in, unique_numbers, unit
 from blockfactory.render.raster.simd import HOT, LANES
 from blockfactory.render.raster.vectors import cross, dot, minus
 
@@ -61,7 +62,7 @@ def _edge_keys(faces: Array, vertices: int) -> Array:
 
 def _quadrics(vertices: Array, faces: Array) -> Array:
     """[vertices, 4, 4] sums of squared distances to the planes around each, and across its borders."""
-    normals = np.repeat(face_normals(vertices[faces]), 3, axis=0)
+    normals = np.repeat(area_vectors(vertices[faces]), 3, axis=0)
     starts, ends = faces.reshape(-1), np.roll(faces, -1, axis=1).reshape(-1)
     _, edge, uses = np.unique(_edge_keys(faces, len(vertices)), return_inverse=True, return_counts=True)
     along = vertices[ends] - vertices[starts]

@@ -6,6 +6,7 @@ import numpy as np
 
 from blockfactory.planner.compiled import kernel
 from blockfactory.planner.geometry import Array
+from blockfactory.planner.shapes.surface import area_vectors, unique_rows
 from blockfactory.render.raster.simd import (
     HOT,
     INLINE,
@@ -21,11 +22,6 @@ from blockfactory.render.raster.simd import (
 from blockfactory.render.raster.vectors import Triple, cross, dot, load_triple, minus, saturate, scaled
 
 _CREASE = math.cos(math.radians(35))  # neighbours that bend more than this meet in a sharp edge
-
-
-def face_normals(corners: Array) -> Array:
-    """[n, 3] normals of [n, 3, 3] corners. Each is as long as twice its triangle's area."""
-    return np.cross(corners[:, 1] - corners[:, 0], corners[:, 2] - corners[:, 0])
 
 
 def unit(vectors: Array) -> Array:
@@ -45,22 +41,10 @@ def unique_numbers(numbers: Array) -> Array:
     return rising[np.diff(rising, prepend=rising[:1] - 1) != 0]
 
 
-def unique_rows(rows: Array) -> tuple[Array, Array]:
-    """Where each distinct row is first, in sorted order, and each row's number among those.
-
-    `np.unique` takes several times as long to say the same.
-    """
-    order = np.lexsort(rows.T[::-1])
-    is_new = np.diff(rows[order], axis=0, prepend=np.nan).any(axis=1)
-    numbers = np.empty(len(rows), np.int64)
-    numbers[order] = np.cumsum(is_new) - 1
-    return order[is_new], numbers
-
-
 def smooth_normals(corners: Array) -> Array:
     """[n, 3, 3]: at each corner, the mean direction of the triangles that meet there without a crease."""
     _, vertex = unique_rows(corners.reshape(-1, 3))
-    weighted = np.repeat(face_normals(corners), 3, axis=0)
+    weighted = np.repeat(area_vectors(corners), 3, axis=0)
     directions, sums = unit(weighted), weighted.copy()
     order = np.argsort(vertex, kind="stable")
     shared, in_order = np.arange(len(order)), np.append(vertex[order], -1)
@@ -90,7 +74,7 @@ def hole_plugs(corners: Array) -> Array:
 def borrowed_normals(corners: Array, original: Array, normals: Array, tolerance: float) -> Array:
     """Each corner's normal is that of the nearest part of the original that faces its triangle's way."""
     points = corners.reshape(-1, 3)
-    facing = np.repeat(unit(face_normals(corners)), 3, axis=0)
+    facing = np.repeat(unit(area_vectors(corners)), 3, axis=0)
     source, _ = nearest_triangles(points, original, facing, 16 * tolerance**2)
     corner = ((original[source] - points[:, None]) ** 2).sum(axis=2).argmin(axis=1)
     return normals[source, corner].reshape(-1, 3, 3)
@@ -98,7 +82,7 @@ def borrowed_normals(corners: Array, original: Array, normals: Array, tolerance:
 
 def nearest_triangles(points: Array, corners: Array, facing: Array, weight: float) -> tuple[Array, Array]:
     """Each point's triangle of least cost, and that cost: the distance squared, more if it faces away."""
-    rows = np.concatenate([corners, unit(face_normals(corners))[:, None]], axis=1)
+    rows = np.concatenate([corners, unit(area_vectors(corners))[:, None]], axis=1)
     indices, costs = np.empty(len(points), np.int64), np.empty(len(points))
     _search(
         np.ascontiguousarray(points), np.ascontiguousarray(facing), weight, in_lanes(rows), indices, costs
