@@ -34,6 +34,7 @@ def test_build_reports_in_json_and_in_a_table(smoke_dataset, empty_cache):
     assert "are in a :smile: b." in table and "x real time" in table
 
 
+@pytest.mark.slow
 def test_out_expands_the_home_folder_and_stays_out_of_datasets(smoke_dataset, tmp_path, monkeypatch):
     monkeypatch.setenv("BLOCKFACTORY_PREPARED", str(prepared_dir()))
     monkeypatch.setenv("HOME", str(tmp_path / "home"))
@@ -91,6 +92,7 @@ def test_bad_input_exits_with_2_and_harms_nothing(arguments, message):
     assert files_of(Path()) == before
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "options", [[], ["--no-cache"], ["--holdout", "none"], ["--set", "weight_by=frames"]]
 )
@@ -116,6 +118,7 @@ def test_plan_makes_nothing(empty_cache):
     assert not list(Path().iterdir())
 
 
+@pytest.mark.slow
 def test_a_recipe_and_its_dataset_have_the_same_preview(smoke_dataset):
     run("preview", "smoke", "--out", "of-recipe")
     run("preview", smoke_dataset)
@@ -135,6 +138,7 @@ def test_list_and_schema_describe_the_skills():
     assert "skills" in json.loads(run("schema").stdout)["properties"]
 
 
+@pytest.mark.slow
 def test_the_manuals_example_of_a_skill_works_as_a_plug_in(monkeypatch, tmp_path):
     manual = (ROOT / "docs/guides/adding-skills.md").read_text()
     Path("my_skills.py").write_text(re.search(r"```python\n(.*?)```", manual, re.DOTALL)[1])

@@ -55,6 +55,7 @@ def test_a_repeated_command_is_up_to_date_until_anything_changes(smoke_dataset, 
     assert not built("top.yaml")["up_to_date"]
 
 
+@pytest.mark.slow
 def test_a_repeated_command_sees_an_edit_to_a_module_that_it_never_imports(plugin):
     Path("plugins/mine.py").write_text(PLUGIN + "\ndef seldom():\n    import my_helper\n")
     Path("plugins/my_helper.py").touch()

@@ -118,6 +118,7 @@ holdout: {loud: {skills: {say: {tone: loud}}}}
 """
 
 
+@pytest.mark.slow
 def test_a_plug_ins_data_is_in_its_key_and_its_dataset_opens_without_it(monkeypatch, tmp_path):
     files = {
         "plugin/saying.py": PLUGIN,

@@ -39,6 +39,7 @@ def starts(folder):
     return {block.pose[1] for episode in read_episodes(folder) for block in episode.scene.blocks}
 
 
+@pytest.mark.slow
 def test_each_split_is_a_dataset_of_its_own_which_its_stored_recipe_rebuilds():
     recipe, right = blockfactory.load_recipe("left_to_right", SMALL), Path("out/left_to_right-holdout-right")
     blockfactory.build_dataset(recipe, "out/left_to_right", workers=1)

@@ -11,6 +11,7 @@ from blockfactory.dataset.reader import read_episodes
 from support.releases import command, small
 
 
+@pytest.mark.slow
 def test_a_recipe_costs_what_its_build_then_does_and_its_dataset_holds_what_is_said(smoke_dataset, tmp_path):
     changes = ["episodes=5", "skills.rotate=0"]
     planned = command("diff", smoke_dataset, *(f"--set={each}" for each in changes))

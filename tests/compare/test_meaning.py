@@ -118,3 +118,9 @@ def test_another_back_end_shares_nothing_and_another_renderer_only_physics():
     assert recipe_overlap(plain, parse("skills: stack\nbackend: isaaclab")).shared == 0
     work = cost(plain, parse("skills: stack\nrenderer: isaaclab"))
     assert (work.to_simulate, work.to_render) == (0, 100)
+
+
+def test_the_wrists_zero_changes_only_columns():
+    after = "robot: {name: so101, wrist_zero: 90}\nskills: stack"
+    [(key, *_, effect)] = said("robot: so101\nskills: stack", after)
+    assert (key, effect) == ("robot.wrist_zero", "columns")

@@ -27,6 +27,7 @@ def no_page(monkeypatch):
     monkeypatch.setattr(conduct, "write_report", lambda *_: None)
 
 
+@pytest.mark.slow
 def test_it_films_nothing_resumes_and_reuses_nothing_stale(tmp_path, empty_cache, monkeypatch, no_page):
     out = tmp_path / "out"
     arguments = "experiment", *TINY.split(), "--workers", 1, "--out", out

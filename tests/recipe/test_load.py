@@ -4,7 +4,9 @@ from pathlib import Path
 
 import pytest
 
-from blockfactory.recipe.load import load_recipe, recipe_name, shipped_recipes
+from blockfactory.recipe.files import shipped_recipes
+from blockfactory.recipe.load import load_recipe
+from blockfactory.recipe.naming import recipe_name
 from support.places import ROOT
 from support.recipes import EXAMPLE, load_refusal, refusal, write
 

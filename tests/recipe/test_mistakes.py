@@ -8,7 +8,7 @@ from blockfactory import load_recipe
 from blockfactory.build.spec import specs
 from blockfactory.planner.glyphs import lookalikes
 from blockfactory.planner.shapes.orientations import up_face
-from blockfactory.recipe.load import recipe_name
+from blockfactory.recipe.naming import recipe_name
 from support.recipes import load_refusal, parse, refusal, write
 
 

@@ -9,7 +9,8 @@ import yaml
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from blockfactory.recipe.load import load_recipe, shipped_recipes
+from blockfactory.recipe.files import shipped_recipes
+from blockfactory.recipe.load import load_recipe
 from support.recipes import EXAMPLE, parse, refusal, write
 
 STACK = "skills: {stack: 1}\n"

@@ -74,6 +74,7 @@ def test_a_map_sets_the_dynamics_and_another_robot_does_not_inherit_them(tmp_pat
         ("robot: {units: degrees}", "stored in radians"),
         ("robot: {name: so101, units: normalized}", "set `calibration`"),
         ("robot: {name: so101, calibration: none.json}", "is no file"),
+        (f"robot: {{name: so101, calibration: {'folder/' * 12}my_arm.json}}", "my_arm.json' is no file"),
         (
             "robot: so101\ndomain: {workspace: {x: [0.35, 0.5]}}",
             ":3: domain.workspace: .*too far from the base",

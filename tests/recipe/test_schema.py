@@ -4,7 +4,8 @@ import pytest
 from jsonschema import Draft202012Validator
 from ruamel.yaml import YAML
 
-from blockfactory.recipe.load import load_recipe, shipped_recipes
+from blockfactory.recipe.files import shipped_recipes
+from blockfactory.recipe.load import load_recipe
 from blockfactory.recipe.schema import json_schema
 from support.recipes import EXAMPLE, load_refusal, write
 

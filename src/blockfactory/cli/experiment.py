@@ -79,7 +79,7 @@ def experiment(
     from blockfactory.experiment.run import run_experiment
     from blockfactory.experiment.sweep import Sweep
     from blockfactory.experiment.trainers import TrainingResources, trainer_named
-    from blockfactory.recipe.load import recipe_name
+    from blockfactory.recipe.naming import recipe_name
     from blockfactory.runtime.processes import available_cores
 
     if out:

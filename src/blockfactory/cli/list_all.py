@@ -15,7 +15,8 @@ _MOST_DEFAULTS = 8  # of a list; `--json` has them all
 
 def list_all(as_json: options.Json = False) -> None:
     """List the skills with their parameters and placeholders, and the shipped recipes."""
-    from blockfactory.recipe.load import peek_recipe, shipped_recipes
+    from blockfactory.recipe.files import shipped_recipes
+    from blockfactory.recipe.load import peek_recipe
     from blockfactory.skills.learned.registry import learned_primitives
     from blockfactory.skills.registry import skills
     from blockfactory.skills.skill import Skill

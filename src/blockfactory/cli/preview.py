@@ -34,7 +34,7 @@ def preview(
     from blockfactory.build import samples
     from blockfactory.dataset.layout import INFO
     from blockfactory.dataset.write.staging import check_outside_datasets
-    from blockfactory.recipe.load import shipped_recipes
+    from blockfactory.recipe.files import shipped_recipes
     from blockfactory.recordings.dataset import Recordings
     from blockfactory.render.preview import CLIP, SHEET, write_preview
 

@@ -46,7 +46,7 @@ def _built(source: str, holdout: str | None, validation: bool) -> tuple[Path, "R
     from blockfactory.dataset.layout import BUILD, INFO, is_foreign
     from blockfactory.dataset.manifest import read_build
     from blockfactory.dataset.reader import read_recipe
-    from blockfactory.recipe.load import shipped_recipes
+    from blockfactory.recipe.files import shipped_recipes
 
     folder = options.typed_path(source)
     is_ours = os.path.isfile(folder / BUILD)  # noqa: PTH113 (takes any text)

@@ -57,7 +57,7 @@ def _settings(before: Recipe, after: Recipe) -> Iterator[RecipeChange]:
     for key, effect in _EFFECTS.items():
         for change in _differences(key, old.get(key), new.get(key), effect):
             is_name = key == "cameras" and change.key.count(".") == 2 and change.key.endswith(".key")
-            is_name |= change.key.startswith(("robot.units", "robot.calibration"))
+            is_name |= change.key.startswith(("robot.units", "robot.calibration", "robot.wrist_zero"))
             yield replace(change, effect="columns") if is_name else change
 
 

@@ -17,7 +17,8 @@ from blockfactory.dataset.manifest import read_build, read_text
 from blockfactory.dataset.sources import NO_RECIPE
 from blockfactory.errors import InputError, printable
 from blockfactory.hub.names import Reference
-from blockfactory.recipe.load import load_recipe, load_stored, parse_stored, shipped_recipes
+from blockfactory.recipe.files import shipped_recipes
+from blockfactory.recipe.load import load_recipe, load_stored, parse_stored
 from blockfactory.recipe.model import Recipe
 from blockfactory.recordings.files import REPO_PATTERN
 

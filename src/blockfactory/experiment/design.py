@@ -11,9 +11,9 @@ from blockfactory.errors import InputError, printable
 from blockfactory.evaluate.problems import in_split, splits_of
 from blockfactory.experiment.sweep import Sweep
 from blockfactory.recipe.cameras.framing import framed_for_all
-from blockfactory.recipe.load import recipe_name
 from blockfactory.recipe.mixture import Cell
 from blockfactory.recipe.model import Recipe
+from blockfactory.recipe.naming import recipe_name
 from blockfactory.recipe.splits import TRAIN
 from blockfactory.recover.recovery import check_recoverable
 from blockfactory.skills.axes.ranges import shown, suggestion

@@ -12,7 +12,7 @@ from blockfactory.dataset.write.staging import check_outside_datasets
 from blockfactory.errors import InputError
 from blockfactory.recipe.assets.kept import kept_assets
 from blockfactory.recipe.assets.store import assets_of, stored_content
-from blockfactory.recipe.load import files_of, is_stored
+from blockfactory.recipe.files import files_of, is_stored
 from blockfactory.recipe.model import Recipe
 from blockfactory.recipe.yaml.canonical import canonical_yaml
 from blockfactory.runtime.files import write_file

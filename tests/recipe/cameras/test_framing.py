@@ -16,7 +16,8 @@ from blockfactory.planner.robots.station import Station
 from blockfactory.planner.scene import Scene
 from blockfactory.planner.shapes.orientations import up_face
 from blockfactory.recipe.cameras.visibility import glyph_warning
-from blockfactory.recipe.load import load_recipe, peek_recipe, shipped_recipes
+from blockfactory.recipe.files import shipped_recipes
+from blockfactory.recipe.load import load_recipe, peek_recipe
 from blockfactory.render.camera import camera_for, place_camera
 from blockfactory.render.look import Look
 from blockfactory.skills.naming import legible_at_start

@@ -62,6 +62,24 @@ def test_only_the_value_changes():
     )
 
 
+@pytest.mark.parametrize("skills", ["{lift: &w 2, move: *w}", "[lift: &w 2, move: *w]"])
+def test_an_alias_of_a_weight_gets_its_own(skills):
+    text = f"skills: {skills}"
+    assert with_value(text, ["skills", "move", "weight"], 5) == text.replace("*w", "5")
+    assert parse(with_value(text, ["skills", "move", "regions"], ["default"])).skills["move"].weight == 2
+
+
+@pytest.mark.parametrize("far", ["*near", "{<<: *near}", "{workspace: *box}", "\n    <<: *near  # as near"])
+def test_setting_one_side_of_a_shared_workspace_keeps_the_other(far):
+    near = "&near {workspace: &box {x: [0.35, 0.5], y: [-0.2, 0.1]}}"
+    text = f"skills: lift\nregions:\n  near: {near}\n  far: {far}\n"
+    edited = with_value(text, ["regions", "far", "workspace", "x"], [0.5, 0.6])
+    recipe = parse(edited)
+    (box,) = recipe.regions["far"].over(recipe.domain).boxes
+    assert (box.x, box.y) == ((0.5, 0.6), (-0.2, 0.1))
+    assert near in edited and '"' not in edited and comments(edited) == comments(text)
+
+
 def test_an_entry_that_an_alias_needs_is_not_removed():
     with pytest.raises(InputError, match="cannot be removed"):
         without("skills: {stack: &same {weight: 2}, move: *same}", ["skills", "stack"])

@@ -71,7 +71,7 @@ def in_split(recipe: "Recipe", holdout: str | None, validation: bool) -> "Recipe
 
 def default_out(source: "str | Release", suffix: str = "", recipe: "Recipe | None" = None) -> Path:
     """The folder under out/ that is named for the source and for the recipe's split."""
-    from blockfactory.recipe.load import recipe_name, with_split
+    from blockfactory.recipe.naming import recipe_name, with_split
 
     if isinstance(source, str):
         name = recipe_name(source)

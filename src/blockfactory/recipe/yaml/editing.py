@@ -38,6 +38,12 @@ class _Span:
     def pair(self, key: str) -> tuple["_Span", "_Span"] | None:
         return next((pair for pair in self.pairs if pair[0].text == key), None)
 
+    def find(self, keys: Sequence[str]) -> "_Span | None":
+        if not keys:
+            return self
+        pair = self.pair(keys[0])
+        return pair[1].find(keys[1:]) if pair else None
+
     def scalars(self) -> Iterator["_Span"]:
         yield from (
             [self] if self.kind == "scalar" else (each for part in self.parts for each in part.scalars())
@@ -46,7 +52,7 @@ class _Span:
 
 def with_value(text: str, keys: Sequence[str], value: Any) -> str:
     """The text with `value` set at `keys`. A map is merged, and `weight` also reaches `stack: 2`."""
-    text, root = _parsed(text)
+    text, root = _parsed(_unshared(text, keys if isinstance(value, dict) else keys[:-1]))
     return _set(text, root, list(keys), value, ())
 
 
@@ -59,24 +65,68 @@ def without(text: str, keys: Sequence[str]) -> str:
     return left
 
 
+def with_item(text: str, keys: Sequence[str], item: Any, others: Sequence[Any]) -> str:
+    """The text with one more item in the list at `keys`. `others` are written too if it has no such list."""
+    text, root = _parsed(text)
+    if (at := root.find(keys)) and at.kind == "list":
+        return _appended(text, at, _flow(item))
+    return with_value(text, keys, [*others, item])
+
+
+def without_item(text: str, keys: Sequence[str], name: str, others: Sequence[Any]) -> str:
+    """The text without an item of the list at `keys`. If it is not typed there, the list becomes `others`."""
+    text, root = _parsed(text)
+    at = root.find(keys)
+    for item in at.parts if at and at.kind == "list" and others else ():
+        if at and name in (each.text for each in item.scalars()):
+            return _cut(text, at, item.start, item.end)
+    return with_value(text, keys, list(others))
+
+
 def _removed(text: str, keys: Sequence[str]) -> str:
-    text, owner = _parsed(text)
-    for key in keys[:-1]:
-        if (pair := owner.pair(key)) is None:
-            return text
-        owner = pair[1]
+    text, root = _parsed(text)
+    if (owner := root.find(keys[:-1])) is None:
+        return text
     members = [(k.text, k.start, v.end) for k, v in owner.pairs]
     if owner.kind == "list":
         members = [((item.parts or [item])[0].text, item.start, item.end) for item in owner.parts]
     if (found := next((each for each in members if each[0] == keys[-1]), None)) is None:
         return text
-    _, start, end = found
+    if len(members) == 1 and not owner.is_flow:
+        return _spliced(text, owner, owner.start, owner.end, "{}")
+    return _cut(text, owner, *found[1:])
+
+
+def _unshared(text: str, keys: Sequence[str]) -> str:
+    """With the values along `keys` typed in their own place, where an alias or a merge key gave them.
+
+    A merge key takes no notice of a map that is typed beside it, so setting `x` there would lose `y`.
+    """
+    text, at = _parsed(text)
+    node = read_document(text, Location("the recipe", 1))
+    for key in keys:
+        if at.kind == "list" and isinstance(node.value, list):
+            items = zip(at.parts, node.value, strict=True)
+            at, node = next((item for item in items if item[0].pair(key)), (at, node))
+        if (inner := node.find([key])) is None:
+            break
+        if (pair := at.pair(key)) is None:
+            return _unshared(_added(text, at, key, inner.plain()), keys)
+        at, node = pair[1], inner
+        if at.kind == "alias":
+            own = (
+                f"{{<<: {text[at.start : at.end]}}}" if isinstance(node.value, dict) else _flow(node.plain())
+            )
+            return _unshared(_spliced(text, at, at.start, at.end, own), keys)
+    return text
+
+
+def _cut(text: str, owner: _Span, start: int, end: int) -> str:
+    """Without one member of a map or a list."""
     if owner.is_flow:
         before, after = re.search(r", *$", text[:start]), re.match(r" *, *", text[end:])
         start, end = (start, end + after.end()) if after else (before.start() if before else start, end)
         return _spliced(text, owner, start, end, "")
-    if len(members) == 1:
-        return _spliced(text, owner, owner.start, owner.end, "{}")
     start, end = text.rfind("\n", 0, start) + 1, _line_end(text, end)
     indent = " " * _indent(text, start)
     return (
@@ -129,14 +179,6 @@ def _set(text: str, at: _Span, keys: list[str], value: Any, path: tuple[str, ...
     if path == ("skills",) and at.kind in ("list", "scalar") and at.text != "null":
         return _set_listed(text, at, key, rest, value)
     new = _nested(keys, value, path)
-    if at.kind == "alias":
-        return _spliced(
-            text,
-            at,
-            at.start,
-            at.end,
-            f"{{<<: {text[at.start : at.end]}, {_flow({key: _nested(rest, value, ())})[1:]}",
-        )
     is_weight = (
         at.kind == "scalar" and len(path) == 2 and at.text != "null" and path[0] in ("skills", "regions")
     )
@@ -161,11 +203,16 @@ def _set_listed(text: str, at: _Span, name: str, rest: list[str], value: Any) ->
             return _set(text, found[1], rest, value, ("skills", name))
         if item.text == name:
             return _spliced(text, item, item.start, item.end, pair)
+    return _appended(text, at, pair)
+
+
+def _appended(text: str, at: _Span, item: str) -> str:
+    """With one more item in a list, or one more pair in a map in braces."""
     if at.is_flow:
         end = at.parts[-1].end if at.parts else at.start + 1
-        return f"{text[:end]}{', ' * bool(at.parts)}{pair}{text[end:]}"
+        return f"{text[:end]}{', ' * bool(at.parts)}{item}{text[end:]}"
     end = _line_end(text, at.end)
-    return f"{text[:end]}\n{' ' * _indent(text, at.start)}- {pair}{text[end:]}"
+    return f"{text[:end]}\n{' ' * _indent(text, at.start)}- {item}{text[end:]}"
 
 
 def _nested(keys: Sequence[str], value: Any, path: tuple[str, ...]) -> Any:
@@ -189,6 +236,8 @@ def _replaced(text: str, at: _Span, value: Any, path: tuple[str, ...]) -> str:
         return text
     if at.kind == "scalar" and re.fullmatch(r"-?\d+(\.\d+)?", at.text) and float(at.text) == value:
         return text  # 0.50 stays as it was typed
+    if at.kind == "map" and not at.is_flow and (key := re.search(r"(?m)^[^#\n]*:(\s*)\Z", text[: at.start])):
+        return _spliced(text, at, key.start(1), at.end, f" {_flow(value)}")
     is_below_its_key = at.kind == "list" and not at.is_flow  # whose dashes need not be indented
     return _spliced(
         text, at, at.start, at.end, (": " if at.kind == "blank" else "  " * is_below_its_key) + _flow(value)
@@ -197,8 +246,7 @@ def _replaced(text: str, at: _Span, value: Any, path: tuple[str, ...]) -> str:
 
 def _added(text: str, at: _Span, key: str, value: Any) -> str:
     if at.is_flow:
-        end = at.parts[-1].end if at.parts else at.start + 1
-        return f"{text[:end]}{', ' * bool(at.parts)}{_flow(key)}: {_flow(value)}{text[end:]}"
+        return _appended(text, at, f"{_flow(key)}: {_flow(value)}")
     end, indent = _line_end(text, at.end), _indent(text, at.parts[0].start)
     lines = _block(key, value, indent, always=not indent)
     return text[:end] + "".join(f"\n{line}" for line in lines) + text[end:]
@@ -222,7 +270,11 @@ def _flow(value: Any) -> str:
         return "{" + ", ".join(f"{_flow(key)}: {_flow(each)}" for key, each in value.items()) + "}"
     if isinstance(value, list):
         return "[" + ", ".join(map(_flow, value)) + "]"
-    if isinstance(value, str) and re.fullmatch(r"\w[\w-]*", value, re.ASCII) and value.lower() != "null":
+    if (
+        isinstance(value, str)
+        and re.fullmatch(r"(\.*/)*\w[\w./-]*|-[\d.]+", value, re.ASCII)
+        and value.lower() != "null"
+    ):
         return value
     return json.dumps(
         int(value) if isinstance(value, float) and value.is_integer() else value, ensure_ascii=False
