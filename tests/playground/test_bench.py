@@ -1,4 +1,5 @@
 import json
+import re
 from dataclasses import replace
 
 import pytest
@@ -8,16 +9,18 @@ from blockfactory.agents.tools import DescribeScene, RunPrimitive
 from blockfactory.planner.arrangement import Arrangement
 from blockfactory.planner.predicates import EndOn, LaidIn
 from blockfactory.planner.predicates.slotting import InSlot
-from blockfactory.playground.goals import goal_lines, recipe_entry
+from blockfactory.playground.entries import Wanted
+from blockfactory.playground.goals import goal_lines
 from blockfactory.playground.layouts import of_recipe, toy_blocks
 from blockfactory.playground.names import Refusal
 from blockfactory.playground.parser import examples, understand
 from blockfactory.playground.planning import plan_goal
-from blockfactory.playground.saving import Recording, save_dataset
+from blockfactory.playground.saving import save_dataset
 from blockfactory.playground.table import Table
 from blockfactory.skills.naming import plain_names
 from blockfactory.skills.registry import skills
 from blockfactory.skills.skill import Streams
+from support.playground import carried_out
 from support.program import run
 from support.recipes import parse
 
@@ -91,7 +94,7 @@ def test_plain_forms(scene, sentence, fact, words):
     assert request.meaning.goals == [(fact,)]
     [line] = goal_lines((fact,), request.start.scene)
     assert words in line
-    entry = recipe_entry(request, (fact,))
+    entry = Wanted(request, (fact,), ()).skill_entry()
     assert parse(f"skills: {{new: {json.dumps(entry)}}}").skills["new"].skill.name == request.meaning.skill
 
 
@@ -127,7 +130,7 @@ def test_the_first_example_is_about_the_equipment(scene, skill):
 
 def test_episodes_of_both_skills_are_saved_and_replay(tmp_path):
     layouts = LAYOUTS["standing"], LAYOUTS["tray"]
-    takes = [Recording(solved(Table(each), each.instruction), each) for each in layouts]
+    takes = [carried_out(Table(each), each.instruction).take for each in layouts]
     save_dataset(takes, out := tmp_path / "saved")
     run("verify", out, "--replay")
 
@@ -159,6 +162,23 @@ def test_a_model_stands_a_vial_up_and_inserts_it():
     rack, vial = described(driver)
     assert rack["slots"] == dict.fromkeys(ALL, "free") | {"B2": vial["name"]}
     assert vial["lies_on"] == f"{rack['name']}, in slot B2"
+
+
+def test_a_vial_that_must_be_turned_first_is_stood_up_or_the_model_is_told_how():
+    layout = layout_of("insert: {which: named, start: lying}", 0)
+    driver = Driver(Table(layout), vision_only=False)
+    refused = driver.carry_out(RunPrimitive(primitive="stand_up", block="the vial"))
+    degrees, direction = re.search(r"turned first.* (\d+) degrees (\w+)", refused.text).groups()
+    for call in (
+        {"primitive": "pick"},
+        {"primitive": "rotate", "degrees": int(degrees), "direction": direction},
+        {"primitive": "stand_up"},
+    ):
+        reply = driver.carry_out(RunPrimitive(block="the vial", **call))
+        assert not reply.is_error, reply.text
+    assert described(driver)[1]["is_upright"]
+    plan = solved(Table(layout), "stand the vial up").plan
+    assert [step["primitive"] for step in plan] == ["pick", "rotate", "stand_up"]
 
 
 def test_a_model_sees_tubing_once_and_lays_it():

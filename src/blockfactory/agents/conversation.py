@@ -2,7 +2,7 @@
 
 import json
 import threading
-from collections.abc import Callable, Generator
+from collections.abc import Callable, Generator, Sequence
 from concurrent.futures import Future, wait
 from contextlib import closing
 from typing import Literal
@@ -20,16 +20,17 @@ _LONGEST_TEXT, _LONGEST_ERROR = 8000, 400  # characters
 _POLL = 0.05  # seconds
 
 WORLD = (
-    "A robot arm works on a table with toy blocks, whose faces show letters, digits and pictures. Left,"
-    " right, front and back are as the front camera sees them: it faces the robot, so the front is nearest to"
-    " the camera. In metres, x runs from the robot to the front, y to the right and z up. The world stands"
-    " still between tool calls."
+    "A robot arm works on a table with objects such as bowls, balls and toy blocks, whose faces show letters,"
+    " digits and pictures. The tools call any object a block. Left, right, front and back are as the front"
+    " camera sees them: it faces the robot, so the front is nearest to the camera. In metres, x runs from the"
+    " robot to the front, y to the right and z up. The world stands still between tool calls."
 )
 _TASK = (
     " Carry out the user's instruction with the tools, and leave other blocks where they are. End with the"
     " hand empty, unless told to hold something. When it is done, or cannot be done, say so in a sentence"
     " and call no tool."
 )
+_EARLIER, _MOST_EARLIER = " The user's instructions before this one were, oldest first: ", 10
 
 
 class Event(BaseModel):
@@ -47,15 +48,20 @@ def converse(
     steps: int,
     record: Callable[[Event], None],
     check_stop: Callable[[], None] = lambda: None,
+    earlier: Sequence[str] = (),
 ) -> Generator[Arguments, Reply, str | None]:
-    """Yields each valid call, and is sent its reply. Returns why it ended, unless the model had finished."""
+    """Yields each valid call, and is sent its reply. Returns why it ended, unless the model had finished.
+
+    `earlier` are the instructions before this one in the same scene, which it may refer to.
+    """
 
     def note(kind: str, text: str, picture: bytes | None = None) -> None:
         shown = redacted(text)[:_LONGEST_TEXT]
         record(Event.model_validate({"kind": kind, "text": shown, "picture": picture and data_url(picture)}))
 
     note("instruction", instruction)
-    with closing(model.chat(WORLD + _TASK, redacted(instruction), tools)) as chat:
+    before = redacted(_EARLIER + json.dumps(earlier[-_MOST_EARLIER:])) if earlier else ""
+    with closing(model.chat(WORLD + _TASK + before, redacted(instruction), tools)) as chat:
         left = steps
         while True:
             turn, replies = _ask(chat, check_stop), []

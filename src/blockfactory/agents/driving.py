@@ -5,9 +5,9 @@ from blockfactory.agents.tools import Arguments, LookTool, PointedPrimitive, Rep
 from blockfactory.planner.geometry import Array
 from blockfactory.planner.world import World
 from blockfactory.playground.names import Refusal
-from blockfactory.playground.parser import NotUnderstood, examples
+from blockfactory.playground.parser import NotUnderstood, Request
 from blockfactory.playground.pictures import CAMERAS, live_shot, picture_of
-from blockfactory.playground.planning import plan_goal, plan_move
+from blockfactory.playground.planning import AlreadySo, plan_goal, plan_move
 from blockfactory.playground.table import Table
 from blockfactory.render.renderer import Shot
 
@@ -55,15 +55,30 @@ class Driver(Senses):
         return Reply(f"The arm has stopped, and {self.hand()}.")
 
     def _solve(self, sentence: str) -> Reply:
-        table = self._table
+        done: list[str] = []
         try:
-            request = table.understand(sentence)
-        except NotUnderstood:
-            known = "; ".join(examples(self.world().arrangement))
-            raise Refusal(
-                f"The planner does not know that sentence. It knows such as these: {known}."
-            ) from None
-        goal, plan = plan_goal(self.world(), request.meaning.goals, table.primitives)
-        if failure := table.run(table.operator.solving(goal, plan, request.meaning.goals)):
-            return Reply(f"The planner gave up: {failure}.", is_error=True)
-        return Reply("Done: the goal is met.")
+            while sentence:
+                request = self._understand(sentence)
+                self._reach(request)
+                sentence = request.then
+                done.append(request.understood)
+        except Refusal as refusal:
+            raise Refusal(f"{refusal} This much was done: {' '.join(done)}" if done else refusal) from None
+        return Reply(f"Done: the goal is met. It was understood as: {' '.join(done)}")
+
+    def _understand(self, sentence: str) -> Request:
+        try:
+            return self._table.understand(sentence)
+        except NotUnderstood as refusal:
+            known = "; ".join(self._table.examples())
+            raise Refusal(f"{refusal} The planner knows sentences such as these: {known}.") from None
+
+    def _reach(self, request: Request) -> None:
+        try:
+            goal, plan = plan_goal(self.world(), request.meaning.goals, self._table.primitives)
+        except Refusal as refusal:
+            if isinstance(refusal, AlreadySo) and request.then:
+                return
+            raise Refusal(f"{refusal} It was understood as: {request.understood}") from None
+        if failure := self._table.solve(request, goal, plan):
+            raise Refusal(f"The planner gave up: {failure}.")

@@ -4,7 +4,7 @@ import re
 
 from blockfactory.planner.arrangement import Arrangement
 from blockfactory.planner.predicates import EndOn, LaidIn, Stays
-from blockfactory.planner.predicates.slotting import InSlot, occupants, slots_of
+from blockfactory.planner.predicates.slotting import InSlot, Standing, occupants, slots_of
 from blockfactory.playground.listening import Listener, Meaning, Said, Words, rule
 from blockfactory.playground.names import BLOCK, COLOR, FLEXIBLE, Refusal
 from blockfactory.skills.naming import listed, plain_names
@@ -36,6 +36,14 @@ def insert(listener: Listener, words: Words) -> Meaning:
     """Reads "put the red vial in B3", or in the first free slot. With neither, any slot will do."""
     fact = in_slot(listener, listener.block(words["vial"]), words)
     return Meaning("insert", [(fact,)], {"which": "named" if words["slot"] else "first_free"})
+
+
+@rule(f"stand (?P<vial>{BLOCK}) upright")
+def stand_up(listener: Listener, words: Words) -> Meaning:
+    """Reads "stand the red vial upright". The planner first turns it, if the hand cannot lean along it."""
+    if (vial := listener.block(words["vial"])) not in _vials(listener.start):
+        raise Refusal(f"Only a vial can be stood up, which {listener.name(vial)} is not.")
+    return Meaning("insert", [(Standing(vial),)], {"start": "lying"})
 
 
 @rule(Said(Insert, "by_cap", rows=_ROWS), f"{_PUT} (?P<rows>{_ROWS}){_OF_RACK}")

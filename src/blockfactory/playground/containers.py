@@ -20,8 +20,7 @@ _GROUPS = "{0}(?: (?:and )?{0})+".format(f"the {KIND} (?:{_INTO}) {VESSEL}")
 
 @rule(
     Said(PutIn, blocks=BLOCKS, kind=KIND, into=_INTO, container=VESSEL),
-    f"(?:put|place|drop|move|set) (?:(?P<blocks>{BLOCKS})|(?:all (?:of )?)?the (?P<kind>{KIND})) {_THERE}",
-    f"(?:pick up|grab|take) (?P<blocks>{BLOCKS}) and (?:put|place|drop) (?:it|them) {_THERE}",
+    f"put (?:all (?:of )?)?the (?P<kind>{KIND}) {_THERE}",
 )
 def put_in(listener: Listener, words: Words) -> Meaning:
     """Reads "put the cube in the bowl", for one object, several, or all of a kind."""
@@ -53,7 +52,7 @@ def sort_into(listener: Listener, words: Words) -> Meaning:
 
 @rule(
     Said(TakeOut, out=_OUT, container=VESSEL),
-    f"(?:take|remove|get|lift) (?P<block>{BLOCK}) (?:{_OUT}) (?P<container>{VESSEL})",
+    f"take (?P<block>{BLOCK}) (?:{_OUT}) (?P<container>{VESSEL})",
 )
 def take_out(listener: Listener, words: Words) -> Meaning:
     """Reads "take the cube out of the bowl", which leaves it on the table."""

@@ -2,7 +2,6 @@
 
 import math
 import re
-from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
@@ -10,7 +9,8 @@ from itertools import chain, groupby, islice, permutations, product
 
 from blockfactory.planner.arrangement import CONTACT_TOLERANCE, Arrangement
 from blockfactory.planner.glyphs import kind_of
-from blockfactory.planner.predicates import OnTable, ReadsTop, Spells
+from blockfactory.planner.predicates import Goal, InArea, InRow, OnTable, ReadsTop, Side, Spells
+from blockfactory.planner.predicates.figures import room_for
 from blockfactory.planner.subgoals import Subgoal
 from blockfactory.playground import as_built
 from blockfactory.playground.kinds import KIND, THINGS, of_kind
@@ -20,7 +20,8 @@ from blockfactory.playground.names import (
     BLOCKS,
     CLOCKWISE,
     COLOR,
-    GLYPH,
+    EVERY,
+    SOME,
     Refusal,
     plain,
     strip_named,
@@ -38,8 +39,7 @@ from blockfactory.skills.tasks.spell import Spell, spelling
 from blockfactory.skills.tasks.stack import MOST_LEVELS, Stack
 from blockfactory.skills.tasks.unstack import Unstack
 
-_BASE, _THEM, _BUILD = f"(?P<base>{BLOCK})", f"(?P<blocks>{BLOCKS})", "(?:build|make|stack)"
-_ON = "(?:on top of|onto|on)"
+_THEM = f"(?P<blocks>{BLOCKS})"
 _WAY = f"(?:{'|'.join(DIRECTIONS.values())})"
 _PLAINER = {
     "size": ["by size"],
@@ -58,8 +58,6 @@ _ROWS = f"{_THEM} at the bottom(?: (?P<middle>{BLOCKS}) above them)? (?P<top>{BL
 _LETTERS = r"\w+|\w(?: \w)+"
 _WORD = f"(?P<word>{_LETTERS})"
 _WIDTH = r"(?P<width>\d{1,3}) cm"
-_COUNTS = ["zero", "one", "two", "three", "four", "five", "six", "seven", "eight"]
-_COUNT = rf"(?P<count>\d\d?|{'|'.join(_COUNTS)}) (?:blocks|cubes)"
 _MOST_WAYS = 200  # to choose or order the blocks
 _SEARCH_COST = 100  # in flips
 
@@ -74,13 +72,7 @@ class MissingLetters(Refusal):
 
 @rule(
     Said(Stack, rest=BLOCKS, later=BLOCKS, upwards=BLOCKS, downwards=BLOCKS),
-    f"(?:stack|put|place|set|move) {_THEM} {_ON} {_BASE}(?: in that order)?",
-    f"pick up (?P<blocks>{BLOCK}) and (?:stack|put|place|set) it {_ON} {_BASE}",
-    f"(?:stack|put|place) (?P<blocks>{BLOCK}) {_ON} {_BASE} (?:and )?then (?P<later>{BLOCKS}) on top",
-    f"{_BUILD} a tower with {_BASE} at the bottom and {_THEM} on top",
-    f"{_BUILD} a tower (?:from bottom to top|of|with|from|out of) {_THEM}",
-    f"stack(?: up)? {_THEM}",
-    f"(?:put|place) {_BASE} (?:under|underneath|below) (?P<blocks>{BLOCK})",
+    f"stack (?P<blocks>{EVERY})",
 )
 def stack(listener: Listener, words: Words) -> Meaning:
     """Reads "put the red block on the blue block", and other towers of stated blocks."""
@@ -97,11 +89,10 @@ def stack(listener: Listener, words: Words) -> Meaning:
     return Meaning("stack", [goal], {"levels": len(blocks)}, partial(as_built.towers, len(blocks)))
 
 
-@rule(f"{_BUILD} a (?:tower|stack)(?: (?:of|with) {_COUNT})?", f"stack(?: up)? {_COUNT}")
+@rule(r"build a tower of (?P<count>\d{1,3}) blocks")
 def any_tower(listener: Listener, words: Words) -> Meaning:
     """Reads "build a tower of three blocks", which any blocks may make."""
-    count = words["count"] or str(min(len(listener.boxes), 3))
-    levels = _COUNTS.index(count) if count in _COUNTS else int(count)
+    levels = int(words["count"])
     if not 2 <= levels <= min(len(listener.boxes), MOST_LEVELS):
         raise Refusal(f"A tower has 2 to {MOST_LEVELS} blocks, and the table has {len(listener.boxes)}.")
     blocks = listener.blocks("blocks")[:levels]
@@ -109,27 +100,18 @@ def any_tower(listener: Listener, words: Words) -> Meaning:
     return Meaning("stack", [goal], {"levels": levels}, partial(as_built.towers, levels))
 
 
-@rule(f"(?:stack|put|place) (?P<upper>{GLYPH}) {_ON} (?P<lower>{GLYPH})")
-def stack_by_glyphs(listener: Listener, words: Words) -> Meaning:
-    """Reads "put A on B", where a glyph alone names each block."""
-    named = defaultdict(str, blocks=f"block {words['upper']}", base=f"block {words['lower']}")
-    return replace(stack(listener, named), parameters={"levels": 2})
-
-
 @rule(
     Said(Unstack, blocks=BLOCKS, them="it|them"),
-    f"(?:take|lift) {_THEM} off(?: of)? {_BASE}(?: and put (?:it|them) on the table)?",
-    f"unstack {_THEM}(?: from {_BASE})?(?: onto the table)?",
-    f"(?:put|place|set|move) {_THEM}(?: from the tower)?(?: down)? (?:on|onto|to) the table",
-    f"(?:take apart|take down|unstack) the (?:towers?|stacks?)(?: that has {_BASE} at the bottom)?",
-    f"unstack the tower on {_BASE}",
+    f"put (?P<blocks>{SOME}) on the table",
+    f"move (?P<blocks>{SOME}) from the tower to the table",
+    f"unstack the tower on (?P<base>{BLOCK})",
+    "take apart every tower",
 )
 def unstack(listener: Listener, words: Words) -> Meaning:
     """Reads "take the red block off the blue block" and "take apart the tower"."""
     start, base = listener.start, listener.blocks(words["base"])
-    blocks = listener.blocks(words["blocks"]) or (
-        start.covering(base[0]) if base else [b for b in start.blocks if not start.form(b).cavity]
-    )
+    loose = [b for b in listener.things if not any(start.contains(each, b) for each in start.blocks)]
+    blocks = listener.blocks(words["blocks"]) or (start.covering(base[0]) if base else loose)
     if base and (apart := [block for block in blocks if block not in start.covering(base[0])]):
         raise Refusal(f"{listener.name(apart[0]).capitalize()} is not on {listener.name(base[0])}.")
     raised = sum(not start.lies_on_table(block) for block in blocks)
@@ -140,8 +122,7 @@ def unstack(listener: Listener, words: Words) -> Meaning:
 @rule(
     Said(Sort, "row", blocks=BLOCKS, order=_ORDER, direction=_WAY),
     Said(Arrange, "line", blocks=BLOCKS, direction=_WAY),
-    f"(?:line up|make a (?:row|line) of) {_THEM}{_IN_A_ROW}*",
-    "make a (?:row|line)",
+    f"(?:line up|make a (?:row|line) of) {_THEM}{_IN_A_ROW}*(?: along the (?P<strip>front|middle|back))?",
     f"(?:going {_WAY} )?(?:put|sort|arrange|order) {_THEM}{_IN_A_ROW}+",
 )
 def line_up(listener: Listener, words: Words) -> Meaning:
@@ -152,6 +133,16 @@ def line_up(listener: Listener, words: Words) -> Meaning:
     orders = [by for by, pattern in _ORDERS.items() if re.search(pattern, how)]
     if len(sides) > 1 or len(orders) > 1 or len(blocks) < 2:
         raise Refusal("A row has two blocks or more, one direction and one order.")
+    if words["strip"]:
+        if orders or sides[0] not in ("left", "right"):
+            raise Refusal(
+                f"A row along the {words['strip']} goes from side to side, in the order that you name."
+            )
+        return Meaning(
+            "arrange",
+            [_row_along(start, blocks, sides[0], words["strip"])],
+            None if listener.phrases else {"shape": "line"},
+        )
     if not orders:
         goals = [row(start.scene, blocks, sides[0])]
         if said and listener.phrases:
@@ -172,6 +163,16 @@ def line_up(listener: Listener, words: Words) -> Meaning:
     return Meaning(
         "sort", [(*row(start.scene, way, sides[0]), *map(ReadsTop, way)) for way in ways], parameters
     )
+
+
+def _row_along(start: Arrangement, blocks: Sequence[int], side: Side, word: str) -> Goal:
+    scene = start.scene
+    first, *others = row(scene, blocks, side)
+    assert isinstance(first, InRow)
+    strip, room = strip_named(word.replace("middle", "halfway"), scene), room_for(scene, first.bounds(scene))
+    if room is None or strip.holding(0, scene) is None:
+        raise Refusal(f"The {word} of the table lies outside this scene's workspace.")
+    return InArea(blocks[0], strip.bounds.x, room.y, (strip.centre[0], room.centre[1])), first, *others
 
 
 @rule(Said(Sort, "groups", groups=_IN_STRIPS, by=_BY, things=THINGS), f"move (?P<groups>{_IN_STRIPS})")
@@ -245,7 +246,7 @@ def ring(listener: Listener, words: Words) -> Meaning:
 
 @rule(
     Said(Arrange, "pyramid", rows=_ROWS),
-    f"{_BUILD} a pyramid(?: (?:of|with|from|out of) {_THEM})?",
+    f"build a pyramid(?: of {_THEM})?",
 )
 def heap(listener: Listener, words: Words) -> Meaning:
     """Reads "build a pyramid", of three or six blocks."""
@@ -263,8 +264,7 @@ def heap(listener: Listener, words: Words) -> Meaning:
 
 @rule(
     Said(Spell, word=_LETTERS, letters=_LETTERS),
-    f"(?:spell|write)(?: out)?(?: the word)? {_WORD}(?: in a row| (?P<tower>(?:in|as) a tower))?",
-    f"(?:make the word|line up blocks so that they read) {_WORD}",
+    f"(?:spell|make the word|line up blocks so that they read) {_WORD}",
     f"build a (?P<tower>tower) that spells {_WORD}",
 )
 def spell(listener: Listener, words: Words) -> Meaning:

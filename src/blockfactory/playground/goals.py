@@ -1,18 +1,13 @@
-"""A goal in words, and as an entry of a recipe."""
+"""A goal in words."""
 
 import math
-import re
-from dataclasses import fields
-from typing import Any
 
 from blockfactory.planner import predicates as facts
 from blockfactory.planner.geometry import Rectangle
-from blockfactory.planner.predicates import Goal, Predicate, Slot
+from blockfactory.planner.predicates import Goal, Predicate
 from blockfactory.planner.predicates.slotting import InSlot
 from blockfactory.planner.scene import Scene
-from blockfactory.playground.names import COLOR, strip_named
-from blockfactory.playground.parser import Request
-from blockfactory.skills.goals.facts import predicates
+from blockfactory.playground.names import strip_named
 from blockfactory.skills.goals.rows import DIRECTIONS
 from blockfactory.skills.language.areas import area_at, areas, side_words
 from blockfactory.skills.naming import plain_names
@@ -22,12 +17,13 @@ def goal_lines(goal: Goal, scene: Scene) -> list[str]:
     """The goal in words, with a sentence for each block."""
     names, lines = plain_names(scene), []
     for block in dict.fromkeys(predicate.block for predicate in goal):
-        parts = dict.fromkeys(_words(predicate, scene) for predicate in goal if predicate.block == block)
+        parts = dict.fromkeys(fact_words(predicate, scene) for predicate in goal if predicate.block == block)
         lines.append(f"T{names[block][1:]}: {', '.join(parts).format(*names)}")
     return lines
 
 
-def _words(predicate: Predicate, scene: Scene) -> str:
+def fact_words(predicate: Predicate, scene: Scene) -> str:
+    """What follows "the block is". Each other block is its slot in braces."""
     match predicate:
         case facts.Stays():
             return "where it is now"
@@ -35,6 +31,8 @@ def _words(predicate: Predicate, scene: Scene) -> str:
             return f"{predicate.words}, upright"
         case facts.Flipped(toward=side):
             return f"flipped toward the {side.replace('behind', 'back')}"
+        case facts.Turned(angle=angle):
+            return f"turned {abs(math.degrees(angle)):.0f} degrees {'counter' * (angle > 0)}clockwise"
         case facts.Aligned(reference=other):
             return f"square with {'the table' if other is None else f'{{{other}}}'}"
         case facts.At(x=x, y=y):
@@ -81,36 +79,3 @@ def _area_words(bounds: Rectangle, scene: Scene) -> str:
     if name := next((area.name for area in (*areas(scene), *strips) if area.bounds == bounds), None):
         return "halfway back" if name == "halfway" else f"in the {name} part of the table"
     return "in the stated part of the table"
-
-
-def recipe_entry(request: Request, goal: Goal) -> dict[str, Any]:
-    """An entry for a recipe's `skills` that draws problems like this request, in new scenes."""
-    meaning, scene = request.meaning, request.start.scene
-    # One of several goals would be narrower than the sentence, and the skill's own sentences say which.
-    if meaning.parameters is not None or len(meaning.goals) > 1:
-        return {"skill": meaning.skill, **(meaning.parameters or {})}
-    names = {block: f"block{n}" for n, block in enumerate(dict.fromkeys(request.phrases.values()), 1)}
-    template = re.sub("[{}]", "", request.sentence)
-    for phrase in sorted(request.phrases, key=len, reverse=True):
-        typed = r"\b" + r"[\W_]+".join(phrase.split()) + r"\b"
-        template = re.sub(typed, f"{{{names[request.phrases[phrase]]}}}", template, flags=re.IGNORECASE)
-    colored = (block for phrase, block in request.phrases.items() if re.search(rf"\b{COLOR}\b", phrase))
-    colors = {names[block]: scene.blocks[block].color for block in colored}
-    return {
-        "skill": "custom",
-        "goal": [_stated(predicate, names) for predicate in goal],
-        "instructions": [template[0].upper() + template[1:].rstrip(".!? ") + "."],
-        **({"block_colors": colors} if colors else {}),
-    }
-
-
-def _stated(predicate: Predicate, names: dict[int, str]) -> dict[str, Any]:
-    def written(value: Any, is_block: bool) -> Any:
-        if isinstance(value, tuple):
-            return [written(part, is_block) for part in value]
-        return names[value] if is_block else round(value, 4) if isinstance(value, float) else value
-
-    slots = (Slot, Slot | None, tuple[Slot, ...])
-    given = ((getattr(predicate, field.name), field.type in slots) for field in fields(predicate))
-    name = next(name for name, kind in predicates().items() if kind is type(predicate))
-    return {name: [written(value, is_block) for value, is_block in given if value is not None]}

@@ -2,12 +2,14 @@
 
 import math
 import re
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import lru_cache
+from itertools import product
 from typing import Any
 
 from blockfactory.planner.arrangement import Arrangement
+from blockfactory.planner.geometry import Rectangle
 from blockfactory.planner.predicates import Goal, NearArea, Predicate, ToSide
 from blockfactory.playground.names import (
     BLOCK,
@@ -29,8 +31,12 @@ type Words = Mapping[str, str]  # the `sentence`, the `wording`'s kind, and what
 type Rule = Callable[["Listener", Words], "Meaning"]
 
 EIGHTH_TURN = math.pi / 4  # with this tolerance each way, the four sides cover every direction
+_LEEWAY = 0.001  # metres
+_SIDESTEPS = (0.0, 0.03, -0.03, 0.06, -0.06)
 RULES: list[tuple["Said | str", Rule]] = []
-_COURTESY = r"^(?:(?:please|now|can you|could you) )+|(?: (?:please|thanks|thank you))+$"
+_OPENING, _CLOSING = "please|now|can you|could you", "please|thanks|thank you"
+COURTESY = f"{_OPENING}|{_CLOSING}"
+_AT_ENDS = rf"(?i)^(?:(?:{_OPENING})[ ,]+)+|(?:[ ,.?!]+(?:{_CLOSING}))+[.!?]*$"
 
 
 @dataclass(frozen=True)
@@ -101,8 +107,8 @@ def pattern_of(template: str, slots: Mapping[str, str]) -> str:
 
 
 def without_courtesy(text: str) -> str:
-    """`plain` text without "please" and the like at its ends."""
-    return re.sub(_COURTESY, "", text)
+    """The text without "please" and the like at its ends."""
+    return re.sub(_AT_ENDS, "", text)
 
 
 @lru_cache(maxsize=4096)
@@ -119,12 +125,19 @@ class Listener:
     """Resolves one sentence's words for blocks and places, in the arrangement `start`."""
 
     start: Arrangement
+    past: Sequence[Arrangement] = ()  # before each request that can still be undone, oldest first
     phrases: dict[str, int] = field(default_factory=dict)  # those that have named a block
 
     @property
     def boxes(self) -> list[int]:
         """The objects that a sentence means by "the blocks"."""
         return [block for block in self.start.blocks if self.start.form(block).shape.is_box]
+
+    @property
+    def things(self) -> list[int]:
+        """Those that it means by "everything": all but containers and equipment."""
+        forms = {block: self.start.form(block) for block in self.start.scene.objects}
+        return [block for block, form in forms.items() if not form.cavity and not form.shape.traits]
 
     def name(self, block: int) -> str:
         return plain_names(self.start.scene)[block]
@@ -139,7 +152,8 @@ class Listener:
         found: list[int] = []
         for phrases in lists:
             if re.fullmatch(EVERY, phrases):
-                found += sorted(self.boxes, key=lambda block: -min(self.start.size(block)))
+                every = self.things if phrases == "everything" else self.boxes
+                found += sorted(every, key=lambda block: -min(self.start.size(block)))
             else:
                 found += map(self.block, re.findall(rf"\b{BLOCK}", phrases))
         if twice := [block for block in found if found.count(block) > 1]:
@@ -156,10 +170,43 @@ class Listener:
             options = [ToSide(block, reference, side, is_near(place)) for side in sides]
             if not said:
                 options = [replace(each, slant=EIGHTH_TURN) for each in options]
-            options.sort(key=lambda each: self.start.scene.outside_workspace(*each.point(self.start)))
+            options.sort(key=lambda each: self._trouble(block, each.point(self.start)))
             return [*options]
         area = area_named(place, self.start.scene)
         if (inside := area.receiving(block, self.start.scene, exact)) is None:
             raise Refusal(f"The {area.name} of the table lies outside this scene's workspace.")
         x, y = area.centre
-        return [NearArea(block, (x, x), (y, y), (x, y), exact=True) if is_spot(place) else inside]
+        if is_spot(place):
+            return [NearArea(block, (x, x), (y, y), (x, y), exact=True)]
+        return [self._straight_into(inside, area.name) if area.name in TOWARD.values() else inside]
+
+    def is_free(self, block: int, point: Sequence[float]) -> bool:
+        """Whether the block could be put down and let go there, with nothing cleared away."""
+        start = self.start
+        return all(
+            math.dist(point, start.poses[other][:2]) >= start.radius(other) + start.room(block) - _LEEWAY
+            for other in start.blocks
+            if other != block and other not in start.covering(block)
+        )
+
+    def _trouble(self, block: int, point: tuple[float, float]) -> tuple[float, bool, float]:
+        outside = self.start.scene.outside_workspace(*point)
+        return outside, not self.is_free(block, point), math.dist(point, self.start.poses[block][:2])
+
+    def _straight_into(self, strip: NearArea, word: str) -> NearArea:
+        """Aims at a free place in a strip of the table, as nearly straight toward that side as can be."""
+        scene, (x, y, *_) = self.start.scene, self.start.poses[strip.block]
+        assert strip.aim
+        steps = product(_SIDESTEPS, _SIDESTEPS[:3])
+        points = (
+            (x + aside * scene.scale, strip.aim[1] + deeper * scene.scale)
+            if word in ("left", "right")
+            else (strip.aim[0] + deeper * scene.scale, y + aside * scene.scale)
+            for aside, deeper in steps
+        )
+        inner = Rectangle(strip.x, strip.y).shrunk(scene.tolerance)
+        for point in points:
+            is_within = not inner.distance(*point) and not scene.outside_workspace(*point)
+            if is_within and self.is_free(strip.block, point):
+                return replace(strip, aim=point, exact=True)
+        return strip

@@ -8,7 +8,6 @@ from blockfactory.planner.geometry import Rectangle
 from blockfactory.planner.glyphs import GLYPHS, spoken
 from blockfactory.planner.predicates import Side
 from blockfactory.planner.scene import COLORS, Scene
-from blockfactory.planner.shapes.form import Form
 from blockfactory.planner.shapes.orientations import up_face
 from blockfactory.planner.sight import legible
 from blockfactory.skills.language.areas import TOWARD, Area, areas, columns, rows
@@ -24,13 +23,14 @@ FACE = f"(?:the |an? )?(?:letter |number )?{GLYPH}"
 _MARKED = f" (?:marked )?with {FACE}(?: on top| on its front)?"
 # `with_tokens` puts these in place of the names of objects with no glyphs.
 VESSEL, FLEXIBLE = r"vessel\d+", r"flexible\d+"
-_TOKEN = "(?:vessel|flexible|rack|item)"
+TOKEN = "(?:vessel|flexible|rack|item)"
 BLOCK = (
-    rf"(?:{_TOKEN}\d+|(?:the )?{COLOR}(?: {GLYPH})?(?: {_NOUN}(?:{_MARKED})?)?"
+    rf"(?:{TOKEN}\d+|(?:the )?{COLOR}(?: {GLYPH})?(?: {_NOUN}(?:{_MARKED})?)?"
     rf"|the (?:letter |number )?{GLYPH}(?: {_NOUN})?|the {_NOUN}{_MARKED}|block {GLYPH})\b"
 )
 EVERY = "(?:all (?:of )?)?(?:the )?(?:blocks|cubes)|everything"
-BLOCKS = f"(?:{EVERY}|{BLOCK}(?: (?:and )?(?:then )?{BLOCK}){{0,15}})"
+SOME = f"{BLOCK}(?: (?:and )?(?:then )?{BLOCK}){{0,15}}"
+BLOCKS = f"(?:{EVERY}|{SOME})"
 ANY_OF = f"(?:{EVERY}|{BLOCK}(?: (?:and |or )?{BLOCK}){{0,15}})"
 _ACROSS, _ALONG = "(?:left|right|center|centre|middle)", "(?:front|back|middle)"
 AREA = f"(?:{_ALONG} {_ACROSS}|{_ACROSS}|front|back)"
@@ -53,7 +53,8 @@ def plain(text: str) -> str:
     return " ".join(re.findall(r"(?<!\w)-?\d+(?:\.\d+)?\b|[^\W_]+", text.replace("°", " degrees ").lower()))
 
 
-def _all_names(scene: Scene) -> str:
+def all_names(scene: Scene) -> str:
+    """The names of the scene's objects, as a sentence lists them."""
     names = plain_names(scene)
     return listed([names[block] for block in scene.objects])
 
@@ -68,12 +69,12 @@ def block_named(start: Arrangement, phrase: str) -> int:
 
     A glyph on top counts before one on another face, and one in view before one that is hidden.
     """
-    if token := re.fullmatch(rf"{_TOKEN}(\d+)", with_tokens(start, phrase)[0]):
+    if token := re.fullmatch(rf"{TOKEN}(\d+)", with_tokens(start, phrase)[0]):
         if int(token[1]) in start.scene.objects:
             return int(token[1])
         phrase = f"object {token[1]}"
     if not re.fullmatch(BLOCK, phrase):
-        raise Refusal(f"{phrase[:60]!r} does not name a block. The blocks are {_all_names(start.scene)}.")
+        raise Refusal(f"{phrase[:60]!r} does not name a block. The blocks are {all_names(start.scene)}.")
     (color, glyph), blocks = _marks(phrase), start.scene.blocks
     fitting = [
         b
@@ -91,7 +92,7 @@ def block_named(start: Arrangement, phrase: str) -> int:
     names, kind = plain_names(start.scene), f"{color} " if color else ""
     marked = f" with {spoken(glyph)}" if glyph else ""
     if not fitting:
-        raise Refusal(f"There is no {kind}block{marked}. The blocks are {_all_names(start.scene)}.")
+        raise Refusal(f"There is no {kind}block{marked}. The blocks are {all_names(start.scene)}.")
     choices = listed([names[block] for block in fitting], "or")
     raise Refusal(f"There are {len(fitting)} {kind}blocks{marked}. Say which: {choices}.")
 
@@ -127,8 +128,8 @@ def with_tokens(start: Arrangement, text: str) -> tuple[str, dict[str, str]]:
             return found[0]
         if not fitting:
             said = filter(None, ("open" * is_open, color, noun, label and f"labelled {label.upper()}"))
-            raise Refusal(f"There is no {' '.join(said)}. The objects are {_all_names(start.scene)}.")
-        replaced[name := f"{_token(start.form(fitting[0]))}{fitting[0]}"] = found[0]
+            raise Refusal(f"There is no {' '.join(said)}. The objects are {all_names(start.scene)}.")
+        replaced[name := token_of(start, fitting[0])] = found[0]
         return name
 
     options = "|".join(map(re.escape, sorted(set().union(*nouns.values()), key=len, reverse=True)))
@@ -137,17 +138,11 @@ def with_tokens(start: Arrangement, text: str) -> tuple[str, dict[str, str]]:
     return re.sub(pattern, token, text) if nouns else text, replaced
 
 
-def _token(form: Form) -> str:
-    return (
-        "vessel" if form.cavity else "flexible" if form.shape.link else "rack" if form.shape.slots else "item"
-    )
-
-
 def check_in_view(start: Arrangement, phrase: str, block: int) -> None:
     """Refuses a name that rests on a glyph that cannot be seen: the pictures would not say which is meant."""
     color, glyph = _marks(phrase)
     if glyph and not _shows(start, block, glyph) and sum(b.color == color for b in start.scene.blocks) != 1:
-        names = _all_names(start.scene)
+        names = all_names(start.scene)
         raise Refusal(
             f"The front camera does not show {spoken(glyph)} on that block. The blocks are {names}."
         )
@@ -168,6 +163,15 @@ def top_glyph(start: Arrangement, block: int) -> str:
     """The glyph on the face of a block that points up; empty if it has none."""
     faces = start.scene.blocks[block].faces
     return faces[up_face(start.poses[block])] if faces else ""
+
+
+def token_of(start: Arrangement, block: int) -> str:
+    """The word that stands for that object in a rule's patterns, whatever its name is."""
+    form = start.form(block)
+    kind = (
+        "vessel" if form.cavity else "flexible" if form.shape.link else "rack" if form.shape.slots else "item"
+    )
+    return f"{kind}{block}"
 
 
 def side_named(word: str) -> Side:

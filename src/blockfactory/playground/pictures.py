@@ -2,20 +2,23 @@
 
 import base64
 import io
+import math
 import threading
 from functools import lru_cache
+from itertools import product
 
 import numpy as np
 from PIL import Image
 
 from blockfactory.build.episodes import renderer_for, room_for_kernels
 from blockfactory.planner.arrangement import CONTACT_TOLERANCE
+from blockfactory.planner.front_view import view_needed
 from blockfactory.planner.geometry import Array, Rectangle
 from blockfactory.planner.kinematics import link_poses
 from blockfactory.planner.robots.description import Robot
 from blockfactory.planner.scene import Scene, State
 from blockfactory.playground.names import Refusal
-from blockfactory.recipe.cameras.optics import Pinhole
+from blockfactory.recipe.cameras.optics import Pinhole, aimed
 from blockfactory.recipe.outputs import Camera
 from blockfactory.render.camera import camera_for
 from blockfactory.render.look import Look
@@ -23,29 +26,42 @@ from blockfactory.render.renderer import FIRST_BLOCK_ID, ROBOT_ID, Shot
 
 CAMERAS = ("front", "wrist")
 _FRONT_SIZE, _WRIST_SIZE = (896, 640), (320, 320)
-_EYE = np.array([0.82, 0.0, 0.56])  # from the workspace's middle; nearer than a dataset's, to read the faces
-_DEFAULT_WIDTH = 0.5
+_FRONT_FOV = 32  # degrees
+_TO_EYE = np.array([0.82, 0.0, 0.56])
+_DISTANCES = np.arange(0.2, 5, 0.01)  # metres
 
 DRAWING = threading.Lock()  # a renderer serves one thread at a time
 
 
 def live_shot(camera: str, scene: Scene, state: State, look: Look) -> Shot:
-    """What to render for one of `CAMERAS`, which is placed to suit the scene's workspace."""
-    return Shot(scene, state, look, _view(scene.robot, camera, scene.workspace, round(scene.table_height, 2)))
+    """What to render for one of `CAMERAS`, which is placed to suit the scene's robot and workspace."""
+    reach = max(block.form.radius(block.pose) for block in scene.blocks)
+    shown = scene.workspace.shrunk(-math.ceil(100 * reach) / 100)
+    return Shot(scene, state, look, _view(scene.robot, camera, shown, round(scene.table_height, 2)))
 
 
 @lru_cache(maxsize=16)
-def _view(robot: Robot, camera: str, workspace: Rectangle, height: float) -> Pinhole:
+def _view(robot: Robot, camera: str, shown: Rectangle, height: float) -> Pinhole:
     width, rows = _FRONT_SIZE if camera == "front" else _WRIST_SIZE
     settings = Camera(width=width, height=rows)
     if camera == "front":
-        target = np.array([*workspace.centre, height + robot.station.target[2]])
-        eye = target + _EYE * max(
-            robot.station.scale**1.5, (workspace.y[1] - workspace.y[0]) / _DEFAULT_WIDTH
-        )
-        placed = {"position": tuple(eye.tolist()), "look_at": tuple(target.tolist()), "fov": 32}
+        eye, target = _nearest_view(robot, shown, height)
+        placed = {"position": tuple(eye.tolist()), "look_at": tuple(target.tolist()), "fov": _FRONT_FOV}
         settings = settings.model_copy(update=placed)
-    return camera_for(camera, settings, Scene((), height, workspace, (), robot=robot), Look())
+    return camera_for(camera, settings, Scene((), height, shown, (), robot=robot), Look())
+
+
+def _nearest_view(robot: Robot, shown: Rectangle, height: float) -> tuple[Array, Array]:
+    """The nearest eye that shows that part of the table with towers on it, and what it looks at."""
+    station = robot.station
+    tallest = station.levels * station.block_size[1]
+    corners = np.array(list(product(shown.x, shown.y, (height, height + tallest))))
+    target = np.array([*shown.centre, height + station.target[2]])
+    for distance in _DISTANCES:
+        eye = target + distance * _TO_EYE
+        if view_needed(aimed(eye, target, False), corners, *_FRONT_SIZE) <= math.radians(_FRONT_FOV):
+            break
+    return eye, target
 
 
 def picture_of(shot: Shot) -> Array:

@@ -1,9 +1,11 @@
 """Plans a goal or a single primitive, and says why when there is no way."""
 
+import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import islice
 
+from blockfactory.planner.arrangement import Arrangement
 from blockfactory.planner.executor import plan_or_reason
 from blockfactory.planner.exploring import Knowledge
 from blockfactory.planner.motion import Obstruction
@@ -11,11 +13,13 @@ from blockfactory.planner.predicates import Flipped, Goal, On, Shows, Stays
 from blockfactory.planner.predicates.base import held_at_end
 from blockfactory.planner.predicates.containing import In
 from blockfactory.planner.predicates.holding import Lifted
+from blockfactory.planner.predicates.slotting import LiesReady
 from blockfactory.planner.primitive import Plan, Primitive
 from blockfactory.planner.spots import STRAY
 from blockfactory.planner.subgoals import Subgoal, foreseen
 from blockfactory.planner.world import World
 from blockfactory.playground.names import Refusal
+from blockfactory.skills.language.areas import area_at
 from blockfactory.skills.naming import listed, plain_names
 from blockfactory.skills.primitives.foresight import most_useful
 from blockfactory.skills.primitives.pick import fits_hand
@@ -92,7 +96,21 @@ def plan_move(
         raise Refusal("That block is too wide for the hand. It can be pushed.")
     if move.primitive in ("flip", "push") and not world.arrangement.lies_on_table(move.subgoal.block):
         raise Refusal(f"Only a block that lies on the table can take a {move.primitive}.")
+    ready = LiesReady(move.subgoal.block)
+    if move.primitive == "stand_up" and not ready.holds(world.arrangement):
+        raise Refusal(_how_to_turn(world.arrangement, ready, names is not None))
     raise Refusal(f"The arm cannot do that {move.primitive}: it is out of reach, or there is no room for it.")
+
+
+def _how_to_turn(now: Arrangement, ready: LiesReady, is_told: bool) -> str:
+    """Why a vial cannot be stood up as it lies. Only if `is_told` does it give away the angle and place."""
+    advice = "Pick it and rotate it"
+    if is_told and (places := ready.positions(now)):
+        turn = math.degrees(ready.turns(now)[0])
+        advice += f" {abs(turn):.0f} degrees {'counter' * (turn > 0)}clockwise"
+        if math.dist(places[0][:2], now.poses[ready.block][:2]) > now.scene.tolerance:
+            advice += f". It may also have to lie at the {area_at(now.scene, *places[0][:2]).name}"
+    return f"The hand cannot lean along the vial as it lies, so the vial must be turned first. {advice}."
 
 
 def _runs(

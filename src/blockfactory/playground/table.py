@@ -1,22 +1,26 @@
 """One world in MuJoCo that lives on from one instruction to the next."""
 
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import replace
 
 import numpy as np
 
 from blockfactory.build.attempts import plan_labels
 from blockfactory.episode import Trajectory
-from blockfactory.planner.executor import Commands
+from blockfactory.planner.executor import Commands, plan_or_reason
 from blockfactory.planner.geometry import Array
 from blockfactory.planner.network import Wait
 from blockfactory.planner.predicates import Goal, goal_to_json
+from blockfactory.planner.primitive import Plan
 from blockfactory.planner.scene import Scene, State
 from blockfactory.planner.world import World
+from blockfactory.playground.entries import Wanted
 from blockfactory.playground.layouts import Layout
 from blockfactory.playground.names import Refusal
 from blockfactory.playground.operator import Operator
-from blockfactory.playground.parser import Request, understand
+from blockfactory.playground.parser import Request, examples, understand
+from blockfactory.playground.planning import plan_goal
 from blockfactory.recipe.primitives import primitives_of
 from blockfactory.runtime.fingerprint import digest
 from blockfactory.sim.actions import action_of, most_lead, targets_of
@@ -39,6 +43,10 @@ class Table:
         self.primitives = primitives_of(layout.recipe.controller)
         self._fps, self._space = layout.recipe.fps, layout.recipe.action_space
         self._backend = make_backend("mujoco", layout.scene.robot, self._fps)
+        self._skills = [entry.skill for entry in layout.recipe.skills.values()]
+        self.earlier: list[Request] = []  # those that were taken on, which "it" and "undo" refer to
+        self.refused: list[str] = []  # the sentences since the last of those
+        self.set_down: int | None = None  # what the hand had to let go of, for this episode to start
         self._home = World.at_start(layout.scene).grip
         self._reset(layout.scene)
 
@@ -52,11 +60,41 @@ class Table:
 
     def understand(self, sentence: str) -> Request:
         """Parses an instruction about the blocks as they lie, or raises a `Refusal`."""
-        skills = [entry.skill for entry in self.layout.recipe.skills.values()]
-        return understand(sentence, self.world().arrangement, skills)
+        return understand(sentence, self.world().arrangement, self._skills, self.earlier, self.refused)
+
+    def examples(self) -> list[str]:
+        """Sentences to try, each of which has a plan from where the next episode will start."""
+        world, found = self._empty_handed(), []
+        for sentence in examples(world.arrangement):
+            with suppress(Refusal):
+                plan_goal(world, understand(sentence, world.arrangement).meaning.goals, self.primitives)
+                found.append(sentence)
+        return found
+
+    def on_its_own(self, request: Request, goal: Goal) -> Wanted | None:
+        """The goal that was just met, with the request as read from its corrected words alone.
+
+        None if those words do not give the goal, as for "undo". No dataset may then have them.
+        """
+        with suppress(Refusal):
+            alone = understand(request.understood, request.start, self._skills)
+            if goal in alone.meaning.acceptable(self.world().arrangement) and not alone.then:
+                return Wanted(alone, goal, self._skills)
+        return None
+
+    def take_on(self, request: Request) -> None:
+        """Makes it the request that the next one follows on from."""
+        self.earlier.append(request)
+        self.refused.clear()
+
+    def solve(self, request: Request, goal: Goal, plan: Plan) -> str | None:
+        """Carries out a plan for one of the request's goals. Returns why it failed, if it did."""
+        self.take_on(request)
+        return self.run(self.operator.solving(goal, plan, request.meaning.goals))
 
     def begin(self) -> None:
         """Starts an episode."""
+        self.set_down = self.world().held
         self.go_home()
         if self.state.block_poses[:, 2].min() < self.scene.table_height - _FALLEN:
             raise Refusal("A block has fallen off the table. Lay out a new scene.")
@@ -129,6 +167,16 @@ class Table:
                 later_goals=[],
             )
         return next((each for each in objections if each != "goal not met"), objections[0])
+
+    def _empty_handed(self) -> World:
+        """The world as `go_home` should leave it."""
+        if (world := self.world()).held is None:
+            return world
+        if isinstance(plan := plan_or_reason(world, (), self.primitives), str):
+            left = world.arrangement.with_pose(world.held, self.scene.blocks[world.held].pose)
+        else:
+            left = plan[-1].after.arrangement
+        return World.at_start(replace(left.as_scene(), arm_start=self.layout.scene.arm_start))
 
     def _reset(self, scene: Scene) -> None:
         self.scene = scene

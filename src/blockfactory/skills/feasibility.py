@@ -41,7 +41,7 @@ def check_feasible(skill: Skill, domain: Domain) -> None:
     _check_physics(skill, domain)
     if not (equipment := skill.equipment(domain)):
         _check_meshes(skill, domain)
-    _check_reach(skill, domain)
+    check_reach(skill, domain)
     crowded = domain.model_copy(
         update={"distractors": (min(domain.distractors[0], 1), domain.distractors[1])}
     )
@@ -140,7 +140,7 @@ def _check_physics(skill: Skill, domain: Domain) -> None:
         )
 
 
-def _check_reach(skill: Skill, domain: Domain) -> None:
+def check_reach(skill: Skill, domain: Domain) -> None:
     """Reach is a ring about the base, so each box's corners and its nearest point decide."""
     levels = max(skill.most_levels, 2 if skill.covered else 1)
     lowest = domain.table_height[0] + domain.block_size[0] / 2
@@ -193,5 +193,5 @@ def check_disturbable(domain: Domain) -> None:
     shortest, longest = domain.block_aspect
     most = STEADY * max(math.hypot(longest, 1), math.sqrt(2) / shortest)
     if domain.friction[0] > most:
-        cause = f"above {most:.2f} a knocked block would roll, and not slide"
+        cause = f"above {most:.2f} a disturbance would roll a block, and not slide it"
         raise NoProblem("friction", f"{cause}; lower it, or drop `disturbances`")

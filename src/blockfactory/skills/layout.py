@@ -111,10 +111,10 @@ def draw_scene(
         if all(can_name(drawn, block) for block in named):
             return drawn
     if _is_in_view(plain, needed, ()):
-        raise NoProblem(
-            "colors",
-            "what is in view cannot tell the blocks apart; add colors, letters, digits or icons",
-        )
+        has_faces = any(shape_named(shape).has_glyphs for shape in shapes[:needed])
+        cure = "colors, letters, digits or icons" if has_faces else "colors or objects"
+        cure += ", or lower distractors" * (len(wishes) > needed)
+        raise NoProblem("colors", f"what is in view cannot tell the objects apart; add {cure}")
     raise NoProblem(
         "workspace",
         f"in none of {_SIGHT_TRIES} scenes can the front camera read the goal's {needed} block(s),"

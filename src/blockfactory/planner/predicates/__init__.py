@@ -11,6 +11,7 @@ from blockfactory.planner.predicates.base import (
     goal_to_json,
     held_at_end,
 )
+from blockfactory.planner.predicates.changes import InPlaceOf, Inverted, Oriented, Shifted
 from blockfactory.planner.predicates.containing import In, OutOf
 from blockfactory.planner.predicates.facing import (
     Aligned,

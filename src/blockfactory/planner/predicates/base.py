@@ -32,7 +32,7 @@ class Predicate(ABC):
     block: Slot
 
     def __init_subclass__(cls) -> None:
-        if not cls.__name__.startswith("_"):
+        if not cls.__name__.startswith("_") and ABC not in cls.__bases__:
             Predicate.kinds[cls.__name__] = cls
 
     @property

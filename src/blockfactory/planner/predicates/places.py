@@ -1,7 +1,7 @@
 """Facts about where a block lies."""
 
 import math
-from abc import abstractmethod
+from abc import ABC, abstractmethod
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import ClassVar, Literal
@@ -107,7 +107,9 @@ class Across(On):
 
 
 @dataclass(frozen=True)
-class _AtPoint(OnTable):
+class AtPoint(OnTable, ABC):
+    """The base of facts that put a block's centre at one point of the table."""
+
     @abstractmethod
     def point(self, arrangement: Arrangement) -> tuple[float, float]: ...
 
@@ -120,7 +122,7 @@ class _AtPoint(OnTable):
 
 
 @dataclass(frozen=True)
-class At(_AtPoint):
+class At(AtPoint):
     """It lies on the table with its centre at x and y, in metres in the base frame."""
 
     x: float
@@ -131,7 +133,7 @@ class At(_AtPoint):
 
 
 @dataclass(frozen=True)
-class Stays(_AtPoint):
+class Stays(AtPoint):
     """On the table, where it was when the goal was set."""
 
     @property
@@ -144,7 +146,7 @@ class Stays(_AtPoint):
 
 
 @dataclass(frozen=True)
-class _FromReference(_AtPoint):
+class _FromReference(AtPoint):
     reference: Slot
 
     @property

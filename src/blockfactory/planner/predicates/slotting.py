@@ -121,11 +121,7 @@ class InSlot(Predicate):
             yield x, y, z
 
     def first(self, arrangement: Arrangement) -> Sequence[Goal]:
-        """One that lies is stood up. Where the hand cannot lean along it, it is turned before that."""
-        if is_upright(arrangement.poses[self.block]):
-            return ()
-        turned = LiesReady(self.block)
-        return [(Standing(self.block),), *[(turned,)] * (not turned.holds(arrangement))]
+        return Standing(self.block).first(arrangement)
 
     def end_pose(self, arrangement: Arrangement) -> Pose | None:
         if is_upright(arrangement.poses[self.block]):
@@ -152,6 +148,13 @@ class Standing(Predicate):
     def positions(self, arrangement: Arrangement) -> Sequence[Vector]:
         """None, since no move of a downward hand brings it about."""
         return ()
+
+    def first(self, arrangement: Arrangement) -> Sequence[Goal]:
+        """One that lies is stood up. Where the hand cannot lean along it, it is turned before that."""
+        if is_upright(arrangement.poses[self.block]):
+            return ()
+        turned = LiesReady(self.block)
+        return [(self,), *[(turned,)] * (not turned.holds(arrangement))]
 
 
 @dataclass(frozen=True)

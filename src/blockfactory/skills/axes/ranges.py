@@ -38,7 +38,8 @@ def shown(value: Any) -> str:
         return "a map" if isinstance(value, dict) else "a list"
     if value is None:
         return "an empty value"
-    return repr(value[:60] + "..." if isinstance(value, str) and len(value) > 60 else value)
+    # The end is kept, as that of a path names the file.
+    return repr(f"{value[:20]}...{value[-37:]}" if isinstance(value, str) and len(value) > 60 else value)
 
 
 def nearest(name: str, valid: Iterable[str]) -> str | None:
