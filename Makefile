@@ -32,7 +32,7 @@ SIMULATORS = .venv/.runtime $(if $(filter isaaclab,$(BACKEND) $(RENDERER)),.venv
 .PHONY: dataset studio install publish release hub-check test test-slow test-isaac test-v21 lint wheel-test lock moved
 .PHONY: experiment-mixture experiment-left-right train-primitive
 .PHONY: bench bench-yield bench-plan bench-scale bench-kills bench-learn bench-vision bench-host bench-gpu
-.PHONY: bench-controllers bench-studio bench-real bench-twin bench-recover bench-act
+.PHONY: bench-controllers bench-requests bench-studio bench-real bench-twin bench-recover bench-act
 
 dataset: $(SIMULATORS)
 	@$(BIN)/blockfactory build "$$RECIPE" $(BUILDING)
@@ -111,6 +111,9 @@ bench-scale: .venv/.runtime
 
 bench-kills: .venv/.runtime
 	$(BIN)/python benchmarks/random_kills.py
+
+bench-requests: .venv/.dev
+	$(BIN)/python benchmarks/everyday_requests.py tests/playground/requests/*.yaml
 
 bench-studio: .venv/.dev
 	$(BIN)/python benchmarks/studio_speed.py

@@ -52,6 +52,16 @@ def test_min_success_fails_a_poor_policy_and_its_failures_are_filmed(recipe_file
     assert len(frames) == 11 and frames[0].shape[0] > 224 and (frames[0] != frames[-1]).any()
 
 
+@pytest.mark.parametrize(("videos", "stresses"), [(1, {"delay"}), (3, {"none", "delay", "noise"})])
+def test_failures_under_stress_are_filmed_too(tmp_path, videos, stresses):
+    out, stress = tmp_path / "r.json", ("delay", "noise")
+    options = EvalOptions(episodes=2, stress=stress, max_seconds=0.1, workers=1, videos=videos, out=out)
+    filmed = [each for each in evaluate_policy("random", recipe_of(TWO), options).episodes if each.video]
+    assert {each.stress for each in filmed} == stresses
+    assert len({(each.split, each.entry) for each in filmed}) == videos
+    assert all(list(decode_clip((tmp_path / each.video).read_bytes())) for each in filmed)
+
+
 @pytest.mark.parametrize(
     ("policy", "cause"),
     [
@@ -71,6 +81,7 @@ def test_a_policy_that_goes_wrong_is_named_and_finished_episodes_are_kept(policy
     assert [episode.success for episode in kept.episodes] == [True]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("policy", "cause"), [("Dying", "exited with status 3"), ("Deaf", "hung")])
 def test_a_policy_that_dies_or_cannot_be_interrupted_does_not_take_the_command_along(
     policy, cause, recipe_file, monkeypatch
@@ -114,6 +125,7 @@ def test_complete_results_outlive_a_rerun_that_fails(tmp_path):
         assert Results.load(kept) == complete != Results.load(out)
 
 
+@pytest.mark.slow
 def test_ctrl_c_ends_every_process_quietly_and_keeps_what_finished(recipe_file):
     out = Path("out/eval/r-oracle.json")
     with started("eval", "oracle", recipe_file, "--episodes", "5000", "--workers", "1") as process:

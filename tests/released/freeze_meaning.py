@@ -10,7 +10,8 @@ from pathlib import Path
 
 import frozen
 
-from blockfactory.recipe.load import load_recipe, parse_recipe, shipped_recipes
+from blockfactory.recipe.files import shipped_recipes
+from blockfactory.recipe.load import load_recipe, parse_recipe
 
 # Holdouts that name one parameter of an entry whose others are not the defaults.
 HOLDOUTS = """\

@@ -44,9 +44,11 @@ def test_a_dataset_opens_with_its_episodes_and_every_camera(studio, name):
 
 
 def test_evaluations_and_the_experiment_open(studio):
-    assert all(name in get(studio, "report").text for name in ("oracle", "random"))
+    everything = "\n".join(get(studio, "datasets").json()["evaluation"])
+    assert all(name in get(studio, "report", name=everything).text for name in ("oracle", "random"))
+    assert not get(studio, "report/about", name=everything).json()["left_out"]
     name = "evaluations/random.json"
-    filmed, _ = get(studio, "report/failures", name=name).json()
+    filmed, _ = get(studio, "report/about", name=name).json()["failures"]
     assert filmed["failure"] == read_json(studio.folder / name)["episodes"][0]["failure"]
     video = get(studio, "report/video", name=name, video=filmed["video"]).content
     assert video == (studio.folder / "evaluations" / filmed["video"]).read_bytes()

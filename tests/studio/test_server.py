@@ -106,7 +106,7 @@ def test_a_link_inside_a_named_folder_is_not_followed_out(studio, outside, key, 
 
 @pytest.mark.parametrize("name", ["recipes_v2/mine.yaml", "recipes/more/mine.yaml", "recipes/mine.yaml"])
 def test_a_recipe_near_the_shipped_ones_stays_in_the_folders_too(tmp_path, outside, monkeypatch, name):
-    monkeypatch.setattr("blockfactory.recipe.load._SHIPPED", tmp_path / "recipes")
+    monkeypatch.setattr("blockfactory.recipe.files.SHIPPED", tmp_path / "recipes")
     (path := tmp_path / name).parent.mkdir(parents=True)
     path.write_text(f"skills: [move]\nlike: {outside}/data")
     drafts = Drafts(Folders([tmp_path]))
@@ -153,6 +153,7 @@ def test_a_key_reaches_neither_the_page_nor_a_file(studio, provider):
     assert KEY not in "".join([*seen, (studio.folder / done["transcript"]).read_text()])
 
 
+@pytest.mark.slow
 def test_an_experiment_is_listed_as_its_report_alone(studio):
     (runs := studio.folder / "trial/runs").mkdir(parents=True)
     (runs.parent / MARK).mkdir()
@@ -211,3 +212,15 @@ def test_browsing_does_not_wait_for_pandas(outside):
     )
     said = subprocess.check_output([sys.executable, "-c", script, outside / "data"], text=True)
     assert said.split() == ["True", "False"]
+
+
+def test_whatever_was_saved_stays_listed_and_files_are_offered_from_the_recipes_folder(studio):
+    for name, text in (("misspelt", "skils: [stack]"), ("emptied", "")):
+        studio.post("recipe/save", source="", text=text, stamp="", name=name).raise_for_status()
+    (studio.folder / "arm.yaml").write_text("urdf: arm.urdf")
+    (studio.folder / "mug.STL").touch()
+    own = studio.get("recipes").json()["own"]
+    assert {"misspelt.yaml", "emptied.yaml"} <= {*own} and "arm.yaml" not in own
+    choices = studio.post("recipe/choices", source="deeper/mine.yaml", text="").json()
+    assert (choices["robot_files"], choices["mesh_files"]) == (["../arm.yaml"], ["../mug.STL"])
+    assert list(choices["robots"]) == ["droid", "panda", "so101"]

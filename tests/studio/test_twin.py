@@ -42,6 +42,7 @@ def click(page, real, count, off=0):
     expect(page.locator("#click-list li")).to_have_count(count)
 
 
+@pytest.mark.slow
 def test_clicks_place_the_camera_and_are_saved_with_it(browser, studio, real):
     (path := studio.folder / "twin.yaml").write_text(TWIN)
     with tab(browser, studio, "twin?source=twin.yaml") as page:
@@ -83,6 +84,7 @@ def test_clicks_place_the_camera_and_are_saved_with_it(browser, studio, real):
     assert "  front:     # measured: fitted to 9 points" in text and "default" not in text
 
 
+@pytest.mark.slow
 def test_saving_loses_no_point_and_says_what_became_of_the_recipe(browser, studio, real):
     text = TWIN + "domain: {workspace: {x: [0.3, 0.4], y: [-0.52, -0.35]}}\n"  # below the picture
     (path := studio.folder / "near.yaml").write_text(text)

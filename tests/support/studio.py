@@ -1,6 +1,7 @@
 """The studio as users start it, and a real browser."""
 
 import os
+import re
 import shutil
 import signal
 import subprocess
@@ -12,6 +13,8 @@ import httpx
 import pytest
 
 from support.program import is_gone, started, wait_until
+
+MARKUP = "<img src=x onerror=alert(1)>"
 
 # The browser looks up no name and calls no home.
 _QUIET = [
@@ -97,3 +100,11 @@ def tab(browser, studio, view=""):
         page.goto(f"{studio.address}?token={studio.token}#{view}")
         yield page
     assert not faults
+
+
+def holds(page, text):
+    """Waits until the editor has a valid recipe with this text in it."""
+    from playwright.sync_api import expect
+
+    expect(page.locator("#yaml")).to_have_value(re.compile(re.escape(text)))
+    expect(page.locator("#recipe-check")).to_have_text("Valid")

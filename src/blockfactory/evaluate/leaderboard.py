@@ -31,6 +31,14 @@ class Entrant:
     results: Results
     whole: Results  # as in its file, before any problem was left out
 
+    @classmethod
+    def load(cls, path: Path, name: str | None = None) -> "Entrant":
+        """Reads a file of results, which must have something to rank. The default name is its policy's."""
+        results = Results.load(path)
+        if not results.unstressed:
+            raise InputError(f"{path} has no finished episode to rank")
+        return cls(name or _name_of(results), str(path), results, results)
+
     @cached_property
     def summary(self) -> ScoreSummary:
         assert self.results.summary
@@ -138,16 +146,17 @@ class Leaderboard:
         """Ranks (name or None, path) files of results. `shared` keeps only the problems that all have."""
         if not 0 < len(files) <= MOST_FILES:
             raise InputError(f"a leaderboard takes 1 to {MOST_FILES} files of results, not {len(files)}")
-        loaded = [Results.load(path) for _, path in files]
-        for (_, path), results in zip(files, loaded, strict=True):
-            if not results.unstressed:
-                raise InputError(f"{path} has no finished episode to rank")
-        kept = _in_common(loaded) if shared else loaded
+        return cls.among([Entrant.load(path, name) for name, path in files], shared)
+
+    @classmethod
+    def among(cls, entrants: Sequence[Entrant], shared: bool = False) -> "Leaderboard":
+        """Like `of`, for results that are loaded."""
+        loaded = [each.whole for each in entrants]
         groups = defaultdict(list)
-        for (name, path), results, whole in zip(files, kept, loaded, strict=True):
+        for entrant, results in zip(entrants, _in_common(loaded) if shared else loaded, strict=True):
             splits = frozenset(episode.split for episode in results.unstressed)
             rules = results.problems, splits, results.backend, results.max_seconds, results.rules
-            groups[rules].append(Entrant(name or _name_of(whole), str(path), results, whole))
+            groups[rules].append(replace(entrant, results=results))
         boards = [Board(sorted(_told_apart(group), key=_merit)) for group in groups.values()]
         return cls(sorted(boards, key=lambda board: -len(board.entrants)))
 

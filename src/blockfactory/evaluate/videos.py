@@ -1,10 +1,10 @@
 """Chooses which failures get a video, and renders those afterwards from their states."""
 
 import os
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from itertools import chain, zip_longest
+from itertools import chain, islice
 from pathlib import Path
 
 import numpy as np
@@ -21,6 +21,7 @@ from blockfactory.render.preview import PreviewEpisode, captioned_panel, fitted_
 from blockfactory.runtime.files import write_file
 
 type Place = tuple[int, int, int]  # an episode's stress, split and index, as numbers
+type Group = tuple[str, str, str]  # its stress, split and entry
 
 _LEAST_SIDE = 224  # pixels; a recipe's pictures may be too small for people
 _PREFIX = "failure-"
@@ -47,11 +48,11 @@ def videos_folder(results: Path) -> Path:
 
 
 class FailureVideos:
-    """Picks up to `most` failures: the first of each stress, split and entry, then the second, and so on."""
+    """Picks up to `most` failures, spread over the stresses, and within each over splits and entries."""
 
     def __init__(self, most: int) -> None:
         self._most = most
-        self._failures: dict[object, dict[Place, tuple[EpisodeResult, FailedRollout]]] = defaultdict(dict)
+        self._failures: dict[Group, dict[Place, tuple[EpisodeResult, FailedRollout]]] = defaultdict(dict)
 
     def offer(self, place: Place, result: EpisodeResult, rollout: FailedRollout) -> None:
         alike = self._failures[result.stress, result.split, result.entry]
@@ -62,11 +63,8 @@ class FailureVideos:
     def write(self, results: Path) -> dict[Place, str]:
         """Renders the videos into `videos_folder`, and gives their paths relative to the results' file."""
         folder = videos_folder(results)
-        failures = {place: each for alike in self._failures.values() for place, each in alike.items()}
-        turns = zip_longest(*sorted(sorted(alike) for alike in self._failures.values()))
         written = {}
-        for place in [place for place in chain(*turns) if place][: self._most]:
-            result, rollout = failures[place]
+        for place, result, rollout in islice(self._in_turn(), self._most):
             stress = "" if result.stress == NO_STRESS else f"-{result.stress}"
             path = folder / f"{_PREFIX}{result.split}-{result.index}-{result.entry}{stress}.mp4"
             pictures = _pictures(result, rollout)
@@ -76,6 +74,27 @@ class FailureVideos:
             write_file(path, clip.mp4)
             written[place] = os.path.relpath(path, results.parent)
         return written
+
+    def _in_turn(self) -> Iterator[tuple[Place, EpisodeResult, FailedRollout]]:
+        """The first is under stress if any is, since those are what `--stress` asks about."""
+        waiting = {group: sorted(alike) for group, alike in self._failures.items()}
+        taken = Counter[object]()
+
+        def urgency(group: Group) -> tuple[object, ...]:
+            stress = group[0]
+            return (
+                taken[stress],
+                taken[group],
+                not taken and stress == NO_STRESS,
+                taken[group[1:]],
+                waiting[group],
+            )
+
+        while groups := [group for group, places in waiting.items() if places]:
+            group = min(groups, key=urgency)
+            taken.update([group[0], group, group[1:]])
+            place = waiting[group].pop(0)
+            yield place, *self._failures[group][place]
 
 
 def _pictures(result: EpisodeResult, rollout: FailedRollout) -> Iterator[Array]:

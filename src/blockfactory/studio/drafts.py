@@ -1,29 +1,30 @@
-"""A recipe as it stands in the editor: opening, checking, changing and saving it."""
+"""A recipe as it stands in the editor: opening, checking and saving it."""
 
 import os
 import re
-from collections import Counter
+from collections.abc import Container
 from contextlib import suppress
-from dataclasses import asdict
+from itertools import count
 from pathlib import Path
 from typing import Any
 
-from pydantic import BaseModel, Field, JsonValue
+from pydantic import BaseModel
 
-from blockfactory.build.lengths import likely_counts
 from blockfactory.dataset.write.staging import check_outside_datasets
 from blockfactory.errors import InputError
-from blockfactory.recipe.load import load_draft, recipe_name, shipped_recipes, source_name
+from blockfactory.recipe.files import shipped_recipes, source_name
+from blockfactory.recipe.load import load_draft, typed_draft
 from blockfactory.recipe.model import Recipe
+from blockfactory.recipe.naming import recipe_name
 from blockfactory.recipe.source import Source
-from blockfactory.recipe.yaml.editing import with_value, without
+from blockfactory.recipe.yaml.node import Node
 from blockfactory.recipe.yaml.text import MAX_BYTES, TOO_LARGE, read_text
 from blockfactory.runtime.files import write_file
 from blockfactory.runtime.fingerprint import digest
-from blockfactory.skills.axes.domain import Y_LIMITS, Domain
 from blockfactory.studio.folders import YAML, Folders, checked_name
 
 _NEW = "description: My recipe.\nepisodes: 100\nskills:\n  stack: 1\n"
+_REMEMBERED = 64  # recipes that passed the slow checks
 
 
 class Draft(BaseModel):
@@ -33,17 +34,10 @@ class Draft(BaseModel):
     text: str
 
 
-class Edit(Draft):
-    """A request to set one value in a draft. `keys` is the path to it."""
-
-    keys: list[str] = Field(min_length=1, max_length=8)
-    value: JsonValue  # None removes the key
-
-
 class SaveDraftRequest(Draft):
     """A request to write a draft to its own file, or to a new one."""
 
-    stamp: str  # of the text that was opened
+    stamp: str | None  # of the version that it may replace
     name: str | None = None  # of a new file, beside the old one
 
 
@@ -56,15 +50,16 @@ class DraftError(InputError):
 
 
 class Drafts:
-    """The editor's operations on recipes. It keeps no state: each request brings the draft's text."""
+    """The editor's operations on recipes. Each request brings the draft's text."""
 
     def __init__(self, folders: Folders) -> None:
         self._folders = folders
+        self._passed = list[object]()
 
     def open(self, source: str) -> dict[str, Any]:
         """A recipe's text for the editor, with a `stamp` by which `save` notices outside changes."""
         try:
-            text = read_text(shipped_recipes().get(source) or self._path(source)) if source else _NEW
+            text = read_text(shipped_recipes().get(source) or self.path(source)) if source else _NEW
         except InputError as error:
             raise InputError(f"{source[:200]}: {error}") from None
         name, writable = recipe_name(source or "mine"), self._is_file(source)
@@ -76,13 +71,21 @@ class Drafts:
             "writable": writable,
         }
 
+    def version(self, source: str) -> dict[str, Any]:
+        """The `text` and `stamp` that a recipe's file has now. Both are None if it cannot be read."""
+        try:
+            opened = self.open(source)
+        except InputError:
+            return {"text": None, "stamp": None}
+        return {"text": opened["text"], "stamp": opened["stamp"]}
+
     def stored(self, source: str) -> Recipe:
         """The recipe as it is saved, without the editor's changes."""
         return self.load(Draft(source=source, text=self.open(source)["text"]))
 
     def load(self, draft: Draft, thorough: bool = True) -> Recipe:
         """A draft's recipe, or else a `DraftError`. Without `thorough` it draws no trial scenes."""
-        path = self._path(draft.source)
+        path = self.path(draft.source)
         try:
             return load_draft(draft.text, path, self._folders.permit, thorough)
         except InputError as error:
@@ -90,76 +93,46 @@ class Drafts:
             line = int(found[1]) if found and found[1] else None
             raise DraftError(str(error)[found.end() if found else 0 :], line) from None
 
+    def checked(self, draft: Draft) -> Recipe:
+        """A thorough `load`, which is quick if only comments, counts or weights above zero have changed."""
+        recipe = self.load(draft, thorough=False)
+        data = recipe.to_data()
+        del data["episodes"]
+        for part in (*data["skills"].values(), *data["regions"].values()):
+            part["weight"] = bool(part.get("weight", 1))
+        if (
+            key := (data, [type(entry.skill) for entry in recipe.entries_of_all_splits()])
+        ) not in self._passed:
+            self.load(draft)
+            self._passed = [*self._passed[-_REMEMBERED:], key]
+        return recipe
+
+    def typed(self, draft: Draft) -> Node:
+        return typed_draft(draft.text, self.path(draft.source), self._folders.permit)
+
     def source(self, draft: Draft) -> Source:
         """Where a draft comes from. Unsaved edits count as overrides, so they shrink no dataset unasked."""
         if not draft.source:
             return Source()
-        name = source_name(self._path(draft.source)) if self._is_file(draft.source) else draft.source
+        name = source_name(self.path(draft.source)) if self._is_file(draft.source) else draft.source
         with suppress(InputError):
             return Source(name, self.load(Draft(**self.open(draft.source)), thorough=False).episodes)
         return Source(name)
 
-    def outline(self, draft: Draft) -> dict[str, Any]:
-        """What the sliders and the top view show."""
-        recipe = self.load(draft, thorough=False)
-        entries, regions = Counter[str](), Counter[str]()
-        for (entry, region), count in likely_counts(recipe).items():
-            entries[entry] += count
-            regions[region] += count
-        station = recipe.embodiment.station
-        placed = [name for name, holdout in recipe.holdout.items() if "workspace" in holdout.named_keys]
-        return {
-            "episodes": recipe.episodes,
-            "table": asdict(station.table),
-            "limits": {"x": station.nearest_and_farthest, "y": Y_LIMITS},
-            "entries": [
-                {"name": name, "skill": entry.skill.name, "weight": entry.weight, "episodes": entries[name]}
-                for name, entry in recipe.skills.items()
-            ],
-            "regions": [
-                {"name": name, "weight": each.weight, "episodes": regions[name]}
-                | {"boxes": _boxes(each.over(recipe.domain))}
-                for name, each in recipe.regions.items()
-            ],
-            # The region that a recipe has when it names none is its domain.
-            "implicit": [(name, each.model_fields_set) for name, each in recipe.regions.items()]
-            == [("default", set())],
-            "holdouts": [
-                {"name": name, "boxes": _boxes(recipe.holdout[name].over(recipe.domain))} for name in placed
-            ],
-        }
-
-    def edit(self, edit: Edit) -> str:
-        """The draft's text with one value set or removed."""
-        if edit.value is not None:
-            return with_value(edit.text, edit.keys, edit.value)
-        text = without(edit.text, edit.keys)
-        try:
-            left = self.load(Draft(source=edit.source, text=text), thorough=False)
-            names = {"skills": list(left.skills), "regions": list(left.regions)}
-            if edit.keys[-1] in names.get(edit.keys[0], []):  # it is inherited
-                text = with_value(edit.text, edit.keys, None)
-                self.load(Draft(source=edit.source, text=text), thorough=False)
-        except DraftError as error:
-            self.load(edit, thorough=False)  # a fault that was there before is named as what it is
-            raise InputError(f"{edit.keys[-1]} stays, since without it: {error}") from None
-        return text
-
     def save(self, saving: SaveDraftRequest) -> dict[str, Any]:
         """Saves even a faulty recipe, so that no work is lost. It never overwrites outside changes."""
-        path, text = self._path(saving.source), saving.text
+        path, text = self.path(saving.source), saving.text
         if saving.name is not None:
             name = checked_name(saving.name)
-            path = path.with_name(name if name.lower().endswith(YAML) else f"{name}.yaml")
+            folder = path.parent if path.parent.is_dir() else self._folders.home
+            path = folder / (name if name.lower().endswith(YAML) else f"{name}.yaml")
             if os.path.lexists(path):
                 raise InputError(f"{self._folders.name_of(path)} is there already. Choose another name.")
         elif not self._is_file(saving.source):
             raise InputError("This recipe has no file of its own. Save it under a name.")
         elif path.exists():
             if digest(before := read_text(path)) != saving.stamp:
-                raise InputError(
-                    "The file has changed since it was opened. Save under another name, or revert."
-                )
+                raise InputError("The file has changed since it was opened, so it was not overwritten.")
             text = text.replace("\n", "\r\n") if "\r\n" in before else text
         check_outside_datasets(path, path, "folder")
         if len(data := text.encode(errors="replace")) > MAX_BYTES:
@@ -170,7 +143,7 @@ class Drafts:
     def _is_file(self, source: str) -> bool:
         return bool(source) and source not in shipped_recipes()
 
-    def _path(self, source: str) -> Path:
+    def path(self, source: str) -> Path:
         """Where it is, or would be saved."""
         if not self._is_file(source):
             return self._folders.home / "(unsaved).yaml"
@@ -183,5 +156,6 @@ def _lines(text: str) -> str:
     return re.sub("\r\n?", "\n", text)
 
 
-def _boxes(domain: Domain) -> list[dict[str, Any]]:
-    return [{"x": box.x, "y": box.y} for box in domain.boxes]
+def free_name(stem: str, taken: Container[str]) -> str:
+    """The first of `stem`, `stem2`, ... that is not taken."""
+    return next(name for number in count(1) if (name := f"{stem}{number if number > 1 else ''}") not in taken)

@@ -1,5 +1,6 @@
 """Makes a route of a plain function, whose one argument is a model of what the request must hold."""
 
+import asyncio
 import inspect
 from collections.abc import Callable
 from typing import Any
@@ -38,7 +39,10 @@ def route(method: str, path: str, function: Callable[..., Any]) -> Route:
         return result if isinstance(result, Response) else JSONResponse(result)
 
     async def endpoint(request: Request) -> Response:
-        return await run_in_threadpool(answer, dict(request.query_params), await request.body())
+        try:
+            return await run_in_threadpool(answer, dict(request.query_params), await request.body())
+        except asyncio.CancelledError:  # after Ctrl-C, for which the server would print a traceback
+            return JSONResponse({"error": "The studio has stopped."}, 503)
 
     return Route(f"/api/{path}", endpoint, methods=[method])
 

@@ -1,5 +1,6 @@
 """The folders that the studio was given: what they hold, and whether a path lies in them."""
 
+import difflib
 import os
 import re
 from collections import deque
@@ -11,13 +12,16 @@ from blockfactory.dataset.layout import BUILD, INFO
 from blockfactory.errors import InputError
 from blockfactory.experiment.folder import MARK
 from blockfactory.experiment.page import PAGE
+from blockfactory.recipe.model import Recipe
 from blockfactory.recipe.yaml.text import read_text
 from blockfactory.runtime.shelf import PAGE_MARK, has_mark
+from blockfactory.skills.axes.objects import MESH_SUFFIXES
 
 _DEEPEST, _MOST_ENTRIES = 6, 50_000  # of a search
 _NOT_OURS = {"node_modules", "site-packages", "__pycache__"}
 _NAME = r"\w[\w.-]{0,59}"
 YAML = (".yaml", ".yml")
+_WORKS = ("recipe", "dataset", "evaluation", "page")
 
 
 class Folders:
@@ -59,13 +63,13 @@ class Folders:
         """A path as one would type it where the studio was started."""
         return str(path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path)
 
-    def search(self) -> dict[str, list[Path]]:
-        """Recipes, datasets, evaluations and pages, by kind."""
-        found: dict[str, list[Path]] = {"recipe": [], "dataset": [], "evaluation": [], "page": []}
+    def search(self, kinds: Sequence[str] = _WORKS) -> dict[str, list[Path]]:
+        """The paths of each of these kinds, as `kind_of` names them."""
+        found: dict[str, list[Path]] = {kind: [] for kind in kinds}
         for path in dict.fromkeys(self._walk()):
             with suppress(OSError, InputError):
                 self.permit(path)
-                if kind := kind_of(path):
+                if (kind := kind_of(path)) in found:
                     found[kind].append(path)
         return {kind: sorted(paths) for kind, paths in found.items()}
 
@@ -87,28 +91,38 @@ class Folders:
                         continue
                     if entry.is_dir(follow_symlinks=False):
                         pending += [(Path(entry.path), depth + 1)] * (depth < _DEEPEST)
-                    elif entry.name.lower().endswith((*YAML, ".json", ".html")):
+                    elif entry.name.lower().endswith((*YAML, *MESH_SUFFIXES, ".json", ".html")):
                         yield Path(entry.path)
 
 
 def kind_of(path: Path) -> str | None:
-    """Whether a path is a `recipe`, `dataset`, `evaluation` or `page`; None for anything else."""
+    """Whether a path is a `recipe`, `robot`, `mesh`, `dataset`, `evaluation` or `page`; else None."""
     if not path.is_file():
         return "dataset" if any((path / name).is_file() for name in (BUILD, INFO)) else None
     suffix = path.suffix.lower()
     if suffix in YAML:
-        return "recipe" if _is_recipe(path) else None
+        return _kind_of_yaml(path)
+    if suffix in MESH_SUFFIXES:
+        return "mesh"
     if suffix == ".json":
         return "evaluation" if has_mark(path, b'"format": "blockfactory-eval"') else None
     return "page" if suffix == ".html" and has_mark(path, PAGE_MARK) else None
 
 
-def _is_recipe(path: Path) -> bool:
-    """One that is not Unicode is listed too, so that opening it says what to do."""
+def _kind_of_yaml(path: Path) -> str | None:
+    """It goes by the keys alone, so that a file with a fault is listed, and opening it says what to do."""
     try:
-        return bool(re.search(r"(?m)(^ *|[{,] *)\"?(skills|extends)\"? *:", read_text(path)))
-    except InputError:
-        return has_mark(path, b"skills") or has_mark(path, b"extends")
+        text = read_text(path)
+    except InputError:  # such as one that is not Unicode
+        return "recipe" if has_mark(path, b"skills") or has_mark(path, b"extends") else None
+    if re.search(r"(?m)(^ *|[{,] *)\"?(skills|extends)\"? *:", text):
+        return "recipe"
+    keys = {key.lower() for key in re.findall(r"(?m)^[\"']?(\w{1,40})[\"']?(?: *:|$)", text)}
+    if {"urdf", "flange"} & keys:
+        return "robot"
+    is_misspelt = any(difflib.get_close_matches(key, keys, cutoff=0.8) for key in ("skills", "extends"))
+    own = keys & Recipe.model_fields.keys()
+    return "recipe" if is_misspelt or (len(own) > len(keys) / 2 and own != {"version"}) else None
 
 
 def checked_name(name: str) -> str:

@@ -1,6 +1,6 @@
 """The routes of the studio's view of recipes."""
 
-import inspect
+import difflib
 from collections import OrderedDict
 from pathlib import Path
 from typing import Any
@@ -14,12 +14,12 @@ from blockfactory.compare.page import comparison_page
 from blockfactory.compare.subjects import Subject
 from blockfactory.dataset.write.replacing import Replacement
 from blockfactory.errors import InputError, Occupied
-from blockfactory.recipe.load import recipe_name, shipped_recipes, with_split
+from blockfactory.recipe.files import shipped_recipes
+from blockfactory.recipe.naming import recipe_name, with_split
 from blockfactory.runtime.fingerprint import digest
-from blockfactory.skills.registry import skills
-from blockfactory.skills.tasks.custom import Custom
 from blockfactory.studio.builds import Builds
-from blockfactory.studio.drafts import Draft, Drafts, Edit
+from blockfactory.studio.controls.routes import control_routes
+from blockfactory.studio.drafts import Draft, Drafts, SaveDraftRequest
 from blockfactory.studio.endpoints import report_response, route
 from blockfactory.studio.folders import Folders, checked_name
 from blockfactory.studio.samples import samples
@@ -31,6 +31,19 @@ class SourceRequest(BaseModel):
     """A request to open a recipe, by a shipped name or a path; empty for a new one."""
 
     source: str
+
+
+class Stamp(BaseModel):
+    """A request for the recipes whose text has that stamp."""
+
+    stamp: str
+
+
+class Versions(BaseModel):
+    """A request for the difference between a file's text and the editor's."""
+
+    theirs: str
+    mine: str
 
 
 class Sampling(Draft):
@@ -61,33 +74,43 @@ class Page(BaseModel):
 def recipe_routes(folders: Folders, builds: Builds) -> list[Route]:
     """The routes for editing, previewing, comparing and building recipes."""
     drafts, pages = Drafts(folders), OrderedDict[str, bytes]()
+    written = set[Path]()  # they are listed however little they look like recipes
+
+    def own() -> list[str]:
+        found = {*folders.search(("recipe",))["recipe"], *filter(Path.is_file, [*written])}
+        shipped = {path.resolve() for path in shipped_recipes().values()}
+        return [folders.name_of(path) for path in sorted(found - shipped)]
 
     def listed() -> dict[str, Any]:
-        shipped = {path.resolve() for path in shipped_recipes().values()}
-        weighable = {name: kind for name, kind in skills().items() if kind is not Custom}
-        return {
-            "own": [folders.name_of(path) for path in folders.search()["recipe"] if path not in shipped],
-            "shipped": list(shipped_recipes()),
-            "skills": {
-                name: (inspect.getdoc(kind) or "").partition("\n")[0] for name, kind in weighable.items()
-            },
-        }
+        return {"own": own(), "shipped": list(shipped_recipes())}
 
     def opened(asked: SourceRequest) -> dict[str, Any]:
         return drafts.open(asked.source)
 
-    def edited(edit: Edit) -> dict[str, str]:
-        return {"text": drafts.edit(edit)}
+    def version(asked: SourceRequest) -> dict[str, Any]:
+        return drafts.version(asked.source)
+
+    def copies(asked: Stamp) -> list[str]:
+        return [source for source in own() if drafts.version(source)["stamp"] == asked.stamp]
+
+    def difference(asked: Versions) -> list[str]:
+        lines = difflib.unified_diff(asked.theirs.splitlines(), asked.mine.splitlines(), n=1, lineterm="")
+        return list(lines)[3:]
+
+    def saved(asked: SaveDraftRequest) -> dict[str, Any]:
+        stored = drafts.save(asked)
+        written.add(drafts.path(stored["source"]))
+        return stored
 
     def sampled(asked: Sampling) -> dict[str, Any]:
-        return samples(drafts.load(asked), asked.page)
+        return samples(drafts.checked(asked), asked.page)
 
     def compared(asked: Comparing) -> dict[str, str]:
         try:
             first = Subject(asked.other, "recipe", drafts.stored(asked.other))
         except InputError as error:
             raise InputError(f"{asked.other[:200]}: {error}") from None
-        is_changed = asked.text != drafts.open(asked.source)["text"]
+        is_changed = asked.text != drafts.version(asked.source)["text"]
         second = Subject(
             (asked.source or "new recipe") + " (edited)" * is_changed, "recipe", drafts.load(asked)
         )
@@ -121,10 +144,12 @@ def recipe_routes(folders: Folders, builds: Builds) -> list[Route]:
     return [
         route("GET", "recipes", listed),
         route("GET", "recipe", opened),
-        route("POST", "recipe/outline", drafts.outline),
-        route("POST", "recipe/edit", edited),
+        route("GET", "recipe/version", version),
+        route("GET", "recipe/copies", copies),
+        route("POST", "recipe/difference", difference),
+        *control_routes(folders, drafts),
         route("POST", "recipe/samples", sampled),
-        route("POST", "recipe/save", drafts.save),
+        route("POST", "recipe/save", saved),
         route("POST", "recipe/compare", compared),
         route("GET", "recipe/comparison", comparison),
         route("POST", "build/start", build),

@@ -12,7 +12,8 @@ from blockfactory.agents.chat import Model, ModelError
 from blockfactory.agents.conversation import Event, converse
 from blockfactory.agents.driving import Driver
 from blockfactory.agents.tools import tools_for
-from blockfactory.planner.predicates import Goal, goal_from_json
+from blockfactory.planner.predicates import Goal, goal_to_json
+from blockfactory.playground.entries import Wanted
 from blockfactory.playground.figures import MissingLetters
 from blockfactory.playground.goals import goal_lines
 from blockfactory.playground.names import Refusal
@@ -25,6 +26,8 @@ from blockfactory.skills.naming import plain_names
 from blockfactory.skills.skill import is_solved
 
 TRANSCRIPT_FORMAT, TRANSCRIPT_VERSION = "blockfactory-transcript", 1
+LEANS_ON_EARLIER = "Its words give the goal only with the instructions before it"
+_TRANSCRIBED = ("instruction", "model", "state", "frames", "message", "plan", "goal")
 
 
 @dataclass(eq=False)
@@ -38,11 +41,16 @@ class InstructionRun:
     state: str = "running"  # or success, failure, unscored, refused, needless, unknown, stopped or error
     message: str = ""
     word: str = ""  # that other blocks could spell
+    strange: str = ""  # the word that was not understood
+    nearest: str = ""  # a sentence like it that would be
+    robot: str = ""  # its title
     request: Request | None = None
     goal: Goal = ()
+    wanted: Wanted | None = None  # if it met its goal, and its words need no earlier ones
     plan: list[dict[str, str]] = field(default_factory=list)
     events: list[Event] = field(default_factory=list)
     take: Recording | None = None
+    is_ticked: bool = True  # to be saved
     transcript: str = ""  # its file
 
     @property
@@ -56,7 +64,9 @@ class InstructionRun:
             "instruction": self.instruction,
             "model": self.model and str(self.model),
             "state": self.state,
+            "robot": self.robot,
             "frames": self.take and self.take.trajectory.frames,
+            "ticked": bool(self.take) and self.is_ticked,
         }
 
     def details(self) -> dict[str, Any]:
@@ -64,7 +74,10 @@ class InstructionRun:
         events = [
             {"kind": each.kind, "text": each.text, "picture": bool(each.picture)} for each in self.events
         ]
-        own = {key: getattr(self, key) for key in ("message", "word", "plan", "transcript")}
+        own = {
+            key: getattr(self, key) for key in ("message", "word", "strange", "nearest", "plan", "transcript")
+        }
+        own |= {key: getattr(self.request, key, "") for key in ("understood", "then")}
         return self.summary() | own | {"goal": self.goal_lines, "events": events}
 
     def follow(self, table: Table, is_over: bool = False) -> None:
@@ -82,11 +95,7 @@ class InstructionRun:
         data = {
             "format": TRANSCRIPT_FORMAT,
             "format_version": TRANSCRIPT_VERSION,
-            **{
-                key: value
-                for key, value in self.details().items()
-                if key not in ("number", "word", "transcript")
-            },
+            **{key: value for key, value in self.details().items() if key in _TRANSCRIBED},
             "step_limit": self.steps,
             "events": [event.model_dump(exclude_none=True) for event in self.events],
         }
@@ -102,12 +111,20 @@ def by_parser(run: InstructionRun, table: Table) -> tuple[str, str]:
         run.goal = run.request.meaning.goals[0]
         run.goal, plan = plan_goal(table.world(), run.request.meaning.goals, table.primitives)
     except Refusal as refusal:
+        if run.request and isinstance(refusal, AlreadySo):
+            table.take_on(run.request)
+            if any(fact.block == table.set_down for fact in run.goal):
+                return "success", "The arm set it down. It is no episode: those start empty-handed."
+            return "needless", str(refusal)
+        table.refused.append(run.instruction)
         run.word = refusal.word if isinstance(refusal, MissingLetters) else ""
-        states: dict[type, str] = {NotUnderstood: "unknown", AlreadySo: "needless"}
-        return states.get(type(refusal), "refused"), str(refusal)
-    if failure := table.run(table.operator.solving(run.goal, plan, run.request.meaning.goals)):
+        if isinstance(refusal, NotUnderstood):
+            run.strange, run.nearest = refusal.word, refusal.nearest
+            return "unknown", str(NotUnderstood(refusal.word))  # the page has the nearest as a button
+        return "refused", str(refusal)
+    if failure := table.solve(run.request, run.goal, plan):
         return "failure", f"The planner gave up: {failure}."
-    return _judged(run, table, [table.operator.knowledge.goal])
+    return _judged(run, run.request, table, [table.operator.knowledge.goal])
 
 
 def by_model(
@@ -124,13 +141,17 @@ def by_model(
     unscored = "the goal was met before it began."
     try:
         request = table.understand(run.instruction)
-        if not any(is_solved(goal, request.start) for goal in request.meaning.goals):
+        if request.then:
+            unscored = "it asks for several goals in turn."
+        elif not any(is_solved(goal, request.start) for goal in request.meaning.goals):
             run.request, run.goal = request, request.meaning.goals[0]
     except Refusal as refusal:
         unscored = f"there is no goal to check. {refusal}"
     driver, tools = Driver(table, model.vision_only), tools_for(model.vision_only)
+    earlier = list(table.earlier)
     try:
-        talk = converse(model, run.instruction, tools, run.steps, record, check_stop)
+        said = [each.sentence for each in earlier]
+        talk = converse(model, run.instruction, tools, run.steps, record, check_stop, said)
         with closing(talk):
             asked = next(talk)
             while True:
@@ -139,15 +160,26 @@ def by_model(
         unfinished = f" It is unfinished: {end.value}." * bool(end.value)
     except ModelError as error:
         return "error", f"T{str(error)[1:]}"
+    finally:
+        if (
+            run.request and table.operator.executed
+        ):  # "undo" is about the whole, and not the model's last part
+            table.earlier = [*earlier, run.request]
     if run.request is None:
         return "unscored", f"Not scored: {unscored}{unfinished}"
-    state, message = _judged(run, table, run.request.meaning.acceptable(table.world().arrangement))
+    goals = run.request.meaning.acceptable(table.world().arrangement)
+    state, message = _judged(run, run.request, table, goals)
     return state, message + unfinished * (state != "success")
 
 
-def _judged(run: InstructionRun, table: Table, goals: list[Goal]) -> tuple[str, str]:
-    trajectory = table.end(run.instruction, goals)
+def _judged(run: InstructionRun, request: Request, table: Table, goals: list[Goal]) -> tuple[str, str]:
+    trajectory = table.end(request.understood, goals)
     if isinstance(trajectory, str):
         return "failure", f"The goal check failed: {trajectory}."
-    run.goal, run.take = goal_from_json(trajectory.goal), Recording(trajectory, table.layout)
-    return "success", f"The goal is met, in {trajectory.frames / table.layout.recipe.fps:.1f} s."
+    run.goal = next(goal for goal in goals if goal_to_json(goal) == trajectory.goal)
+    run.wanted = table.on_its_own(request, run.goal)
+    message = f"The goal is met, in {trajectory.frames / table.layout.recipe.fps:.1f} s."
+    if run.wanted is None:
+        return "success", f"{message} {LEANS_ON_EARLIER}, so no dataset or recipe can have it."
+    run.take = Recording(trajectory, table.layout, run.wanted.skill)
+    return "success", message

@@ -1,14 +1,15 @@
 """The first scenes that a recipe draws, as its own camera sees them."""
 
+from collections import Counter
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
-from itertools import islice
+from itertools import cycle, islice
 from typing import Any
 
 import numpy as np
 
-from blockfactory.build.samples import varied
-from blockfactory.build.spec import EpisodeSpec, specs
+from blockfactory.build.spec import EpisodeSpec, first_specs
 from blockfactory.planner.scene import State
 from blockfactory.playground.pictures import data_url, jpeg, picture_of
 from blockfactory.recipe.model import Recipe
@@ -16,25 +17,24 @@ from blockfactory.render.camera import camera_for
 from blockfactory.render.renderer import Shot
 from blockfactory.skills.skill import NoProblem, Problem
 
-_SCENES, _DOTTED = 6, 60  # with a picture; with their blocks on the top view
+_SCENES, _DOTTED = 6, 48  # with a picture; with their blocks on the top view
+_ATTEMPTS = 5
 _PIXELS = 400  # along a picture's longer side
 
 
 def samples(recipe: Recipe, page: int) -> dict[str, Any]:
     """One page of a recipe's scenes: a few pictures, and blocks' positions in metres for the top view.
 
-    Each page has later episodes than the one before. Every entry gets a picture before any gets two.
+    Each page shows every region that has episodes, and later ones than the page before.
     """
-    endless = recipe.model_copy(update={"episodes": (page + 1) * _DOTTED})
-    drawn = []
-    for spec in islice(specs(endless), page * _DOTTED, None):
-        with suppress(NoProblem):
-            drawn.append((spec, spec.problem(0)))
+    count = max(_SCENES, len({cell.region for cell in recipe.cells()}))
+    chosen = islice(_in_turn(recipe), page * count, page * count + max(count, _DOTTED))
+    drawn = [(spec, problem) for spec in chosen if (problem := _first_problem(spec))]
     return {
         "scenes": [
             {"entry": spec.entry, "region": spec.region, "instruction": problem.instruction}
             | {"picture": _picture(spec, problem)}
-            for spec, problem in varied(drawn, lambda each: each[0].entry, _SCENES)
+            for spec, problem in drawn[:count]
         ],
         "blocks": [
             [spec.region, round(block.pose[0], 3), round(block.pose[1], 3)]
@@ -42,6 +42,25 @@ def samples(recipe: Recipe, page: int) -> dict[str, Any]:
             for block in (problem.scene.blocks[problem.scene.middle_of(b)] for b in problem.scene.objects)
         ],
     }
+
+
+def _in_turn(recipe: Recipe) -> Iterator[EpisodeSpec]:
+    """The regions take turns, each with the entry that has been shown least there, whatever their weights."""
+    cells, firsts = sorted(recipe.cells(), key=lambda cell: -cell.share), first_specs(recipe)
+    shown, ranks = Counter[str](), Counter[tuple[str, str]]()
+    for region in cycle(dict.fromkeys(cell.region for cell in cells)):
+        its = (cell for cell in cells if cell.region == region)
+        entry = min(its, key=lambda cell: (ranks[cell.entry, cell.region], shown[cell.entry])).entry
+        yield firsts[entry, region].at_rank(ranks[entry, region])
+        shown[entry] += 1
+        ranks[entry, region] += 1
+
+
+def _first_problem(spec: EpisodeSpec) -> Problem | None:
+    for attempt in range(_ATTEMPTS):
+        with suppress(NoProblem):
+            return spec.problem(attempt)
+    return None
 
 
 def _picture(spec: EpisodeSpec, problem: Problem) -> str:

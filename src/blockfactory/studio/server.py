@@ -9,9 +9,12 @@ from contextlib import ExitStack, suppress
 from pathlib import Path
 from tempfile import NamedTemporaryFile
 
+import jinja2
 import uvicorn
 from starlette.applications import Starlette
-from starlette.routing import Mount
+from starlette.requests import Request
+from starlette.responses import HTMLResponse
+from starlette.routing import Mount, Route
 from starlette.staticfiles import StaticFiles
 
 from blockfactory.errors import InputError
@@ -37,7 +40,8 @@ def serve(folders: Folders, port: int | None, open_browser: bool) -> None:
             *dataset_routes(folders),
             *camera_routes(folders),
             *playground_routes(folders, session),
-            Mount("/", StaticFiles(directory=_STATIC, html=True, follow_symlink=True)),
+            Route("/", _page),
+            Mount("/", StaticFiles(directory=_STATIC, follow_symlink=True)),
         ]
         guard = Guard(Starlette(routes=routes))
         config = uvicorn.Config(
@@ -68,6 +72,11 @@ def serve(folders: Folders, port: int | None, open_browser: bool) -> None:
         finally:
             session.stop()
             builds.cancel()
+
+
+def _page(request: Request) -> HTMLResponse:
+    templates = jinja2.Environment(loader=jinja2.FileSystemLoader(_STATIC), autoescape=True)
+    return HTMLResponse(templates.get_template("index.html").render())
 
 
 def _listener(port: int | None) -> socket.socket:

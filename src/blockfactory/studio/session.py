@@ -12,12 +12,13 @@ from typing import Any
 from blockfactory.agents.chat import Model, redacted
 from blockfactory.agents.conversation import Event
 from blockfactory.errors import BlockfactoryError, InputError
-from blockfactory.playground.layouts import Layout, toy_blocks
-from blockfactory.playground.parser import examples
+from blockfactory.planner.robot import DEFAULT_ROBOT
 from blockfactory.playground.pictures import CAMERAS, data_url, jpeg, live_shot, picture_of
 from blockfactory.playground.table import Table
 from blockfactory.studio.folders import Folders
 from blockfactory.studio.runs import InstructionRun, by_model, by_parser
+from blockfactory.studio.saves import Saves
+from blockfactory.studio.scenes import SceneChoice, Scenes
 
 _MOST_RUNS = 500
 _PICTURE_SECONDS = 0.04  # the shortest time between two pictures
@@ -33,6 +34,8 @@ class Session:
 
     def __init__(self, folders: Folders) -> None:
         self.speed = 1  # times real time; 0 for as fast as it goes
+        self.scenes = Scenes(folders)
+        self.saves = Saves(self._publish)
         self._folders = folders
         self._news, self._version = threading.Condition(), 0
         self._stop = threading.Event()
@@ -41,7 +44,14 @@ class Session:
         self._numbers = count(1)
         self._table: Table | None = None
         self._followed: InstructionRun | None = None
-        self._scene: dict[str, Any] = {"number": -1, "laying": False}
+        self._scene: dict[str, Any] = {
+            "number": -1,
+            "robot": DEFAULT_ROBOT,
+            "starter": SceneChoice().starter,
+            "laying": False,
+            "error": "",
+        }
+        self._is_open = False
         self._pictures: dict[str, str] = {}
         self._due = self._drawn = 0.0
         threading.Thread(target=self._work, daemon=True).start()
@@ -54,10 +64,12 @@ class Session:
         with self._news:
             self._open()
             self._news.wait_for(lambda: self._version != after, _LONGEST_WAIT)
-            run = self._runs.get(shown or max(self._runs, default=0))
+            run = self._runs.get(shown if shown in self._runs else max(self._runs, default=0))
             return {
                 "version": self._version,
                 "busy": self._is_busy(),
+                "speed": self.speed,
+                "saving": self.saves.status,
                 "scene": self._scene,
                 "pictures": self._pictures,
                 "runs": [each.summary() for each in self._runs.values()],
@@ -70,23 +82,43 @@ class Session:
             raise InputError(f"There is no run {number}.")
         return self._runs[number]
 
-    def lay_out(self, layout_of: Callable[[int], Layout], source: str) -> None:
-        """Queues the next scene. `layout_of` is given its number, and `source` names its recipe."""
+    def tick(self, number: int, is_ticked: bool) -> None:
+        """Sets whether that run is among those to save."""
+        self.run(number).is_ticked = is_ticked
+        self._publish()
+
+    def set_speed(self, speed: int) -> None:
+        self.speed = speed
+        self._publish()
+
+    def lay_out(self, choice: SceneChoice) -> None:
+        """Queues the next scene. If it cannot be had, the last one stays, and the view has the reason."""
 
         def job() -> None:
             try:
-                self._table = Table(layout_of(self._scene["number"] + 1), self._on_frame)
-                number, instruction = self._scene["number"] + 1, self._table.layout.instruction
-                self._draw()
-                self._scene = {"number": number, "source": source, "instruction": instruction}
-                self._suggest()
+                table = Table(self.scenes.layout(choice, number := before["number"] + 1), self._on_frame)
             except Exception as error:
-                self._scene = self._scene | {"error": _said(error)}
-            self._scene = self._scene | {"laying": False}
+                self._scene = before | {"error": _said(error)}
+                return
+            self._table = table
+            self._draw()
+            self._scene = self._scene | {
+                "number": number,
+                "robot": self.scenes.typed_as(table.scene.robot.name),
+                "instruction": table.layout.instruction,
+                "examples": table.examples(),
+                "laying": False,
+            }
 
         with self._news:
             self._check_idle()
-            self._scene = self._scene | {"laying": True, "error": ""}
+            before, self._is_open = self._scene, True
+            asked = {
+                "starter": choice.starter,
+                "source": choice.source,
+                "robot": choice.robot or before["robot"],
+            }
+            self._scene = before | asked | {"laying": True, "error": ""}
             self._submit(job)
 
     def instruct(self, instruction: str, model: Model | None, steps: int) -> int:
@@ -94,28 +126,36 @@ class Session:
         if model:
             model.check()
         with self._news:
-            if self._version:
-                self._check_idle()
+            self._check_idle()
+            self._scene = self._scene | {"error": ""}
             self._open()  # the run then waits behind the first scene
-            run = InstructionRun(next(self._numbers), redacted(" ".join(instruction.split())), model, steps)
-            self._runs[run.number] = run
-            self._runs.pop(run.number - _MOST_RUNS, None)
             self._stop.clear()
-            self._submit(lambda: self._carry_out(run))
-        return run.number
+            return self._queue(redacted(" ".join(instruction.split())), model, steps)
 
-    def stop(self) -> None:
+    def stop_run(self) -> None:
         with self._news:
             if any(run.state == "running" for run in self._runs.values()):
                 self._stop.set()
 
+    def stop(self) -> None:
+        """Ends any run and any save, as the studio closes."""
+        self.stop_run()
+        self.saves.close()
+
+    def _queue(self, instruction: str, model: Model | None, steps: int) -> int:
+        run = InstructionRun(next(self._numbers), instruction, model, steps)
+        self._runs[run.number] = run
+        self._runs.pop(run.number - _MOST_RUNS, None)
+        self._submit(lambda: self._carry_out(run))
+        return run.number
+
     def _open(self) -> None:
         """Lays out the first scene on first use, since loading the physics would slow the other views."""
-        if not self._version:
-            self.lay_out(toy_blocks, "")
+        if not self._is_open:
+            self.lay_out(SceneChoice())
 
     def _is_busy(self) -> bool:
-        return self._scene.get("laying", True) or any(run.state == "running" for run in self._runs.values())
+        return self._scene["laying"] or any(run.state == "running" for run in self._runs.values())
 
     def _check_idle(self) -> None:
         if self._is_busy():
@@ -133,7 +173,7 @@ class Session:
                 for run in list(self._runs.values()):
                     if run.state == "running":
                         run.state, run.message = "error", _said(error)
-                self._followed, self._scene = None, self._scene | {"error": _said(error)}
+                self._followed, self._scene = None, self._scene | {"error": _said(error), "laying": False}
             self._publish()
 
     def _carry_out(self, run: InstructionRun) -> None:
@@ -146,6 +186,8 @@ class Session:
             self._draw()
 
         try:
+            run.robot = table.scene.robot.title
+            self._check_stop()
             table.begin()
             self._followed = run
             state, run.message = (
@@ -161,7 +203,8 @@ class Session:
             run.follow(table, is_over=True)
         self._followed = None
         self._finish(run, state)
-        if state not in ("stopped", "error"):
+        # What was picked up stays in the hand until the next instruction.
+        if state not in ("stopped", "error") and table.world().held is None:
             with suppress(_Stopped, BlockfactoryError):  # the next run meets it again
                 table.go_home()
         self._draw()
@@ -170,7 +213,10 @@ class Session:
         self._suggest()
         with self._news:  # so that no page sees it end without its transcript
             run.state = state
-            self._stop.clear()
+            if not run.model and run.request and run.request.then and state in ("success", "needless"):
+                self._queue(run.request.then, None, run.steps)  # a Stop that came just now is for that one
+            else:
+                self._stop.clear()
             try:
                 if run.model:
                     run.transcript = self._folders.name_of(
@@ -182,7 +228,7 @@ class Session:
 
     def _suggest(self) -> None:
         if self._table:
-            self._scene = self._scene | {"examples": examples(self._table.world().arrangement)}
+            self._scene = self._scene | {"examples": self._table.examples()}
 
     def _check_stop(self) -> None:
         if self._stop.is_set():

@@ -57,16 +57,36 @@ export function toast(children, isBad = false) {
   toastTimer = setTimeout(() => ($("toast").hidden = true), TOAST_MS);
 }
 
-/** A modal form. If `accept` throws, it stays open with the reason. */
+let firstPressed = null;
+addEventListener("mousedown", (event) => event.detail === 1 && (firstPressed = event.target), true);
+
+/**
+ * Within it, a double click or a held Enter acts once: not twice on a button, nor on what has moved under the pointer.
+ * A button with `data-repeats` acts each time.
+ */
+export function ignoreDoubleClicks(element) {
+  function ignore(event) {
+    const button = event.target.closest("button");
+    const isAgain = event.type === "keydown" ? event.repeat && event.key === "Enter" : event.detail > 1;
+    const isMoved = event.type !== "keydown" && event.target !== firstPressed;
+    if (!isAgain || !(button ? !button.matches("[data-repeats]") || isMoved : isMoved)) return;
+    event.preventDefault();
+    event.stopPropagation();
+  }
+  for (const type of ["mousedown", "click", "keydown"]) element.addEventListener(type, ignore, true);
+}
+
+/** A modal form. If `accept` throws, it stays open with the reason. Closing it, as Back does too, aborts the signal that `accept` gets. */
 export function ask(title, body, verb, accept) {
   const fault = html("p", { class: "fault", role: "alert", hidden: true });
   const yes = verb && html("button", { class: "primary" }, verb);
   const no = html("button", { type: "button", onclick: () => dialog.close() }, verb ? "Cancel" : "Close");
+  const open = new AbortController();
   async function onsubmit(event) {
     event.preventDefault();
     Object.assign(yes, { disabled: true, textContent: "Working…" });
     try {
-      await accept();
+      await accept(open.signal);
       dialog.close();
     } catch (error) {
       say(fault, error.message);
@@ -74,7 +94,13 @@ export function ask(title, body, verb, accept) {
     Object.assign(yes, { disabled: false, textContent: verb });
   }
   const form = html("form", { onsubmit }, html("h2", {}, title), body, fault, html("footer", {}, yes, no));
-  const dialog = html("dialog", { "aria-label": title, onclose: () => dialog.remove() }, form);
+  function onclose() {
+    open.abort();
+    dialog.remove();
+  }
+  const dialog = html("dialog", { "aria-label": title, onclose }, form);
+  ignoreDoubleClicks(dialog);
+  addEventListener("hashchange", () => dialog.close(), { signal: open.signal });
   document.body.append(dialog);
   dialog.showModal();
   return dialog;

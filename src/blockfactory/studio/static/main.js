@@ -1,5 +1,6 @@
 // Shows the view that the address names.
 
+import { isAborted } from "./api.js";
 import * as twin from "./cameras/view.js";
 import * as datasets from "./datasets/view.js";
 import { $, capital, toast } from "./dom.js";
@@ -20,7 +21,7 @@ function navigate() {
   VIEWS[shown].enter(new URLSearchParams(query));
 }
 
-addEventListener("unhandledrejection", ({ reason }) => toast(reason.message, true));
+addEventListener("unhandledrejection", (event) => (isAborted(event.reason) ? event.preventDefault() : toast(event.reason.message, true)));
 addEventListener("hashchange", navigate);
 // The token is a cookie by now, and stays out of bookmarks and screenshots.
 history.replaceState(null, "", location.pathname + location.hash);

@@ -1,26 +1,42 @@
-// One dataset: its mixture, and its episodes a page at a time.
+// One dataset: its facts, its episodes a page at a time, and the chosen one.
 
-import { get, oneAtATime } from "../api.js";
-import { $, clamp, color, counted, fill, html, link, option, percent, swatch } from "../dom.js";
-import { showEpisode } from "./player.js";
+import { get } from "../api.js";
+import { $, clamp, counted, fill, html, percent, refill, swatch, toast } from "../dom.js";
+import { asked, go } from "./address.js";
+import { kept } from "./answers.js";
+import { filterIn, shadeOf, showFilters } from "./filters.js";
+import { loadEpisode, play, showEpisode } from "./player.js";
 
-const NO_FILTER = { source: "", entry: "", skill: "", region: "", words: "", page: 0 };
+const overviewOf = kept((question, signal) => get("dataset", question, signal));
+const listingOf = kept((question, signal) => get("dataset/episodes", question, signal));
 
-let name, overview, filter, pages, chosen;
+let shown = {}; // the source, overview and listing on screen
+let steps = Promise.resolve();
 
-export async function showDataset(asked, episode, isCurrent) {
-  const answer = await get("dataset", { name: asked });
-  if (!isCurrent()) return;
-  const isSame = asked === name && JSON.stringify(answer) === JSON.stringify(overview);
-  [name, overview] = [asked, answer];
-  showFacts();
-  for (const [key, all] of [["skill", "All skills"], ["region", "All regions"]]) {
-    fill($(`filter-${key}`), option("", all), [...totals(key).keys()].map((each) => option(each))).hidden = !totals(key).size;
-  }
-  await Promise.all([refilter(isSame ? filter : NO_FILTER), choose(episode || (isSame ? chosen : 0), false)]);
+/** It draws only when all answers are in, so that all on screen is of one version of one dataset. */
+export async function showDataset(source, query, signal) {
+  const overview = await overviewOf(source);
+  signal.throwIfAborted();
+  const episode = query.get("episode") || String(overview.first_episode);
+  const [index, page] = [wholeNumber(episode), wholeNumber(query.get("page"))];
+  const filter = filterIn(query);
+  const [listing, opened] = await Promise.all([
+    listingOf({ ...source, ...filter, ...(index !== null && { episode: index }), ...(page && { page: page - 1 }) }),
+    index === null ? new Error(`There is no episode “${episode}”.`) : loadEpisode(source, overview, index, query.get("video")),
+  ]);
+  signal.throwIfAborted();
+  if (source.name === shown.source?.name && source.version !== shown.source.version) toast("The dataset has changed on disk. This is its new state.");
+  if (overview !== shown.overview) showFacts(source.name, overview);
+  showFilters(overview, filter);
+  $("dataset").hidden = false; // a hidden list cannot be scrolled
+  if (listing !== shown.listing) showListing(source, overview, listing, index);
+  showEpisode(opened, query.get("video"));
+  shown = { source, overview, listing };
 }
 
-function showFacts() {
+const wholeNumber = (text) => (/^\d{1,15}$/.test(text) ? Number(text) : null);
+
+function showFacts(name, overview) {
   const seconds = overview.frames / overview.fps;
   const [amount, unit] = seconds >= 3600 ? [seconds / 3600, "hours"] : seconds >= 60 ? [seconds / 60, "minutes"] : [seconds, "seconds"];
   const facts = {
@@ -31,83 +47,60 @@ function showFacts() {
     ...(overview.yield !== null && { yield: percent(overview.yield) }),
   };
   $("dataset-name").textContent = name.split("/").at(-1) + (overview.split === "train" ? "" : ` (${overview.split})`);
+  $("dataset-robot").textContent = $("dataset-robot").title = overview.robot || "Robot not named";
   $("dataset-about").textContent = $("dataset-about").title = overview.description;
   fill($("facts"), Object.entries(facts).map(([term, value]) => html("div", {}, html("dt", {}, term), html("dd", {}, value))));
 }
 
-/** Episodes by source, entry, skill or region, in the order of their names. Recorded ones have only a source. */
-function totals(key) {
-  const sums = new Map();
-  for (const cell of overview.cells) sums.set(cell[key], (sums.get(cell[key]) ?? 0) + cell.episodes);
-  sums.delete("");
-  return new Map([...sums].sort(([one], [other]) => (one < other ? -1 : 1)));
-}
-
-function showMixture() {
-  function part(key, [value, episodes], index) {
-    const all = [...totals(key).values()].reduce((sum, each) => sum + each);
-    const [share, isOn] = [percent(episodes / all), filter[key] === value];
-    const style = { "--color": color(index), "flex-grow": episodes };
-    const title = `${value}: ${counted(episodes, "episode")}, ${share}`;
-    const onclick = () => refilter({ ...filter, [key]: isOn ? "" : value, page: 0 });
-    return html("button", { class: "bare clipped", style, title, "aria-pressed": String(isOn), onclick }, `${value} ${share}`);
+function showListing(source, overview, { total, page, pages, rows, previous, next }, chosen) {
+  const list = $("episode-list");
+  const none = html("p", { class: "muted" }, "No episode fits.");
+  if (refill(list, [source, rows], () => (total ? rows.map((each) => row(each, overview)) : none))) list.scrollTop = 0;
+  for (const button of list.querySelectorAll("button")) {
+    button.ariaCurrent = Number(button.dataset.episode) === chosen ? "true" : null;
+    const { offsetTop: top, offsetHeight: height } = button;
+    if (button.ariaCurrent) list.scrollTop = clamp(list.scrollTop, top + height - list.clientHeight, top);
   }
-  const bar = (key) => html("div", { class: "bar" }, [...totals(key)].map((pair, index) => part(key, pair, index)));
-  const bars = Object.entries({ source: "Sources", entry: "Mixture", region: "Regions" }).filter(([key]) => totals(key).size);
-  fill($("mixture"), bars.map(([key, title]) => [html("h3", {}, title), bar(key)]));
-}
-
-function refilter(next) {
-  filter = next;
-  for (const key of ["skill", "region", "words"]) $(`filter-${key}`).value = filter[key];
-  showMixture();
-  return list();
-}
-
-const list = oneAtATime(async () => {
-  const asked = filter;
-  const { total, page_size: size, rows } = await get("dataset/episodes", { name, ...asked });
-  if (asked !== filter) return;
-  const shades = new Map([...totals("entry").keys()].map((entry, index) => [entry, color(index)]));
-  const items = rows.map((each) => row(each, shades.get(each.entry)));
-  fill($("episode-list"), total ? items : html("p", { class: "muted" }, "No episode fits.")).scrollTop = 0;
-  markChosen();
-  pages = Math.max(1, Math.ceil(total / size));
   $("found").textContent = counted(total, "episode");
-  Object.assign($("page"), { max: pages, value: filter.page + 1, title: `of ${pages}` });
-  $("earlier").disabled = filter.page === 0;
-  $("later").disabled = filter.page + 1 >= pages;
-});
+  Object.assign($("page"), { max: pages, value: page + 1 });
+  $("pages").textContent = `of ${pages.toLocaleString("en")}`;
+  $("earlier").disabled = page === 0;
+  $("later").disabled = page + 1 >= pages;
+  $("previous-episode").disabled = previous === null;
+  $("next-episode").disabled = next === null;
+}
 
-function row({ episode_index: index, tasks, length, source, entry, region }, shade) {
+function row({ episode_index: index, tasks, length, source, entry, region }, overview) {
   const about = [String(index), source, entry, region, `${(length / overview.fps).toFixed(1)} s`].filter(Boolean).join(" · ");
   const button = html(
     "button",
-    { class: "bare", "data-episode": index, title: tasks.join("\n"), onclick: () => choose(index, true) },
-    html("span", { class: "clipped" }, tasks[0]),
-    html("small", { class: "clipped muted" }, shade && swatch(shade), about),
+    { class: "bare", "data-episode": index, title: tasks.join("\n"), onclick: () => choose(index) },
+    html("span", { class: "clipped" }, tasks[0] || "No instruction"),
+    html("small", { class: "clipped muted" }, entry && swatch(shadeOf(overview, entry)), about),
   );
   return html("li", {}, button);
 }
 
-function markChosen() {
-  for (const button of $("episode-list").querySelectorAll("button")) {
-    button.ariaCurrent = Number(button.dataset.episode) === chosen ? "true" : null;
-  }
+async function choose(episode) {
+  if (await go({ episode, page: null })) play();
 }
 
-function choose(index, plays) {
-  chosen = index;
-  markChosen();
-  history.replaceState(null, "", link("datasets", { name, episode: index }));
-  return showEpisode(name, overview, index, plays);
+/** Quick clicks wait for each other, since each needs the neighbours of the episode before. */
+function step(side) {
+  steps = steps.then(async () => {
+    if ((await go({})) && shown.listing[side] !== null) await choose(shown.listing[side]);
+  });
 }
 
-const turnTo = (page) => refilter({ ...filter, page: clamp(Math.round(page), 0, pages - 1) });
-
-for (const key of ["skill", "region", "words"]) {
-  $(`filter-${key}`).addEventListener("input", ({ target }) => refilter({ ...filter, [key]: target.value, page: 0 }));
+function turnTo(page) {
+  $("page").value = clamp(Math.round(page) || 1, 1, shown.listing.pages);
+  go({ page: $("page").value });
 }
-$("earlier").addEventListener("click", () => turnTo(filter.page - 1));
-$("later").addEventListener("click", () => turnTo(filter.page + 1));
-$("page").addEventListener("change", ({ target }) => turnTo(target.value - 1));
+
+const turnBy = (pages) => turnTo(Math.min(wholeNumber(asked().get("page")) || shown.listing.page + 1, shown.listing.pages) + pages);
+
+$("earlier").addEventListener("click", () => turnBy(-1));
+$("later").addEventListener("click", () => turnBy(1));
+$("page").addEventListener("change", ({ target }) => turnTo(target.valueAsNumber));
+$("previous-episode").addEventListener("click", () => step("previous"));
+$("next-episode").addEventListener("click", () => step("next"));

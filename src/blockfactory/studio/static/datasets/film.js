@@ -8,8 +8,9 @@ const KEPT_PIXELS = 24e6; // of strips, for each camera
 export class Film {
   #strips = new Map(); // by number, the last used last
 
-  constructor(name, episode, camera) {
-    Object.assign(this, { name, episode, camera });
+  /** `source` is the dataset's name and version. `signal` ends all its requests. */
+  constructor(source, episode, camera, signal) {
+    Object.assign(this, { source, episode, camera, signal });
     this.canvas = html("canvas", { width: camera.width, height: camera.height, role: "img", "aria-label": camera.name });
   }
 
@@ -24,9 +25,11 @@ export class Film {
     if (next < this.episode.frames) this.#strip(this.#number(next)).loaded.catch(() => {});
   }
 
+  /** A frame that it does not have is left blank, so that no other one stands in for it. */
   draw(frame) {
-    const { picture } = this.#strips.get(this.#number(frame));
-    this.canvas.getContext("2d").drawImage(picture, 0, -(frame % this.camera.strip) * this.camera.height);
+    const [context, { width, height, strip }] = [this.canvas.getContext("2d"), this.camera];
+    context.clearRect(0, 0, width, height);
+    if (this.has(frame)) context.drawImage(this.#strips.get(this.#number(frame)).picture, 0, -(frame % strip) * height);
   }
 
   #number(frame) {
@@ -37,8 +40,9 @@ export class Film {
     const { name, width, height, strip: count } = this.camera;
     const strip = this.#strips.get(number) ?? {};
     strip.loaded ??= (async () => {
-      const query = { name: this.name, episode: this.episode.index, camera: name, first: number * count, count };
-      strip.picture = await createImageBitmap(await (await fetched(address("dataset/strip", query))).blob());
+      const query = { ...this.source, episode: this.episode.index, camera: name, first: number * count, count };
+      const response = await fetched(address("dataset/strip", query), { signal: this.signal });
+      strip.picture = await createImageBitmap(await response.blob());
     })().catch((error) => {
       this.#strips.delete(number);
       throw error;

@@ -14,6 +14,7 @@ const STATES = {
   stopped: "Stopped",
   error: "Error",
 };
+const GOES_ON = ["running", "success", "needless"]; // to the rest of its sentence
 
 export const badge = (state) => html("span", { class: `state ${state}` }, STATES[state]);
 
@@ -37,8 +38,10 @@ function parts(run, offers) {
   const section = (title, id, items) => items.length > 0 && [html("h3", {}, title), html("ol", { id }, items)];
   const isPlanning = run.state === "running" && !run.plan.length && !run.model;
   return [
-    html("header", {}, html("h2", {}, run.instruction), badge(run.state)),
-    run.model && html("small", { class: "muted" }, run.model),
+    html("header", {}, html("h2", {}, marked(run)), badge(run.state)),
+    html("small", { class: "muted" }, [run.robot, run.model].filter(Boolean).join(" · ")),
+    run.understood && html("p", { id: "understood" }, html("span", { class: "muted" }, "Understood as: "), run.understood),
+    run.then && html("p", { id: "then" }, html("span", { class: "muted" }, GOES_ON.includes(run.state) ? "Once that is done: " : "Left undone: "), run.then),
     html("p", { id: "verdict", role: "status" }, isPlanning ? "Planning…" : run.message),
     offers,
     section("Goal", "goal", run.goal.map((line) => html("li", {}, line))),
@@ -46,6 +49,12 @@ function parts(run, offers) {
     section("Transcript", "transcript", run.events.map((event, index) => line(run, event, index)).slice(1)),
     run.transcript && html("small", { class: "muted" }, `Kept in ${run.transcript}`),
   ];
+}
+
+/** The instruction, with the word that was not understood marked. */
+function marked({ instruction, strange }) {
+  const words = instruction.split(/['’]/.test(strange ?? "") ? /([\p{L}\p{N}'’]+)/u : /([\p{L}\p{N}]+)/u);
+  return words.map((word) => (strange && word.toLowerCase() === strange.toLowerCase() ? html("mark", {}, word) : word));
 }
 
 function line(run, { kind, text, picture }, event) {

@@ -2,6 +2,8 @@
 
 import { html, option } from "../dom.js";
 
+export const FIRST = "stack_heavy"; // what a new tab opens
+
 export function recipeOptions({ own, shipped }, label = (source) => source) {
   const group = (name, sources) =>
     sources.length > 0 && html("optgroup", { label: name }, sources.map((source) => option(source, label(source))));

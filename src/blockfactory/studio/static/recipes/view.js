@@ -1,67 +1,132 @@
-// The view of recipes: its toolbar, and keeping the controls and samples in step with the text.
+// The view of recipes: choosing one, and keeping the controls and samples in step with its text.
 
-import { address, get, oneAtATime, pause, post } from "../api.js";
-import { $, ask, fill, html, link, option, say, toast } from "../dom.js";
-import { followBuild, startBuild } from "./build.js";
-import { recipeOptions } from "./choices.js";
-import { draft, freeName, hasUnsaved } from "./draft.js";
+import { get, newest, oneAtATime, pause, post } from "../api.js";
+import { $, ask, fill, html, ignoreDoubleClicks, link, option, refill, say, toast } from "../dom.js";
+import { followBuild } from "./build.js";
+import { FIRST, recipeOptions } from "./choices.js";
+import "./comparing.js";
+import { draft, unsavedSources } from "./draft.js";
 import { showFault } from "./editor.js";
-import { showBlocks, showRegions, showTable } from "./table.js";
-import { onLettingGo, showWeights } from "./weights.js";
+import { showEntryPicks, showPicks } from "./picking.js";
+import "./saving.js";
+import { showBlocks, showTable } from "./table.js";
+import { onLettingGo, showNumber, showWeights } from "./weights.js";
 
-const FIRST = "stack_heavy";
 const QUIET_MS = 300; // after the last change, before scenes are drawn
+const WATCH_MS = 1500;
+const NO_OUTLINE = { episodes: "", entries: [], regions: [], holdouts: [], objects: [], clutter: [] };
 
-let known, outline, outlined;
+const listing = newest();
+let known = { own: [], shipped: [] };
+let outline = NO_OUTLINE;
+let checked = null; // what the verdict and the samples are about, as `subject` gives it
+let listed = null; // the source that was open when `known` was asked for
 let page = 0;
+let chosen = null; // the source that is being opened
+
+const subject = () => JSON.stringify([draft.asked, page]);
 
 export async function enter(query) {
   followBuild();
-  known = await get("recipes");
-  const skills = Object.entries(known.skills).map(([name, about]) => html("option", { value: name, title: about }, name));
-  fill($("add-skill"), option("", "+ Add a skill"), skills);
-  const source = query.get("source") ?? draft.source ?? FIRST;
   try {
-    // An untouched file is read again, since another editor may have changed it.
-    if (source !== draft.source || !draft.isEdited) await draft.open(source);
+    await choose(query.get("source") ?? draft.source ?? FIRST);
   } catch (error) {
     toast(error.message, true);
-    if (draft.source === null) await draft.open(FIRST);
+    if (draft.source === null) await choose(FIRST);
   }
+  lookAgain();
+  watch();
+}
+
+async function choose(source) {
+  chosen = source;
+  showChoice();
+  try {
+    await draft.settled(); // so that a Save that waits for a slow change comes first
+    await draft.open(source);
+  } finally {
+    if (chosen === source) chosen = null;
+    showChoice();
+    showAddress();
+  }
+}
+
+/** Other programs may have changed the folders, or the files that the recipe names. */
+async function lookAgain() {
+  checked = null;
+  refreshOutline();
+  await list();
+}
+
+async function list() {
+  listed = draft.source;
+  known = await get("recipes", {}, listing());
   showChoice();
 }
 
+const watch = oneAtATime(async () => {
+  while (!$("recipes").hidden) {
+    await pause(WATCH_MS);
+    // A studio that has stopped is reported when the user next asks something of it.
+    if (!document.hidden && draft.writable) await draft.refresh().catch(() => {});
+  }
+});
+
 function showChoice() {
-  const isListed = !draft.source || [...known.own, ...known.shipped].includes(draft.source);
-  if (!isListed) known.own = [...known.own, draft.source].sort();
-  const label = (source) => source + (source !== draft.source && hasUnsaved(source) ? " (unsaved changes)" : "");
-  fill($("recipe-source"), recipeOptions(known, label), option("", "A new recipe")).value = draft.source;
-  if (!$("recipes").hidden) history.replaceState(null, "", link("recipes", { source: draft.source }));
+  // Until the chosen recipe is open, the controls are still those of the last one.
+  const controls = $("recipes").querySelectorAll(".toolbar > :not(select), #recipe-file, .workbench");
+  for (const each of controls) each.inert = chosen !== null && chosen !== draft.source;
+  if (draft.source === null) return;
+  const unsaved = unsavedSources().filter((source) => source !== draft.source);
+  const own = [...new Set([...known.own, ...unsaved, draft.source])].filter((source) => source && !known.shipped.includes(source));
+  const label = (source) => (source || "A new recipe") + (unsaved.includes(source) ? " (unsaved changes)" : "");
+  const options = () => [recipeOptions({ ...known, own: own.sort() }, label), option("", label(""))];
+  refill($("recipe-source"), [known.shipped, own.sort(), unsaved], options);
+  $("recipe-source").value = chosen ?? draft.source;
+}
+
+/** Only for a change of recipe: Back changes the address a moment before it tells the page, and would be undone. */
+function showAddress() {
+  if ($("recipes").hidden || chosen !== null || draft.source === null) return;
+  history.replaceState(null, "", link("recipes", { source: draft.source }));
 }
 
 function showOutline() {
-  if (document.activeElement !== $("episodes")) $("episodes").value = outline.episodes;
-  showWeights($("entry-weights"), "skills", outline.entries);
+  showNumber($("episodes"), outline.episodes);
+  showWeights($("entry-weights"), "skills", outline.entries, (element, entry) => showEntryPicks(element, entry, outline));
   showWeights($("region-weights"), "regions", outline.implicit ? [] : outline.regions);
-  if (outline.table) showTable(outline.table, outline.limits);
-  showRegions(outline);
+  $("one-region").hidden = !outline.implicit;
+  showPicks(outline);
+  showTable(outline);
 }
 
 function showCheck(error) {
+  checked = subject();
   showFault(error);
-  say($("recipe-check"), error ? "" : "Valid");
   document.querySelector(".workbench").classList.toggle("faulty", Boolean(error));
+  showProgress();
 }
 
-/** Answers to a text that has changed since are dropped. */
+function showProgress() {
+  const isChecked = checked === subject();
+  const verdict = $("recipe-error").hidden ? "Valid" : "";
+  say($("recipe-check"), draft.isChanging ? "Working…" : isChecked ? verdict : "Checking…");
+  $("samples").classList.toggle("stale", !isChecked);
+  $("recipes").classList.toggle("changing", draft.isChanging);
+}
+
+/** An answer is dropped if the text has changed since, or is about to. */
 async function about(route, more, show) {
-  const asked = draft.asked;
-  const isCurrent = () => asked.text === draft.text && asked.source === draft.source;
+  const asked = subject();
+  const isCurrent = () => asked === subject() && !draft.isChanging;
+  if (!isCurrent()) return;
   try {
-    const answer = await post(route, { ...asked, ...more });
+    const answer = await post(route, { ...draft.asked, ...more });
     if (isCurrent()) show(answer);
   } catch (error) {
-    if (isCurrent()) showCheck(error);
+    if (!isCurrent()) return;
+    showTable(outline); // which takes back a region that was only proposed
+    showCheck(error);
   }
 }
 
@@ -75,97 +140,56 @@ const refreshOutline = oneAtATime(() =>
 
 const refreshSamples = oneAtATime(async () => {
   for (let text; text !== draft.text; await pause(QUIET_MS)) text = draft.text;
+  if (checked === subject()) return;
   await about("recipe/samples", { page }, ({ scenes, blocks }) => {
     showCheck(null);
     showBlocks(blocks);
-    fill($("samples"), scenes.map(sample)).classList.remove("stale");
+    fill($("samples"), scenes.map(sample));
   });
 });
 
 function sample({ picture, instruction, entry, region }) {
-  const cell = html("div", { class: "clipped" }, html("b", {}, entry), outline.implicit ? "" : ` · ${region}`);
-  const caption = html("figcaption", {}, cell, html("p", {}, instruction));
-  return html("figure", { title: instruction }, html("img", { src: picture, alt: "A scene" }), caption);
+  const place = outline.implicit ? "" : ` · ${region}`;
+  const caption = html("figcaption", {}, html("div", { class: "clipped" }, html("b", {}, entry), place), html("p", {}, instruction));
+  const image = () => html("img", { src: picture, alt: "A scene" });
+  const onclick = () => ask(entry + place, [image(), html("p", {}, instruction)]).classList.add("scene");
+  return html("figure", { title: instruction }, html("button", { class: "bare", "aria-label": "Enlarge the scene", onclick }, image()), caption);
 }
 
-function save() {
-  return draft.writable ? draft.save().then(() => toast(`Saved ${draft.source}.`)) : saveAs();
-}
-
-function saveAs() {
-  const name = html("input", { value: draft.source ? `my_${draft.name}` : draft.name, required: true });
-  ask("Save the recipe as", html("label", {}, "Name", name), "Save", async () => {
-    await draft.save(name.value);
-    showChoice();
-    toast(`Saved ${draft.source}.`);
-  });
-  name.select();
-}
-
-function compare() {
-  const label = (source) => (source === draft.source ? `${source}, as saved` : source);
-  const other = html("select", { onchange: () => show() }, recipeOptions(known, label));
-  const fault = html("p", { class: "fault", role: "alert", hidden: true });
-  const frame = html("iframe", { title: "Comparison", sandbox: true });
-  const waiting = html("p", { class: "empty muted spring" }, "Comparing…");
-  const show = oneAtATime(async () => {
-    [waiting.hidden, frame.hidden] = [false, true];
-    try {
-      await draft.settled();
-      frame.src = address("recipe/comparison", await post("recipe/compare", { ...draft.asked, other: other.value }));
-      say(fault, "");
-    } catch (error) {
-      say(fault, error.message);
-    }
-    [waiting.hidden, frame.hidden] = [true, !fault.hidden];
-  });
-  other.value = draft.isEdited && draft.source ? draft.source : draft.source === "balanced" ? FIRST : "balanced";
-  ask(`Compare ${draft.name}`, [html("label", {}, "With", other), fault, waiting, frame]).classList.add("wide");
-  show();
+function showNotes() {
+  if (refill($("recipe-notes"), draft.notes, () => draft.notes.map((note) => html("li", {}, note)))) {
+    $("noting").hidden = !draft.notes.length;
+  }
 }
 
 draft.addEventListener("open", () => {
-  if (outlined === draft.source) return;
   // Another recipe's controls would write its values into this one, should this one have a fault.
-  [page, outlined] = [0, draft.source];
-  outline = { episodes: "", entries: [], regions: [], holdouts: [] };
+  [page, outline, checked] = [0, NO_OUTLINE, null];
   showOutline();
   showBlocks([]);
   fill($("samples"));
+  if (!$("recipes").hidden) document.querySelector("dialog[open]")?.close(); // it asked about the last recipe
 });
 draft.addEventListener("change", () => {
-  const place = draft.writable ? "Saved" : draft.source ? "Shipped with blockfactory" : "Not saved yet";
-  $("recipe-state").textContent = draft.isEdited ? "Unsaved changes" : place;
-  $("undo").disabled = !draft.canUndo;
-  $("revert").disabled = !draft.isEdited;
-  $("save").disabled = draft.writable && !draft.isEdited;
-  $("samples").classList.add("stale");
-  say($("recipe-check"), "Checking…");
+  if (listed !== draft.source) {
+    list();
+    showAddress();
+  }
+  showChoice();
+  showNotes();
+  showProgress();
   refreshOutline();
 });
 onLettingGo(refreshOutline);
+ignoreDoubleClicks($("recipes"));
 
-$("recipe-source").addEventListener("change", ({ target }) => draft.open(target.value).finally(showChoice));
+addEventListener("focus", () => $("recipes").hidden || draft.source === null || lookAgain());
+$("recipe-source").addEventListener("focus", list);
+$("recipe-source").addEventListener("change", ({ target }) => choose(target.value));
 $("episodes").addEventListener("input", ({ target }) => target.value && draft.set(["episodes"], Number(target.value), "episodes"));
-$("add-skill").addEventListener("change", ({ target }) => {
-  const [skill, name] = [target.value, freeName(target.value, outline?.entries ?? [])];
-  target.value = "";
-  if (name === skill) draft.set(["skills", name, "weight"], 1);
-  else draft.set(["skills", name], { skill, weight: 1 });
-});
+$("notes-close").addEventListener("click", () => ($("noting").hidden = true));
 $("more-samples").addEventListener("click", () => {
   page += 1;
-  $("samples").classList.add("stale");
-  refreshSamples();
-});
-$("undo").addEventListener("click", () => draft.undo());
-$("revert").addEventListener("click", () => draft.revert());
-$("save").addEventListener("click", save);
-$("save-as").addEventListener("click", saveAs);
-$("compare").addEventListener("click", compare);
-$("build").addEventListener("click", startBuild);
-addEventListener("keydown", (event) => {
-  if (event.key !== "s" || !(event.ctrlKey || event.metaKey) || $("recipes").hidden) return;
-  event.preventDefault();
-  if (!document.querySelector("dialog")) save();
+  showProgress();
+  refreshOutline();
 });

@@ -11,27 +11,33 @@ for (const type of ["pointerup", "pointercancel"]) {
   addEventListener(type, () => {
     if (!held) return;
     held = null;
-    draft.settled().then(letGo);
+    letGo();
   });
 }
 
 export const onLettingGo = (callback) => (letGo = callback);
 
-/** `section` is the recipe's key for them. */
-export function showWeights(element, section, parts) {
+/** `section` is the recipe's key for them. `showMore` fills the room below each one's slider. */
+export function showWeights(element, section, parts, showMore = () => {}) {
   const names = parts.map((part) => part.name);
   refill(element, names, () => names.map((name, index) => row(section, name, color(index), parts.length > 1)));
   const total = parts.reduce((sum, part) => sum + part.episodes, 0);
   const scale = scaleFor(parts.map((part) => part.weight));
   parts.forEach((part, index) => {
-    const [name, slider, number, share] = element.children[index].children;
+    const [name, slider, number, share, more] = element.children[index].children;
     name.title = part.skill && part.skill !== part.name ? `${part.name}, of the skill ${part.skill}` : part.name;
     if (!held) Object.assign(slider, scale);
     if (slider !== held) slide(slider, part.weight);
-    if (number !== document.activeElement && slider !== held) number.value = part.weight;
+    if (slider !== held) showNumber(number, part.weight);
     share.title = `${percent(part.episodes / total)} of all: ${counted(part.episodes, "episode")}`;
     fill(share, html("b", {}, percent(part.episodes / total)), html("span", { class: "muted" }, ` ${short(part.episodes)}`));
+    showMore(more, part);
   });
+}
+
+/** It leaves alone what is still being typed, such as "1." or nothing. */
+export function showNumber(input, value) {
+  if (!input.matches(":focus") || (input.value !== "" && Number(input.value) !== value)) input.value = value;
 }
 
 function short(count) {
@@ -68,6 +74,7 @@ function row(section, name, shade, isRemovable) {
     slider,
     number,
     html("span", { class: "share" }),
+    html("div", { class: "more" }),
     isRemovable && html("button", remove, "×"),
   );
 }
