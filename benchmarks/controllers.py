@@ -25,11 +25,11 @@ from blockfactory.skills.goals.success import Judge
 from blockfactory.skills.learned.registry import learned_primitives, primitives_with
 from blockfactory.skills.learned.weights import read_weights
 
-# A label, and what it changes. A flip needs a friction of 0.35; the other ends are the recipe's limits.
+# A label, and what it changes. The ends are what a recipe allows the skill.
 CONDITIONS = {
     "default": "",
     "least friction": "domain: {friction: LEAST}",
-    "friction 2": "domain: {friction: 2}",
+    "most friction": "domain: {friction: MOST}",
     "size 2 cm": "domain: {block_size: 0.02}",
     "size 12 cm": "domain: {block_size: 0.12, distractors: 0, mass: 1}",
     "cuboids": "domain: {block_aspect: [0.5, 2.5]}",
@@ -38,7 +38,7 @@ CONDITIONS = {
     "10 fps": "fps: 10",
     "60 fps": "fps: 60",
 }
-LEAST_FRICTION = {"flip": 0.35, "push": 0.1}
+FRICTIONS = {"flip": (0.35, 2), "push": (0.1, 1)}
 CONTROLLERS = ("scripted", "guide", "learned")
 
 
@@ -63,7 +63,8 @@ def backend_of(name, fps, worlds, device):
 
 def measure(skill, condition, controller, problems, options):
     """Whether each problem was solved at the first try; and each contact's duration, peak force and jerk."""
-    changes = CONDITIONS[condition].replace("LEAST", str(LEAST_FRICTION[skill]))
+    least, most = map(str, FRICTIONS[skill])
+    changes = CONDITIONS[condition].replace("LEAST", least).replace("MOST", most)
     recipe = parse_recipe(f"skills: {skill}\nepisodes: {2 * problems}\n{changes}", condition)
     kind = learned_primitives()[skill]
     weights = read_weights(options.weights.read_bytes()) if options.weights else kind.shipped()
@@ -75,7 +76,7 @@ def measure(skill, condition, controller, problems, options):
             # A controller is held to the planner's aim, and not to all that the sentence allows.
             scene, goal = problem.scene, aimed(problem.goal, problem.scene)
             if not isinstance(plan := first_plan(scene, goal, primitives), str):
-                watched = Watched(panda(), scene, goal, primitives, recipe.fps, plan, batch=batch)
+                watched = Watched(scene, goal, primitives, recipe.fps, plan, batch=batch)
                 goals[watched] = goal
                 yield RolloutJob(scene, watched, 60 * recipe.fps)
 
@@ -100,7 +101,7 @@ def measure(skill, condition, controller, problems, options):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--skills", nargs="+", default=["flip", "push"], choices=LEAST_FRICTION)
+    parser.add_argument("--skills", nargs="+", default=["flip", "push"], choices=FRICTIONS)
     parser.add_argument("--conditions", nargs="+", choices=CONDITIONS, help="for Isaac Lab, default alone")
     parser.add_argument("--controllers", nargs="+", default=CONTROLLERS, choices=CONTROLLERS)
     parser.add_argument("--problems", type=int, default=500, help="by default; other conditions get a fifth")

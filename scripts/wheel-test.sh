@@ -1,5 +1,5 @@
 #!/bin/sh
-# Builds the wheel, installs it with no extras, and runs `smoke` with it outside the checkout.
+# Builds the wheel, installs it with no extras, and builds for each robot outside the checkout.
 set -eu
 cd "$(dirname "$0")/.."
 checkout=$PWD
@@ -9,7 +9,8 @@ trap 'rm -rf "$scratch"' EXIT
 # By way of the source distribution, so that files which it lacks are missed here too.
 uv build --quiet --python .venv --out-dir "$scratch/dist"
 uv venv --quiet --python .venv/bin/python "$scratch/venv"
-uv pip install --quiet --python "$scratch/venv" --compile-bytecode --constraints constraints.txt "$scratch"/dist/*.whl
+# Without the lock, for the newest versions that the wheel allows: those are what pip gives its users.
+uv pip install --quiet --python "$scratch/venv" --compile-bytecode "$scratch"/dist/*.whl
 
 cd "$scratch"
 export BLOCKFACTORY_CACHE="$scratch/cache" BLOCKFACTORY_PREPARED="$scratch/prepared"
@@ -19,6 +20,10 @@ venv/bin/blockfactory build smoke --workers 1  # each worker would compile the k
 venv/bin/blockfactory build smoke --workers 1 --no-cache --out out/again >/dev/null
 diff -r out/smoke out/again
 venv/bin/blockfactory verify out/smoke --replay
+for recipe in so101_pick_place droid_pick_place; do
+    venv/bin/blockfactory build $recipe --episodes 1 --workers 1
+    venv/bin/blockfactory verify out/$recipe --replay
+done
 
 # The studio's page must have come along whole.
 diff -r "$checkout/src/blockfactory/studio/static" venv/lib/python3*/site-packages/blockfactory/studio/static

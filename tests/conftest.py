@@ -31,13 +31,22 @@ def _own_cache(tmp_path_factory):
     os.environ["XDG_STATE_HOME"] = str(tmp_path_factory.mktemp("state"))
 
 
-@pytest.fixture(autouse=True)
-def _ordinary_scheduling():
-    """Tests also open SVT-AV1 through LeRobot and `av`."""
+def _with_scheduling_kept():
+    """As root, LeRobot's AV1 encoder would leave the process real-time, and starve the other tests."""
     from blockfactory.runtime.processes import scheduling_kept
 
     with scheduling_kept():
-        yield
+        return (yield)
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_setup():  # with the fixtures of every scope
+    return (yield from _with_scheduling_kept())
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_call():
+    return (yield from _with_scheduling_kept())
 
 
 @pytest.fixture

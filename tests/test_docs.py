@@ -1,9 +1,10 @@
-"""The manual's links, and the source files that it names, exist."""
+"""The manual's links, and the source files that it names, exist; and the tutorial's recipe loads."""
 
 import re
 
 import pytest
 
+from blockfactory.recipe.load import parse_recipe
 from support.places import PACKAGE, ROOT
 
 PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted((ROOT / "docs").rglob("*.md"))]
@@ -31,3 +32,10 @@ def test_source_files_that_are_named_exist(page):
     for name in re.findall(r"`((?:\w+/)+\w+\.py)`", prose(page)):
         if (PACKAGE / name.split("/")[0]).is_dir() or name.startswith(("src/blockfactory", "tests/")):
             assert (PACKAGE / name).exists() or (ROOT / name).exists(), name
+
+
+@pytest.mark.parametrize("robot", ["so101", "droid", "panda"])
+def test_the_tutorials_recipe_suits_each_robot(robot):
+    text = re.findall(r"(?ms)^```yaml\n(.*?)^```", (ROOT / "docs/tutorial.md").read_text())[0]
+    recipe = parse_recipe(text.replace("robot: so101", f"robot: {robot}"), "towers.yaml")
+    assert recipe.embodiment.name == robot and recipe.holdout

@@ -203,6 +203,7 @@ def test_the_steps_give_back_any_arms_units_and_ranges(seed):
         assert encoding_of(real, SO101).measured == () and not encoding_of(real, SO101).is_sure
 
 
+@pytest.mark.slow
 def test_droids_delay_and_table_are_found_and_its_stiffness_is_left_alone():
     recipe = parse("robot: {name: droid, delay: 0.2}\nskills: move\ndomain: {table_height: 0.07}")
     motions = [simulated_motion(recipe, trajectory) for _, trajectory in demonstrations(recipe, 3)]

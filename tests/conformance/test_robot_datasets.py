@@ -143,7 +143,10 @@ def test_the_playground_drives_it_and_saves_what_it_did(robot, tmp_path):
     goals = table.understand(layout.instruction).meaning.goals
     goal, plan = plan_goal(table.world(), goals, table.primitives)
     assert table.run(table.operator.solving(goal, plan)) is None
-    save_dataset([Recording(table.end(layout.instruction, goals), layout)], tmp_path / "saved")
+    save_dataset(
+        [Recording(table.end(layout.instruction, goals), layout, layout.recipe.skills["move"].skill)],
+        tmp_path / "saved",
+    )
     assert read_recipe(tmp_path / "saved").embodiment is layout.scene.robot
     assert replay(tmp_path / "saved").exact == 1
 

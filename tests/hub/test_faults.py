@@ -185,6 +185,7 @@ def test_after_a_kill_the_same_command_completes_it(hub, split, five, is_first):
         assert_released(hub, five, *["1.0.0", "1.1.0"][: 2 - is_first])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("rival_has", ["other files", "the same files"])
 def test_of_two_racing_publishers_one_wins_and_the_other_says_so(hub, three, five, tmp_path, rival_has):
     """The rival runs from start to end just before each request that writes."""

@@ -35,6 +35,7 @@ def test_another_split_replaces_a_release_only_on_purpose(hub, three, tmp_path):
     assert_released(hub, validation, "1.0.0", "2.0.0")
 
 
+@pytest.mark.slow
 def test_growing_counts_trajectories_and_keeps_the_renders_and_columns(hub, monkeypatch):
     assert release(*RENDERS, *LOOK)["episodes"] == 2
     for other in ("renders_per_episode=3", "include=[subtasks]"):

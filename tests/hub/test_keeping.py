@@ -26,6 +26,7 @@ def card_of(hub, revision="main"):
     return hub.repos[REPO].contents(revision)["README.md"].decode()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("branch", ["main", "v3.0"])
 def test_edits_on_the_hub_survive_scheduled_releases(hub, branch):
     release("--episodes", 1)

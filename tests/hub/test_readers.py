@@ -66,6 +66,7 @@ def test_each_reader_gets_exactly_its_version(hub, tmp_path):
     assert python(READ_EACH_WAY).count("read ") == 3
 
 
+@pytest.mark.slow
 def test_the_snippets_of_the_card_and_the_docs_run(hub, three, five):
     published(three)
     published(five)

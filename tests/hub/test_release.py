@@ -77,6 +77,7 @@ def test_growing_builds_only_the_new_episodes_and_gives_the_bytes_of_a_whole_bui
     assert not any(".mp4" in request.path for request in hub.requests)  # they were in `out`
 
 
+@pytest.mark.slow
 def test_it_never_shrinks_unasked(hub):
     release("--episodes", 5)
     assert (release()["status"], release("--set", "seed=1")["episodes"]) == ("unchanged", 5)
@@ -110,6 +111,7 @@ def test_an_unfinished_release_is_completed_and_does_not_grow_twice(hub, forget,
     assert_released(hub, built, "1.0.0", "1.1.0")
 
 
+@pytest.mark.slow
 def test_new_code_that_makes_the_same_episodes_grows_on(hub, forget, new_code):
     release()
     keys = [episode.key for episode in read_episodes(OUT)]
@@ -125,6 +127,7 @@ def test_new_code_that_makes_the_same_episodes_grows_on(hub, forget, new_code):
     assert "before number 4 were kept" in rebuilt["advice"][0]
 
 
+@pytest.mark.slow
 def test_a_failure_to_tidy_up_does_not_invite_a_second_growth(hub):
     release()
 
@@ -189,6 +192,7 @@ def test_new_code_that_makes_other_episodes_needs_a_major_release(hub, forget, n
     assert release("--grow", 1, "--major")["version"] == "2.0.0"
 
 
+@pytest.mark.slow
 def test_new_code_grows_only_under_the_controllers_that_made_the_release(hub, new_code, tmp_path):
     flips = "--set", "skills=flip", "--episodes", 1
     own = "--set", f"controller={own_weights(tmp_path / 'w')}"
@@ -199,6 +203,7 @@ def test_new_code_grows_only_under_the_controllers_that_made_the_release(hub, ne
     assert release(*flips, *own, "--grow", 1)["version"] == "1.1.0"
 
 
+@pytest.mark.slow
 def test_growing_needs_the_same_mixture_on_any_scale(hub):
     release()
     with pytest.raises(BlockfactoryError, match=r"other episodes.*--major"):
@@ -209,6 +214,7 @@ def test_growing_needs_the_same_mixture_on_any_scale(hub):
     assert release("--grow", 1, "--set", doubled)["version"] == "1.1.0"
 
 
+@pytest.mark.slow
 def test_a_release_that_lands_during_the_build_wins(hub, monkeypatch):
     release()
     make = making.make_episode
@@ -224,6 +230,7 @@ def test_a_release_that_lands_during_the_build_wins(hub, monkeypatch):
     assert_released(hub, Path("rival"), "1.0.0", "1.1.0")
 
 
+@pytest.mark.slow
 def test_a_reader_rebuilds_and_verifies_a_release_without_a_token(hub, forget, monkeypatch):
     release()
     release("--grow", 1)
@@ -251,6 +258,7 @@ def test_verify_finds_a_fault_in_a_release(hub):
     assert "stats.json: has changed" in faults and "file-007.parquet" in faults and "NOTES" not in faults
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("token", "exists", "message"),
     [
@@ -275,6 +283,7 @@ def test_trouble_with_access_is_reported_before_the_build(
     assert not empty_cache.exists() and not Path("out").exists()
 
 
+@pytest.mark.slow
 def test_only_publish_and_release_publish(hub, monkeypatch):
     Path("mine.yaml").write_text(f"extends: smoke\npublish: {{repo: {REPO}}}")
     assert "is not built" in run("publish", "mine.yaml", code=2).stderr

@@ -21,6 +21,7 @@ def test_the_workflow_passes_actionlint():
     assert result.returncode == 0, result.stdout
 
 
+@pytest.mark.slow
 def test_the_workflows_own_command_releases_and_grows(hub, tmp_path):
     workflow = yaml.safe_load(WORKFLOW.read_text())
     (job,) = workflow["jobs"].values()

@@ -47,6 +47,7 @@ def test_its_own_recipe_builds_it_again_even_in_its_place(textured, empty_cache,
     assert "meta/assets/" in (copy / "README.md").read_text()
 
 
+@pytest.mark.slow
 def test_a_release_is_built_again_and_grown_from_the_hub_alone(hub, textured, empty_cache):
     published(textured)
     assert command("build", f"{REPO}@latest", "--out", "again", "--workers", 1)["rendered"] == 1

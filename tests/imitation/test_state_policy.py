@@ -30,6 +30,7 @@ def trained(recipe, tmp_path_factory):
     return folder
 
 
+@pytest.mark.slow
 def test_it_learns_to_stack_on_unseen_problems(trained, recipe):
     assert evaluate_policy(trained, recipe, EvalOptions(12, workers=1)).summary.success.mean >= 0.5
 

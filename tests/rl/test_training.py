@@ -34,6 +34,7 @@ def trained(tmp_path_factory):
     return out, json.loads(result.stdout), result.stderr
 
 
+@pytest.mark.slow
 def test_training_raises_the_return(trained):
     out, report, progress = trained
     returns = [each["mean_return"] for each in report["history"]]
@@ -45,6 +46,7 @@ def test_training_raises_the_return(trained):
     assert (weights.digest, weights.training["config"]["seed"]) == (report["hash"], 3)
 
 
+@pytest.mark.slow
 def test_a_stopped_training_resumes_to_the_same_bytes_with_other_workers(trained, tmp_path):
     command = *SHORT, "--iterations", str(ITERATIONS), "--workers", "2", "--out", tmp_path
     first = started(*command)
@@ -60,6 +62,7 @@ def test_a_stopped_training_resumes_to_the_same_bytes_with_other_workers(trained
         assert (tmp_path / name).read_bytes() == (trained[0] / name).read_bytes()
 
 
+@pytest.mark.slow
 def test_nothing_that_is_there_is_replaced(trained, tmp_path):
     out = trained[0]
     before = (out / "checkpoint.safetensors").read_bytes()

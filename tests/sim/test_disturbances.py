@@ -107,7 +107,7 @@ def test_later_goals_are_knocked_too():
 
 def test_knocks_are_refused_where_every_block_would_roll():
     rough = "domain.friction=[1.2, 2]"
-    assert "domain.friction: above 1.06 a knocked block would roll" in load_refusal(
+    assert "domain.friction: above 1.06 a disturbance would roll" in load_refusal(
         "smoke", rough, "disturbances=1"
     )
     load_recipe("smoke", [rough])

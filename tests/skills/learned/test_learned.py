@@ -32,6 +32,7 @@ def scores_of(name, layers, noise=0.0, problems=24):
     )
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["flip", "push"])
 def test_the_shipped_weights_beat_their_guide_and_come_from_the_commands_defaults(name):
     kind = learned_primitives()[name]
