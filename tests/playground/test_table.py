@@ -8,7 +8,6 @@ import pytest
 from blockfactory.dataset.reader import read_recipe
 from blockfactory.errors import InputError
 from blockfactory.planner.robot import robot_named
-from blockfactory.planner.search import NoPlan, find_plan
 from blockfactory.playground.goals import goal_lines
 from blockfactory.playground.layouts import STARTERS, for_word, tableware, toy_blocks
 from blockfactory.playground.names import Refusal
@@ -209,19 +208,27 @@ def test_put_it_down_is_done_by_setting_down_what_is_held():
     assert outcome(table, "put red on the table") == "needless"
 
 
-def test_what_is_lifted_at_the_edge_of_the_reach_is_put_back_and_not_dropped():
-    layout, heights = toy_blocks(0, "so101"), []
+def at_the_edge(x, y, yaw, **changes):
+    layout = toy_blocks(0, "so101")
     red, blue, *_ = layout.scene.blocks
-    red = replace(red, pose=upright_pose(0.283, 0.137, red.pose[2], -1.1))
-    table = Table(
-        replace(layout, scene=replace(layout.scene, blocks=(red, blue))),
-        lambda: heights.append(table.state.block_poses[0, 2]),
-    )
-    before = table.examples()
+    red = replace(red, pose=upright_pose(x, y, red.pose[2], yaw), **changes)
+    return replace(layout, scene=replace(layout.scene, blocks=(red, blue)))
+
+
+@pytest.mark.parametrize("place", [(0.283, 0.137, -1.1), (0.28, -0.135, 0.4), (0.288, -0.02, 0.8)])
+def test_a_block_that_is_tilted_by_lifting_it_at_the_edge_of_the_reach_is_set_down_flat(place):
+    carried_out(table := Table(at_the_edge(*place)), "pick up red")
+    assert table.world().arrangement.tilt(0) > np.radians(7)
+    request = table.understand("put red on blue")
+    assert table.solve(request, *plan_goal(table.world(), request.meaning.goals, table.primitives)) is None
+    assert [(each.primitive, each.worked) for each in table.operator.executed[2:]] == [("place", True)]
+
+
+@pytest.mark.parametrize("changes", [{}, {"shape": "cylinder", "faces": ()}, {"shape": "ball", "faces": ()}])
+def test_whatever_is_lifted_there_is_set_down_and_not_dropped(changes):
+    layout, heights = at_the_edge(0.283, 0.137, -1.1, **changes), []
+    table = Table(layout, lambda: heights.append(table.state.block_poses[0, 2]))
     carried_out(table, "pick up red")
-    with pytest.raises(NoPlan):
-        find_plan(table.world(), (), table.primitives)
-    assert table.examples() == before != []
     table.begin()
-    assert table.state.block_poses[0, :3] == pytest.approx(red.pose[:3], abs=0.005)
+    assert table.world().held is None and heights[-1] == pytest.approx(heights[0], abs=0.001)
     assert -np.diff(heights).min() * layout.recipe.fps < 0.3  # m/s; a fall from that height reaches 1

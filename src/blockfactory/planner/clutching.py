@@ -44,7 +44,7 @@ def setting_down(world: World, block: int) -> Motion | None:
     arrangement, start, scene = world.arrangement, world.grip, world.arrangement.scene
     pose = arrangement.poses[block]
     lowest = arrangement.form(block).lowest(pose)
-    if lowest - _level_under(arrangement, block) <= _NO_DROP:
+    if height_to_fall(arrangement, block) <= _NO_DROP:
         return None
     hanging = max(start.z - lowest, BELOW_GRIP)
     tallest = max([scene.table_height, *(arrangement.top(b) for b in arrangement.blocks if b != block)])
@@ -59,12 +59,13 @@ def setting_down(world: World, block: int) -> Motion | None:
     return None
 
 
-def _level_under(arrangement: Arrangement, block: int) -> float:
-    """The z of what it would land on."""
-    height = arrangement.poses[block][2]
+def height_to_fall(arrangement: Arrangement, block: int) -> float:
+    """Metres from its lowest point down to the top of what it would land on."""
+    pose = arrangement.poses[block]
     under = (
         other
         for other in arrangement.blocks
-        if other != block and arrangement.poses[other][2] < height and arrangement.overlap(block, other)
+        if other != block and arrangement.poses[other][2] < pose[2] and arrangement.overlap(block, other)
     )
-    return max([arrangement.scene.table_height, *map(arrangement.top, under)])
+    level = max([arrangement.scene.table_height, *map(arrangement.top, under)])
+    return arrangement.form(block).lowest(pose) - level

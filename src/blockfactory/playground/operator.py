@@ -2,13 +2,10 @@
 
 import math
 from collections.abc import Sequence
-from contextlib import suppress
 
-from blockfactory.planner.arm import Abandoned
 from blockfactory.planner.executor import Commands, PlanExecutor
 from blockfactory.planner.exploring import Knowledge
 from blockfactory.planner.kinematics import Grip
-from blockfactory.planner.motion import Obstruction, plan_motion
 from blockfactory.planner.predicates import Goal
 from blockfactory.planner.primitive import Plan
 
@@ -44,7 +41,6 @@ class Operator(PlanExecutor):
         """Sets down any held block and returns to `home`, open and out of the cameras' way."""
         if self.restart().held is not None:
             yield from self.solve(Knowledge(()))
-            yield from self._putting_back()
         higher = home._replace(z=home.z + _OVER_TOWERS * self.scene.scale)
         if min(math.dist(self.observe().grip, place) for place in (home, higher)) < _AT_HOME:
             return
@@ -53,15 +49,3 @@ class Operator(PlanExecutor):
             yield from self.move_to(home, higher)
         yield from self.release()
         yield from self.resting()
-
-    def _putting_back(self) -> Commands:
-        """Takes a block that is still in the hand to where it was picked, so that it does not fall.
-
-        At the edge of its reach a small arm tilts what it lifts, and the planner has no placement for that.
-        """
-        world = self.observe()
-        picks = [each for each in self.executed if (each.primitive, each.block) == ("pick", world.held)]
-        if picks and not isinstance(motion := plan_motion(world, picks[-1].grip), Obstruction):
-            with suppress(Abandoned):
-                yield from self._arm.follow(motion)
-                yield from self.withdraw()

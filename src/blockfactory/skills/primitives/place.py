@@ -9,13 +9,15 @@ import numpy as np
 
 from blockfactory.planner.arm import Arm
 from blockfactory.planner.arrangement import Arrangement, same_pose
+from blockfactory.planner.clutching import height_to_fall
 from blockfactory.planner.collision import MIN_MARGIN
-from blockfactory.planner.geometry import Array, Vector, moved
+from blockfactory.planner.geometry import Array, Vector, moved, rotated, rotation
 from blockfactory.planner.ik import leans
 from blockfactory.planner.kinematics import Grip
 from blockfactory.planner.motion import Obstruction, plan_motion
 from blockfactory.planner.primitive import Choice, Plan, Primitive, Step
 from blockfactory.planner.robots.description import BELOW_GRIP
+from blockfactory.planner.shapes.orientations import normals, up_face
 from blockfactory.planner.subgoals import Subgoal
 from blockfactory.planner.world import World, beside, sidestep
 from blockfactory.skills.language.subtasks import destination_words
@@ -23,6 +25,7 @@ from blockfactory.skills.primitives.pick import MOST_TILT
 
 # Metres that a fragile object falls, so that the hand never presses it on the table: lying, and standing.
 _SOFTLY = 0.004, 0.0015
+_PLAY = math.radians(4)  # a block tilts this much between the fingers of an upright hand
 
 
 class PlacePrimitive(Primitive):
@@ -35,6 +38,7 @@ class PlacePrimitive(Primitive):
         """The grips that bring the block, as it sits in the hand, to each of the subgoal's targets."""
         if world.held != subgoal.block or subgoal.is_loose or subgoal.in_hand or subgoal.is_fitted:
             return
+        world, _ = _levelled(world)
         pose = world.arrangement.poses[subgoal.block]
         lowest = world.arrangement.scene.table_height + BELOW_GRIP + 2 * MIN_MARGIN
         drop = _drop(world.arrangement, subgoal.block)
@@ -46,16 +50,17 @@ class PlacePrimitive(Primitive):
                 yield Choice(grip._replace(z=max(grip.z, lowest)) if world.pinch else grip)
 
     def attempt(self, world: World, subgoal: Subgoal, choice: Choice) -> Step | Obstruction:
-        grip = choice.grip
-        if _tipping(world, grip) > MOST_TILT:  # its supports could be moved to where the hand is upright
+        grip, (level, lean) = choice.grip, _levelled(world)
+        block, turn = subgoal.block, grip.yaw - world.grip.yaw
+        if abs(_lean_at(world, grip) - lean * cmath.exp(1j * turn)) > MOST_TILT:
+            # It would land on an edge. Its supports could be moved to where the hand is upright.
             return Obstruction(tuple(block for each in subgoal.predicates for block in each.references))
         motion = plan_motion(world, grip)
         if isinstance(motion, Obstruction):
             return motion
-        block, turn = subgoal.block, grip.yaw - world.grip.yaw
-        dx, dy, dz = _block_offset(world, block, turn)
+        dx, dy, dz = _block_offset(level, block, turn)
         dz -= _drop(world.arrangement, block)
-        pose = moved(world.arrangement.poses[block], (grip.x + dx, grip.y + dy, grip.z + dz), turn)
+        pose = moved(level.arrangement.poses[block], (grip.x + dx, grip.y + dy, grip.z + dz), turn)
         grip = beside(grip, -sidestep(world.robot, world.opening))
         after = replace(
             world, arrangement=world.arrangement.with_pose(block, pose), grip=grip, held=None, pinch=None
@@ -101,7 +106,32 @@ def _block_offset(world: World, block: int, turn: float) -> tuple[float, float, 
     return cosine * dx - sine * dy, sine * dx + cosine * dy, z - world.grip.z
 
 
-def _tipping(world: World, grip: Grip) -> float:
-    """Radians by which the hand's tilt changes on the way to a grip, as the block in it feels it."""
-    before, after = (complex(*lean) for lean in leans(world.robot, np.array([world.grip, grip])).tolist())
-    return abs(after - before * cmath.exp(1j * (grip.yaw - world.grip.yaw)))
+def _levelled(world: World) -> tuple[World, complex]:
+    """The world with the held object as level as it was taken, and the hand's lean at which it is.
+
+    A small arm leans as it lifts at the edge of its reach, and so tilts what it holds.
+    """
+    assert world.held is not None
+    lean, pose = _lean_at(world, world.grip), world.arrangement.poses[world.held]
+    if not lean or abs(tilt := _tilt(world, world.held)) <= _PLAY:
+        return world, lean
+    level = rotated(pose, (tilt.real / abs(tilt), tilt.imag / abs(tilt), 0.0), -abs(tilt))
+    centre = world.grip[:3] + rotation(level) @ rotation(pose).T @ np.subtract(pose[:3], world.grip[:3])
+    arrangement = world.arrangement.with_pose(world.held, (*centre.tolist(), *level[3:]))
+    return replace(world, arrangement=arrangement), lean - tilt
+
+
+def _tilt(world: World, block: int) -> complex:
+    """The x and y of the rotation vector by which the held object has tilted."""
+    arrangement, grip = world.arrangement, world.grip
+    if arrangement.form(block).shape.is_box:
+        x, y, z = normals(arrangement.poses[block])[up_face(arrangement.poses[block])].tolist()
+        return cmath.rect(math.atan2(math.hypot(x, y), z), math.atan2(x, -y))
+    # Other shapes need not show it, so they count as lifted straight up.
+    below = grip._replace(z=grip.z - max(0.0, height_to_fall(arrangement, block)))
+    return _lean_at(world, grip) - _lean_at(world, below)
+
+
+def _lean_at(world: World, grip: Grip) -> complex:
+    """The x and y of the rotation vector that tilts the hand from straight down."""
+    return complex(*leans(world.robot, np.array([grip]))[0].tolist())
