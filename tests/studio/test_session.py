@@ -60,14 +60,18 @@ def test_ctrl_c_in_the_middle_of_a_save_ends_cleanly(tmp_path):
         assert left.name == "unfinished" and verify_dataset(left) == []
 
 
-def test_what_is_picked_up_stays_in_the_hand_until_the_next_instruction(tmp_path):
+def test_what_is_picked_up_stays_in_the_hand_until_an_instruction_is_understood(tmp_path):
     session = Session(Folders([tmp_path]))
     session.speed = 0
-    session.instruct("pick up the red block", None, 1)
-    wait_until(lambda: not session.view(0, None)["busy"])
-    session._submit((idle := threading.Event()).set)
-    assert idle.wait(60)
-    assert session._table.world().held == 0
-    session.instruct("put it on blue", None, 1)
-    wait_until(lambda: not session.view(0, None)["busy"])
-    assert [session.run(number).state for number in (1, 2)] == ["success", "success"]
+    for text, state, held in (
+        ("pick up the red block", "success", 0),
+        ("put it on blue", "success", None),
+        ("pick up the red block", "success", 0),
+        ("juggle it", "unknown", 0),
+        ("put it on the pink block", "refused", 0),
+        ("put red on green", "success", None),
+    ):
+        run = session.run(session.instruct(text, None, 1))
+        session._submit((idle := threading.Event()).set)
+        assert idle.wait(60)
+        assert (run.state, session._table.world().held) == (state, held), run.message

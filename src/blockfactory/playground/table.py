@@ -58,13 +58,24 @@ class Table:
         """The planner's view of the present state, which new goals take as their start."""
         return self.operator.restart()
 
-    def understand(self, sentence: str) -> Request:
-        """Parses an instruction about the blocks as they lie, or raises a `Refusal`."""
-        return understand(sentence, self.world().arrangement, self._skills, self.earlier, self.refused)
+    def empty_handed(self) -> World:
+        """The world as `go_home` should leave it."""
+        if (world := self.world()).held is None:
+            return world
+        if isinstance(plan := plan_or_reason(world, (), self.primitives), str):
+            left = world.arrangement.with_pose(world.held, self.scene.blocks[world.held].pose)
+        else:
+            left = plan[-1].after.arrangement
+        return World.at_start(replace(left.as_scene(), arm_start=self.layout.scene.arm_start))
+
+    def understand(self, sentence: str, world: World | None = None) -> Request:
+        """Parses an instruction about the blocks as they lie now or in `world`, or raises a `Refusal`."""
+        arrangement = (world or self.world()).arrangement
+        return understand(sentence, arrangement, self._skills, self.earlier, self.refused)
 
     def examples(self) -> list[str]:
         """Sentences to try, each of which has a plan from where the next episode will start."""
-        world, found = self._empty_handed(), []
+        world, found = self.empty_handed(), []
         for sentence in examples(world.arrangement):
             with suppress(Refusal):
                 plan_goal(world, understand(sentence, world.arrangement).meaning.goals, self.primitives)
@@ -167,16 +178,6 @@ class Table:
                 later_goals=[],
             )
         return next((each for each in objections if each != "goal not met"), objections[0])
-
-    def _empty_handed(self) -> World:
-        """The world as `go_home` should leave it."""
-        if (world := self.world()).held is None:
-            return world
-        if isinstance(plan := plan_or_reason(world, (), self.primitives), str):
-            left = world.arrangement.with_pose(world.held, self.scene.blocks[world.held].pose)
-        else:
-            left = plan[-1].after.arrangement
-        return World.at_start(replace(left.as_scene(), arm_start=self.layout.scene.arm_start))
 
     def _reset(self, scene: Scene) -> None:
         self.scene = scene

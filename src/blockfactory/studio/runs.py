@@ -104,6 +104,16 @@ class InstructionRun:
         return path
 
 
+def refused_with_full_hand(run: InstructionRun, table: Table) -> tuple[str, str] | None:
+    """The run's state and message, if its words are no reason to set down what the arm holds."""
+    if not run.model and table.world().held is not None:
+        try:
+            table.understand(run.instruction, table.empty_handed())
+        except Refusal as refusal:
+            return _refused(run, table, refusal)
+    return None
+
+
 def by_parser(run: InstructionRun, table: Table) -> tuple[str, str]:
     """Parses the instruction and has the planner carry it out. Returns the run's state and message."""
     try:
@@ -116,12 +126,7 @@ def by_parser(run: InstructionRun, table: Table) -> tuple[str, str]:
             if any(fact.block == table.set_down for fact in run.goal):
                 return "success", "The arm set it down. It is no episode: those start empty-handed."
             return "needless", str(refusal)
-        table.refused.append(run.instruction)
-        run.word = refusal.word if isinstance(refusal, MissingLetters) else ""
-        if isinstance(refusal, NotUnderstood):
-            run.strange, run.nearest = refusal.word, refusal.nearest
-            return "unknown", str(NotUnderstood(refusal.word))  # the page has the nearest as a button
-        return "refused", str(refusal)
+        return _refused(run, table, refusal)
     if failure := table.solve(run.request, run.goal, plan):
         return "failure", f"The planner gave up: {failure}."
     return _judged(run, run.request, table, [table.operator.knowledge.goal])
@@ -170,6 +175,15 @@ def by_model(
     goals = run.request.meaning.acceptable(table.world().arrangement)
     state, message = _judged(run, run.request, table, goals)
     return state, message + unfinished * (state != "success")
+
+
+def _refused(run: InstructionRun, table: Table, refusal: Refusal) -> tuple[str, str]:
+    table.refused.append(run.instruction)
+    run.word = refusal.word if isinstance(refusal, MissingLetters) else ""
+    if isinstance(refusal, NotUnderstood):
+        run.strange, run.nearest = refusal.word, refusal.nearest
+        return "unknown", str(NotUnderstood(refusal.word))  # the page has the nearest as a button
+    return "refused", str(refusal)
 
 
 def _judged(run: InstructionRun, request: Request, table: Table, goals: list[Goal]) -> tuple[str, str]:

@@ -16,7 +16,7 @@ from blockfactory.planner.robot import DEFAULT_ROBOT
 from blockfactory.playground.pictures import CAMERAS, data_url, jpeg, live_shot, picture_of
 from blockfactory.playground.table import Table
 from blockfactory.studio.folders import Folders
-from blockfactory.studio.runs import InstructionRun, by_model, by_parser
+from blockfactory.studio.runs import InstructionRun, by_model, by_parser, refused_with_full_hand
 from blockfactory.studio.saves import Saves
 from blockfactory.studio.scenes import SceneChoice, Scenes
 
@@ -188,13 +188,15 @@ class Session:
         try:
             run.robot = table.scene.robot.title
             self._check_stop()
-            table.begin()
-            self._followed = run
-            state, run.message = (
-                by_model(run, run.model, table, record, self._check_stop)
-                if run.model
-                else by_parser(run, table)
-            )
+            if not (outcome := refused_with_full_hand(run, table)):
+                table.begin()
+                self._followed = run
+                outcome = (
+                    by_model(run, run.model, table, record, self._check_stop)
+                    if run.model
+                    else by_parser(run, table)
+                )
+            state, run.message = outcome
         except _Stopped:
             state, run.message = "stopped", "Stopped. The arm clears up before the next instruction."
         except Exception as error:
