@@ -1,6 +1,7 @@
 """Refuses, before any work, a skill and a domain that cannot make problems together."""
 
 import math
+from dataclasses import dataclass, field
 from functools import lru_cache
 from itertools import product
 
@@ -39,6 +40,21 @@ def check_feasible(skill: Skill, domain: Domain) -> None:
         )
     _check_robot(domain)
     _check_physics(skill, domain)
+    _check_trials(_Entry(type(skill), skill.model_dump_json(), skill), domain)
+
+
+@dataclass(frozen=True)
+class _Entry:
+    """A skill as a key, since its parameters need not be hashable."""
+
+    kind: type[Skill]
+    parameters: str
+    skill: Skill = field(compare=False)
+
+
+@lru_cache(maxsize=1024)  # most edits in the studio, and most arms of an experiment, leave the scenes alone
+def _check_trials(entry: _Entry, domain: Domain) -> None:
+    skill = entry.skill
     if not (equipment := skill.equipment(domain)):
         _check_meshes(skill, domain)
     check_reach(skill, domain)
