@@ -8,6 +8,7 @@ import pytest
 from blockfactory.dataset.reader import read_recipe
 from blockfactory.errors import InputError
 from blockfactory.planner.robot import robot_named
+from blockfactory.planner.search import NoPlan, find_plan
 from blockfactory.playground.goals import goal_lines
 from blockfactory.playground.layouts import STARTERS, for_word, tableware, toy_blocks
 from blockfactory.playground.names import Refusal
@@ -224,11 +225,32 @@ def test_a_block_that_is_tilted_by_lifting_it_at_the_edge_of_the_reach_is_set_do
     assert [(each.primitive, each.worked) for each in table.operator.executed[2:]] == [("place", True)]
 
 
+@pytest.mark.parametrize("place", [(0.283, 0.137, -1.1), (0.288, 0.144, -1.22)])
 @pytest.mark.parametrize("changes", [{}, {"shape": "cylinder", "faces": ()}, {"shape": "ball", "faces": ()}])
-def test_whatever_is_lifted_there_is_set_down_and_not_dropped(changes):
-    layout, heights = at_the_edge(0.283, 0.137, -1.1, **changes), []
+def test_whatever_is_lifted_there_is_set_down_and_not_dropped(place, changes):
+    layout, heights = at_the_edge(*place, **changes), []
     table = Table(layout, lambda: heights.append(table.state.block_poses[0, 2]))
     carried_out(table, "pick up red")
     table.begin()
     assert table.world().held is None and heights[-1] == pytest.approx(heights[0], abs=0.001)
     assert -np.diff(heights).min() * layout.recipe.fps < 0.3  # m/s; a fall from that height reaches 1
+
+
+@pytest.mark.parametrize(("robot", "number", "frames"), [("panda", 0, 18), ("so101", 1, 36)])
+def test_what_is_stopped_over_the_bowl_has_no_placement_and_is_lowered_all_the_same(robot, number, frames):
+    heights = []
+
+    def on_frame():
+        if heights or (table.operator.step and table.operator.step.before.held is not None):
+            heights.append(table.state.block_poses[0, 2])
+            if len(heights) == frames:
+                raise InterruptedError
+
+    table = Table(tableware(number, robot), on_frame)
+    with pytest.raises(InterruptedError):
+        carried_out(table, "put the cube in the bowl")
+    with pytest.raises(NoPlan):
+        find_plan(table.world(), (), table.primitives)
+    table.begin()
+    assert heights[frames - 1] - heights[-1] > 0.04
+    assert -np.diff(heights[frames - 1 :]).min() * table.layout.recipe.fps < 0.3

@@ -2,7 +2,10 @@
 
 import math
 from collections.abc import Sequence
+from contextlib import suppress
 
+from blockfactory.planner.arm import Abandoned
+from blockfactory.planner.clutching import setting_down
 from blockfactory.planner.executor import Commands, PlanExecutor
 from blockfactory.planner.exploring import Knowledge
 from blockfactory.planner.kinematics import Grip
@@ -41,6 +44,7 @@ class Operator(PlanExecutor):
         """Sets down any held block and returns to `home`, open and out of the cameras' way."""
         if self.restart().held is not None:
             yield from self.solve(Knowledge(()))
+            yield from self._lowering()
         higher = home._replace(z=home.z + _OVER_TOWERS * self.scene.scale)
         if min(math.dist(self.observe().grip, place) for place in (home, higher)) < _AT_HOME:
             return
@@ -49,3 +53,10 @@ class Operator(PlanExecutor):
             yield from self.move_to(home, higher)
         yield from self.release()
         yield from self.resting()
+
+    def _lowering(self) -> Commands:
+        """Lets go just above a free place of what the planner found no placement for, as over a bowl."""
+        if (world := self.observe()).held is not None and (motion := setting_down(world, world.held)):
+            with suppress(Abandoned):
+                yield from self._arm.follow(motion)
+                yield from self.withdraw()
