@@ -108,13 +108,13 @@ def check_cells(recipe: Recipe, root: Node, is_built: bool = False) -> None:
     """
     # It imports numba, which `parse_recipe` and a recipe with a typo should not wait for.
     from blockfactory.recipe.cameras.visibility import check_visible
-    from blockfactory.skills.feasibility import check_disturbable, check_feasible
+    from blockfactory.skills.feasibility import SkillKey, check_disturbable, check_feasible
     from blockfactory.skills.primitives.push_force import check_pushable
 
     checked, viewpoint = set(), Viewpoint(recipe)
     for holdout in (None, *recipe.holdout):
         for cell in recipe.holdout_cells(holdout) if holdout else recipe.training_cells():
-            if (problem := (type(cell.skill), cell.skill.model_dump_json(), cell.domain)) in checked:
+            if (problem := (SkillKey.of(cell.skill), cell.domain)) in checked:
                 continue
             checked.add(problem)
             try:

@@ -29,6 +29,19 @@ _SNUG = 0.85  # of the widest rim
 STEADY = 0.75  # of the friction that would tip a sliding block over
 
 
+@dataclass(frozen=True)
+class SkillKey:
+    """A skill as a key, since its parameters may hold maps."""
+
+    kind: type[Skill]
+    parameters: str
+    skill: Skill = field(compare=False)
+
+    @classmethod
+    def of(cls, skill: Skill) -> "SkillKey":
+        return cls(type(skill), skill.model_dump_json(), skill)
+
+
 def check_feasible(skill: Skill, domain: Domain) -> None:
     """Raises `NoProblem`, naming the key at fault, if the skill cannot make problems in the domain."""
     count = skill.most_blocks + domain.distractors[1]
@@ -40,21 +53,12 @@ def check_feasible(skill: Skill, domain: Domain) -> None:
         )
     _check_robot(domain)
     _check_physics(skill, domain)
-    _check_trials(_Entry(type(skill), skill.model_dump_json(), skill), domain)
-
-
-@dataclass(frozen=True)
-class _Entry:
-    """A skill as a key, since its parameters need not be hashable."""
-
-    kind: type[Skill]
-    parameters: str
-    skill: Skill = field(compare=False)
+    _check_trials(SkillKey.of(skill), domain)
 
 
 @lru_cache(maxsize=1024)  # most edits in the studio, and most arms of an experiment, leave the scenes alone
-def _check_trials(entry: _Entry, domain: Domain) -> None:
-    skill = entry.skill
+def _check_trials(key: SkillKey, domain: Domain) -> None:
+    skill = key.skill
     if not (equipment := skill.equipment(domain)):
         _check_meshes(skill, domain)
     check_reach(skill, domain)

@@ -1,6 +1,6 @@
 """Why a skill cannot run in a region. Loading a recipe stops at the first such cell; controls need all."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import lru_cache
 
 from blockfactory.recipe.cameras.framing import Viewpoint
@@ -8,9 +8,9 @@ from blockfactory.recipe.cameras.visibility import check_visible
 from blockfactory.recipe.mixture import Cell
 from blockfactory.skills.axes.domain import Domain
 from blockfactory.skills.axes.ranges import Fault
-from blockfactory.skills.feasibility import check_feasible
+from blockfactory.skills.feasibility import SkillKey, check_feasible
 from blockfactory.skills.primitives.push_force import check_pushable
-from blockfactory.skills.skill import NoProblem, Skill
+from blockfactory.skills.skill import NoProblem
 
 CAMERAS = "cameras"
 
@@ -34,21 +34,11 @@ def misfit(cell: Cell, viewpoint: Viewpoint) -> Misfit | None:
         check_visible(cell, viewpoint)
     except Fault as fault:
         return Misfit(CAMERAS, str(fault))
-    skill = cell.skill
-    return _infeasible(_Hashable(type(skill), skill.model_dump_json(), skill), viewpoint.domain(cell))
-
-
-@dataclass(frozen=True)
-class _Hashable:
-    """A skill's parameters may hold maps."""
-
-    kind: type[Skill]
-    parameters: str
-    skill: Skill = field(compare=False)
+    return _infeasible(SkillKey.of(cell.skill), viewpoint.domain(cell))
 
 
 @lru_cache(maxsize=1024)
-def _infeasible(key: _Hashable, domain: Domain) -> Misfit | None:
+def _infeasible(key: SkillKey, domain: Domain) -> Misfit | None:
     try:
         check_feasible(key.skill, domain)
         check_pushable(key.skill, domain)
